@@ -51,7 +51,7 @@ download_packages() {
 	[[ $image ]] || fail "$suite has no cloud kernel"
 	# Newer suites split the image package.
 	mapfile -t parts < <(apt-cache "${apt[@]}" -q=0 depends "$image" |
-		awk '/Depends: linux-(binary|modules)-/ { print $2 }')
+		awk '/Depends: linux-(base|binary|modules)-/ { print $2 }')
 	apt-get "${apt[@]}" download "$image" "${parts[@]}" || fail "cannot download $image"
 }
 
