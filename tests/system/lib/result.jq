@@ -1,0 +1,48 @@
+# Words for claims about ctbpf's JSON. A comparison gives true, or text that says what is wrong.
+
+def judged(holds; $wanted): if holds then true else "got \(tojson), wanted \($wanted)" end;
+
+def is($wanted): judged(. == $wanted; $wanted | tojson);
+
+def at_least($low): judged(type == "number" and . >= $low; "\($low) or more");
+
+def between($low; $high): judged(type == "number" and . >= $low and . <= $high; "\($low)..\($high)");
+
+def near($wanted; $percent): between($wanted * (1 - $percent / 100); $wanted * (1 + $percent / 100));
+
+def sum(numbers): reduce numbers as $number (0; . + $number);
+
+def exactly_one($what; values):
+	[values] | if length == 1 then .[0] else error("found \(length) of \($what), wanted one") end;
+
+def target: exactly_one("targets"; .targets[]);
+
+def target($name): exactly_one("target \($name)"; .targets[] | select(.name == $name));
+
+def lost: sum(.lost[]);
+
+def check($name): exactly_one("check \($name)"; .checks[] | select(.name == $name));
+
+# These take a target.
+
+def call($name): exactly_one("call \($name)"; .syscalls[] | select(.name == $name));
+
+def calls($name): sum(.syscalls[] | select(.name == $name) | .count);
+
+def call_names: [.syscalls[].name] | sort;
+
+def samples(condition): sum(.stacks[] | select(condition) | .count);
+
+def share(condition): samples(condition) / .samples;
+
+# These take a stack.
+
+def passes($name): any(.frames[]; .name == $name);
+
+def ends_in($names): [.frames[].name][-($names | length):] == $names;
+
+# Nothing if the claim gives true and nothing else; so a claim about no values fails.
+def verdict($text; claim):
+	[try claim catch .]
+	| select(length == 0 or any(. != true))
+	| "failed: \($text)\n        \(map(select(. != true) | tostring) | unique[:5] | join("; "))";
