@@ -8,6 +8,17 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Even under emulation this leaves most of a CPU to the test, yet runs in the shortest trace. */
+#define REST_FACTOR 12
+#define MAX_REST_NS (50 * NS_PER_MS)
+
+static void rest(long duration_ns)
+{
+	struct timespec duration = { 0, duration_ns < MAX_REST_NS ? duration_ns : MAX_REST_NS };
+
+	syscall(SYS_nanosleep, &duration, NULL);
+}
+
 static void twin_work(void)
 {
 	getpriority(PRIO_PROCESS, 0);
@@ -24,10 +35,9 @@ int main(void)
 		return 0;
 
 	for (;;) {
-		/* Leaves most of a CPU to the test, and still runs in the shortest of traces. */
-		struct timespec rest = { .tv_nsec = 2 * NS_PER_MS };
+		long start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
 		twin_work();
-		syscall(SYS_nanosleep, &rest, NULL);
+		rest(REST_FACTOR * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns));
 	}
 }

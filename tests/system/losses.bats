@@ -1,0 +1,70 @@
+#!/usr/bin/env bats
+# What does not fit is counted: shown + lost = taken.
+
+load lib/harness
+
+# unattended COMMAND...: nothing drains the ring meanwhile.
+unattended() {
+	kill -STOP "$TRACER"
+	wait_until process_is "$TRACER" T
+	"$@"
+	kill -CONT "$TRACER"
+}
+
+# The names of the calls that `variety` makes, as --syscall takes them.
+variety_calls() {
+	"$ROOTFS/bin/variety" 0 | jq --raw-output '.names | join(",")'
+}
+
+@test "with a tiny ring, samples shown and lost add up to those taken" {
+	container_start web cpu-split 800
+	trace_start profile --container web -F 999 --ring-size 4K --format json
+	unattended workload_run web
+	trace_stop
+	expect '.lost.ring_full | at_least(100)' \
+		'target.samples | at_least(1)' \
+		'target.samples + lost == .taken' \
+		'.taken | near(report.cpu_ns * 999 / 1e9; 15)'
+}
+
+@test "text says that samples were lost, and what would mend it" {
+	container_start web cpu-split 400
+	trace_start profile --container web -F 999 --ring-size 4K
+	unattended workload_run web
+	trace_stop
+	assert_matches "$OUT" '[1-9][0-9]+.* lost|lost.* [1-9][0-9]+' --ignore-case
+	assert_matches "$OUT" '--ring-size'
+}
+
+@test "a tiny ring loses no histogram" {
+	container_start web variety 100
+	container_start db variety 100
+	trace_start syscall-latency --container web --container db --ring-size 4K --format json
+	unattended workload_run web db
+	trace_stop
+	expect 'target("web", "db") | calls(report.names[]) | is(100)' '.lost | is({})'
+}
+
+@test "with a full map, calls shown and lost add up to those made" {
+	local size
+
+	container_start web variety 100
+	for size in 1 20; do
+		trace_round web syscall-latency --container web --syscall "$(variety_calls)" \
+			--map-size "$size" --format json
+		expect '.lost.map_full | at_least(1)' \
+			'sum(target.syscalls[].count) | at_least(1)' \
+			'sum(target.syscalls[].count) + lost | is(report.calls)'
+	done
+}
+
+@test "a target whose calls were all lost says so" {
+	container_start web calls 1000
+	container_start db calls 1000
+	trace_start syscall-latency --container web --container db --syscall getsid --map-size 1 \
+		--format json
+	workload_run web db
+	trace_stop
+	expect 'target("db") | [.syscalls, .empty] | is([[], "lost"])' \
+		'(target("web") | calls("getsid")) + lost | is(2000)'
+}
