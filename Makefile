@@ -1,0 +1,53 @@
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+CFLAGS ?= -O2 -g
+
+LIBRARIES := libbpf libdw libelf jansson libseccomp zlib
+WARNINGS := -Wall -Wextra -Werror
+ARCH := $(shell $(CC) -dumpmachine | sed 's/-.*//; s/x86_64/x86/; s/aarch64/arm64/')
+
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Wshadow -Isrc -iquote . \
+	-isystem $(BUILD)/generated $(shell pkg-config --cflags $(LIBRARIES))
+# Version 3 of the instruction set has the atomic exchange that a flush needs.
+BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Wno-unused-parameter \
+	-D__TARGET_ARCH_$(ARCH) -iquote .
+LDLIBS += $(shell pkg-config --libs $(LIBRARIES)) -liberty -pthread
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+SOURCES := $(sort $(shell find src -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/objects/%.o)
+BPF_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(sort $(wildcard bpf/*.bpf.c)))
+SKELETON := $(BUILD)/generated/probes.skel.h
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/ctbpf
+
+$(BUILD)/ctbpf: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $^ $(LDLIBS)
+
+$(BUILD)/objects/src/%.o: src/%.c | $(SKELETON)
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) -fstack-protector-strong $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/objects/bpf/%.o: bpf/%.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MD -MP -c -o $@ $<
+
+# All probes are linked into one object, so that they share the scope and the ring.
+$(BUILD)/objects/probes.bpf.o: $(BPF_OBJECTS)
+	$(BPFTOOL) gen object $@ $^
+
+$(SKELETON): $(BUILD)/objects/probes.bpf.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen skeleton $< name probes >$@
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/unit/unit.mk tools/lint.mk
+-include tests/workloads/workloads.mk
+-include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)

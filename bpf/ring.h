@@ -1,0 +1,36 @@
+/* The one ring that all probes write to, and the count of what did not reach it. */
+#pragma once
+
+#include "vmlinux/kernel.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "bpf/events.h"
+
+/* Weak definitions, here and in the other headers, become one when the probes are linked. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+} ring __weak SEC(".maps");
+
+extern __u64 losses[LOSS_COUNT];
+/* Set once every probe is attached, and cleared before the last flush. */
+extern volatile bool tracing;
+
+static __always_inline void count_loss(enum loss cause)
+{
+	__sync_fetch_and_add(&losses[cause], 1);
+}
+
+/* User space drains on a timer, so it is woken only when the ring fills or `urgent` is set. */
+static __always_inline void ring_send(struct event *event, __u64 size, bool urgent)
+{
+	bool wake = urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + size >
+				      bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4;
+
+	event->size = size;
+	if (bpf_ringbuf_output(&ring, event, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+		count_loss(LOSS_RING_FULL);
+}

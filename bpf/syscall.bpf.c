@@ -1,0 +1,356 @@
+/*
+ * Times each system call from entry to exit. The number and the ABI are saved at entry, since
+ * rt_sigreturn and execve change them. A call that a signal interrupts stays open until it is
+ * known what the program sees: EINTR, or the same call resumed.
+ */
+#include "bpf/arch.h"
+#include "bpf/histogram.h"
+#include "bpf/scope.h"
+
+/* Keeps one run of the flush program short. */
+#define FLUSH_BATCH 4096
+
+const volatile bool choose_calls = false;
+const volatile bool chosen_calls[ABI_COUNT][MAX_CHOSEN_CALL] = {};
+const volatile bool errors_only = false;
+
+__u64 flush_round = 0;
+/* The flush frees the cells of these. */
+bool target_ended[MAX_TARGETS + 1] = {};
+
+enum call_phase {
+	/* Nothing is known, so the next exit is passed over: a new child's, or one not chosen. */
+	PHASE_UNKNOWN,
+	PHASE_BETWEEN_CALLS,
+	PHASE_IN_CALL,
+	PHASE_INTERRUPTED,
+};
+
+struct call_state {
+	__u64 start_ns;
+	__u64 interrupted_ns;
+	__s32 number;
+	__u16 target;
+	__u16 restart_code;
+	__u32 phase;
+	__u8 abi;
+	bool before_trace;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct call_state);
+} syscall_states SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1);
+	__type(key, struct cell_key);
+	__type(value, struct stored_cell);
+} syscall_cells SEC(".maps");
+
+static __always_inline bool is_chosen(enum call_abi abi, __u32 number)
+{
+	return !choose_calls || (number < MAX_CHOSEN_CALL && chosen_calls[abi & 1][number]);
+}
+
+static __always_inline struct call_state *find_state(struct task_struct *task)
+{
+	/* Most threads have no storage of any kind, which saves bystanders the helper call. */
+	return task->bpf_storage ? bpf_task_storage_get(&syscall_states, task, NULL, 0) : NULL;
+}
+
+static __always_inline struct call_state *make_state(struct task_struct *task)
+{
+	return bpf_task_storage_get(&syscall_states, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+}
+
+static __always_inline void describe_open_call(struct open_call *call, struct task_struct *task,
+					       const struct call_state *state, __u64 now_ns)
+{
+	call->header = (struct event){ EVENT_EARLIER_CALL, sizeof(*call), now_ns };
+	identify_thread(&call->thread, task, state->target);
+	call->age_ns = now_ns > state->start_ns ? now_ns - state->start_ns : 0;
+	call->number = state->number;
+	call->abi = state->abi;
+	call->before_trace = state->before_trace;
+}
+
+static __always_inline void finish_call(struct task_struct *task, struct call_state *state,
+					__u64 end_ns, __u16 error)
+{
+	state->phase = PHASE_BETWEEN_CALLS;
+	if (!tracing || (errors_only && !error))
+		return;
+	if (state->before_trace) {
+		struct open_call call;
+
+		describe_open_call(&call, task, state, end_ns);
+		ring_send(&call.header, sizeof(call), false);
+		return;
+	}
+
+	struct cell_key key = {
+		.number = state->number, .target = state->target, .error = error, .abi = state->abi
+	};
+
+	histogram_add(&syscall_cells, &key, end_ns - state->start_ns);
+}
+
+/* Out of line, for the paths that are rare. */
+static __noinline void finish_interrupted(struct task_struct *task, struct call_state *state,
+					  __u16 error)
+{
+	finish_call(task, state, state->interrupted_ns, error);
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	__u32 target = scope_target(task);
+
+	if (!target)
+		return 0;
+
+	enum call_abi abi = call_abi(task);
+	struct call_state *state = make_state(task);
+
+	if (!state) {
+		if (tracing && is_chosen(abi, number))
+			count_loss(LOSS_THREAD_STATE);
+		return 0;
+	}
+	if (state->phase == PHASE_INTERRUPTED) {
+		/* No handler ran: the thread was stopped or frozen, and its call goes on. */
+		if (number == state->number || number == restart_call_number(abi)) {
+			state->phase = PHASE_IN_CALL;
+			return 0;
+		}
+		finish_interrupted(task, state, 0);
+	} else if (state->phase == PHASE_IN_CALL && !state->before_trace && tracing) {
+		count_loss(LOSS_THREAD_STATE);
+	}
+	if (!is_chosen(abi, number)) {
+		state->phase = PHASE_UNKNOWN;
+		return 0;
+	}
+	state->number = number;
+	state->abi = abi;
+	state->target = target;
+	state->before_trace = !tracing;
+	state->start_ns = bpf_ktime_get_ns();
+	/* syscall_list_open reads this from another CPU. */
+	barrier();
+	state->phase = PHASE_IN_CALL;
+	return 0;
+}
+
+static __always_inline __u16 error_of(long result, enum call_abi abi)
+{
+	if (abi == ABI_COMPAT)
+		result = (int)result;
+	return result < 0 && result >= -MAX_ERRNO ? -result : 0;
+}
+
+/* Seccomp answers before the entry tracepoint, so there is no time to give. */
+static __noinline void count_denied(struct task_struct *task, __s32 number, long result)
+{
+	struct cell_key key = { .number = number, .abi = call_abi(task), .denied = true };
+
+	key.target = scope_target(task);
+	key.error = error_of(result, key.abi);
+	if (tracing && key.target && is_chosen(key.abi, number) && (key.error || !errors_only))
+		histogram_add(&syscall_cells, &key, 0);
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct call_state *state = find_state(task);
+
+	if (!state)
+		return 0;
+	if (state->phase != PHASE_IN_CALL) {
+		if (state->phase == PHASE_BETWEEN_CALLS && task->seccomp.mode) {
+			count_denied(task, call_number(registers), result);
+		} else if (state->phase == PHASE_UNKNOWN) {
+			state->phase = PHASE_BETWEEN_CALLS;
+		}
+		return 0;
+	}
+
+	__u64 now_ns = bpf_ktime_get_ns();
+	__u16 error = error_of(result, state->abi);
+
+	if (error) {
+		if (call_number(registers) == NO_CALL && state->number != NO_CALL) {
+			/* rt_sigreturn: the result is a register of the interrupted code. */
+			error = 0;
+		} else if (error >= ERESTARTSYS && error <= ERESTART_RESTARTBLOCK) {
+			state->interrupted_ns = now_ns;
+			state->restart_code = error;
+			state->phase = PHASE_INTERRUPTED;
+			return 0;
+		}
+	}
+	finish_call(task, state, now_ns, error);
+	return 0;
+}
+
+SEC("tp_btf/signal_deliver")
+int BPF_PROG(syscall_signal, int signal, void *information, struct k_sigaction *action)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct call_state *state = find_state(task);
+
+	if (!state || state->phase != PHASE_INTERRUPTED ||
+	    (unsigned long)BPF_CORE_READ(action, sa.sa_handler) <= SIG_IGN)
+		return 0;
+
+	/* The rule of the kernel's handle_signal(). */
+	bool restarts = state->restart_code == ERESTARTNOINTR ||
+			(state->restart_code == ERESTARTSYS &&
+			 BPF_CORE_READ(action, sa.sa_flags) & SA_RESTART);
+
+	finish_interrupted(task, state, restarts ? 0 : EINTR);
+	return 0;
+}
+
+/* A call that a fatal signal cut short has still taken its time. */
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(syscall_thread_exit, struct task_struct *task)
+{
+	struct call_state *state = find_state(task);
+
+	if (state && state->phase == PHASE_INTERRUPTED)
+		finish_interrupted(task, state, 0);
+	return 0;
+}
+
+/* So that a child's first call is counted even if seccomp denies it. */
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(syscall_fork, struct task_struct *parent, struct task_struct *child)
+{
+	if (child->seccomp.mode && (find_state(parent) || scope_target(child)))
+		make_state(child);
+	return 0;
+}
+
+/* How long a sleeping thread has not run: its call is at least that old. */
+static __always_inline __u64 asleep_ns(struct task_struct *task)
+{
+	if (!bpf_core_field_exists(task->se.cfs_rq) || task->__state == TASK_RUNNING)
+		return 0;
+
+	struct task_struct *tracer = bpf_get_current_task_btf();
+	struct rq *queue = BPF_CORE_READ(task, se.cfs_rq, rq);
+	__u64 last_ran_ns = task->se.exec_start;
+	__s64 by_queue_ns = BPF_CORE_READ(queue, clock_task) - last_ran_ns;
+	/* An idle CPU's clock stands still. */
+	__s64 lag_ns = BPF_CORE_READ(tracer, se.cfs_rq, rq, clock) - BPF_CORE_READ(queue, clock);
+
+	if (!last_ran_ns || by_queue_ns < 0 || by_queue_ns + lag_ns < 0)
+		return 0;
+	return by_queue_ns + lag_ns;
+}
+
+/* Runs once, before `tracing` is set, for the calls whose entry no probe saw. */
+SEC("iter/task")
+int syscall_find_earlier(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+
+	if (!task || task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING))
+		return 0;
+
+	__u32 target = scope_target(task);
+	struct call_state *state = target ? make_state(task) : NULL;
+
+	if (!state || state->phase != PHASE_UNKNOWN)
+		return 0;
+
+	__s32 number = call_in_progress(task);
+	enum call_abi abi = call_abi(task);
+	__u32 phase = PHASE_BETWEEN_CALLS;
+
+	if (number != NO_CALL) {
+		if (!is_chosen(abi, number))
+			return 0;
+		state->number = number;
+		state->abi = abi;
+		state->target = target;
+		state->before_trace = true;
+		state->start_ns = bpf_ktime_get_ns() - asleep_ns(task);
+		phase = PHASE_IN_CALL;
+	}
+	/* If the thread has met a probe meanwhile, it knows better. */
+	__sync_val_compare_and_swap(&state->phase, PHASE_UNKNOWN, phase);
+	return 0;
+}
+
+SEC("iter/task")
+int syscall_list_open(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+
+	if (!task || task->flags & PF_EXITING)
+		return 0;
+
+	struct call_state *state = find_state(task);
+	struct open_call call;
+
+	if (state && state->phase >= PHASE_IN_CALL) {
+		describe_open_call(&call, task, state, bpf_ktime_get_ns());
+		bpf_seq_write(context->meta->seq, &call, sizeof(call));
+	}
+	return 0;
+}
+
+struct flush {
+	__u32 sent;
+	bool unfinished;
+};
+
+static long flush_cell(void *cells, struct cell_key *key, struct stored_cell *stored,
+		       struct flush *flush)
+{
+	__u32 target = key->target;
+
+	if (stored->flushed_in_round == flush_round)
+		return 0;
+	if (!cell_is_empty(&stored->cell)) {
+		struct calls_event *event = flush->sent++ < FLUSH_BATCH
+						    ? bpf_ringbuf_reserve(&ring, sizeof(*event), 0)
+						    : NULL;
+
+		/* The counts stay in the cell until the ring has room. */
+		if (!event) {
+			flush->unfinished = true;
+			return 1;
+		}
+		event->header = (struct event){ EVENT_CALLS, sizeof(*event), bpf_ktime_get_ns() };
+		event->key = *key;
+		event->padding = 0;
+		cell_move(&event->cell, &stored->cell);
+		bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
+	}
+	stored->flushed_in_round = flush_round;
+	if (target <= MAX_TARGETS && target_ended[target])
+		bpf_map_delete_elem(cells, key);
+	return 0;
+}
+
+/* Run by the tracer, again and again while it returns true. */
+SEC("raw_tp")
+int syscall_flush(void *context)
+{
+	struct flush flush = {};
+
+	bpf_for_each_map_elem(&syscall_cells, flush_cell, &flush, 0);
+	return flush.unfinished;
+}

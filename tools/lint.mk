@@ -1,0 +1,27 @@
+# `make lint` checks all code, tests and tools too. `make format` mends the layout.
+
+CODE := $(sort $(shell find bpf src tests tools vmlinux -name '*.[ch]' -o -name '*.cc'))
+SCRIPTS := $(sort $(shell find .ci tests tools -name '*.bash' -o -name '*.bats' -o -name '*.sh') \
+	$(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests tools))
+TIDIED := $(patsubst %,$(BUILD)/tidied/%.ok,$(filter %.c,$(CODE)))
+HEADERS := $(filter %.h,$(CODE))
+
+.PHONY: lint lint-format lint-tidy lint-shell format
+lint: lint-format lint-tidy lint-shell
+
+lint-format:
+	@clang-format --dry-run -Werror $(CODE)
+
+lint-shell:
+	@shellcheck -x $(SCRIPTS)
+
+lint-tidy: $(TIDIED)
+
+$(BUILD)/tidied/%.ok: % .clang-tidy $(HEADERS) | $(SKELETON)
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(SOURCE_FLAGS)) \
+		-fno-caret-diagnostics
+	@touch $@
+
+format:
+	clang-format -i $(CODE)
