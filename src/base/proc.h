@@ -1,0 +1,27 @@
+/* What /proc says of a process. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct proc_stat {
+	char comm[64];
+	bool is_dead; /* a zombie with no thread left */
+	bool is_kernel_thread;
+	uint64_t start_ticks; /* since boot */
+};
+
+bool proc_read_stat(pid_t pid, struct proc_stat *stat);
+/* The last number on a line of the status file, such as "NSpid"; or -1. */
+long proc_status_number(pid_t pid, const char *key);
+
+struct proc_mapping {
+	uint64_t start, end, offset;
+	uint64_t dev, ino;
+	bool is_executable;
+	const char *path;
+};
+
+/* Parses the next line of a maps file, in place. */
+bool proc_next_mapping(char **text, struct proc_mapping *mapping);

@@ -1,0 +1,85 @@
+#include "base/text.h"
+
+#include <locale.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#include "base/memory.h"
+
+/* Output is UTF-8 whatever the user's locale. Returns the locale to go back to. */
+static locale_t use_utf8(void)
+{
+	static locale_t utf8;
+
+	if (!utf8)
+		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+	return uselocale(utf8);
+}
+
+/* Printable to the C library, but they turn the rest of the line around. */
+static bool changes_direction(wchar_t character)
+{
+	return (character >= 0x202a && character <= 0x202e) ||
+	       (character >= 0x2066 && character <= 0x2069);
+}
+
+static bool is_kept(wchar_t character, const char *reserved)
+{
+	if (!reserved)
+		return character <= 0x10ffff;
+	if (character < 0x80 && strchr(reserved, character))
+		return false;
+	return iswprint(character) && !changes_direction(character);
+}
+
+static char *escape(const char *bytes, const char *reserved)
+{
+	size_t left = strlen(bytes);
+	char *text = must(malloc(left * 4 + 1)), *end = text;
+	locale_t previous = use_utf8();
+
+	while (left) {
+		mbstate_t state = {};
+		wchar_t character;
+		size_t length = mbrtowc(&character, bytes, left, &state);
+
+		if (length <= left && is_kept(character, reserved)) {
+			end = mempcpy(end, bytes, length);
+		} else {
+			length = 1;
+			end += sprintf(end, "\\x%02x", (unsigned char)*bytes);
+		}
+		bytes += length;
+		left -= length;
+	}
+	*end = '\0';
+	uselocale(previous);
+	return text;
+}
+
+char *text_as_utf8(const char *bytes)
+{
+	return escape(bytes, NULL);
+}
+
+char *text_as_printable(const char *bytes, const char *reserved)
+{
+	return escape(bytes, reserved);
+}
+
+int text_width(const char *text)
+{
+	size_t capacity = strlen(text) + 1;
+	wchar_t *wide = must(calloc(capacity, sizeof(*wide)));
+	locale_t previous = use_utf8();
+
+	mbstowcs(wide, text, capacity);
+
+	int width = wcswidth(wide, capacity);
+
+	uselocale(previous);
+	free(wide);
+	return width;
+}

@@ -1,0 +1,46 @@
+/* Runs probes on a scope, and writes what they find to a stream. */
+#pragma once
+
+#include "bpf/events.h"
+#include "scope/scope.h"
+#include "stream/writer.h"
+
+enum probe_kind {
+	PROBE_PROFILE,
+	PROBE_SYSCALL,
+	PROBE_COUNT,
+};
+
+struct capture_options {
+	bool probes[PROBE_COUNT];
+	uint64_t ring_size; /* 0: what the probes ask for */
+	uint64_t map_size;
+	bool show_libbpf_log;
+
+	uint64_t sample_hz;
+	bool user_only;
+	bool kernel_only;
+
+	bool errors_only;
+	bool choose_calls;
+	bool chosen_calls[ABI_COUNT][MAX_CHOSEN_CALL];
+};
+
+struct capture;
+
+/* When this returns, the probes are live. The arguments must outlive the capture. */
+struct capture *capture_start(const struct scope *scope, const struct capture_options *options,
+			      struct stream *stream, struct error *err);
+void capture_free(struct capture *capture);
+
+/* Readable when capture_poll() has work. Call that every CAPTURE_POLL_NS in any case. */
+int capture_fd(const struct capture *capture);
+#define CAPTURE_POLL_NS 100000000
+void capture_poll(struct capture *capture);
+bool capture_all_targets_ended(const struct capture *capture);
+
+/* Writes all that belongs to the interval, then the record that closes it. */
+int capture_end_interval(struct capture *capture, bool is_last, struct error *err);
+
+/* While set, a child of this thread joins the program's target when it runs exec. */
+void capture_adopt_children(struct capture *capture, bool adopt);

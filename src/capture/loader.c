@@ -1,0 +1,145 @@
+#include "capture/loader.h"
+
+#include <bpf/bpf.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/parse.h"
+#include "capture/checks.h"
+
+#define REPORT_ADVICE \
+	"`ctbpf doctor` finds nothing wrong, so please report this with the output of --verbose"
+
+DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy)
+
+/* libbpf's log misleads more often than not; the checks know the likely causes. */
+static int explain_failure(int code, const char *action, const char *subject, struct error *err)
+{
+	if (!checks_explain_failure(err))
+		error_format(err, "cannot %s %s: %s; %s", action, subject, strerror(-code),
+			     code == -EMFILE || code == -ENOMEM ? "raise the limit, or ask for less"
+								: REPORT_ADVICE);
+	return code;
+}
+
+int loader_open(struct loader *loader, bool show_log, struct error *err)
+{
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	if (!show_log)
+		libbpf_set_print(NULL);
+	loader->bpf = probes__open();
+	if (!loader->bpf)
+		return explain_failure(-errno, "open", "the BPF programs", err);
+	bpf_object__for_each_program(program, loader->bpf->obj)
+		bpf_program__set_autoload(program, false);
+	bpf_object__for_each_map(map, loader->bpf->obj)
+		bpf_map__set_autocreate(map, bpf_map__is_internal(map));
+	loader_enable(loader, "ring");
+	return 0;
+}
+
+void loader_enable(struct loader *loader, const char *prefix)
+{
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	bpf_object__for_each_program(program, loader->bpf->obj)
+		if (after_prefix(bpf_program__name(program), prefix))
+			bpf_program__set_autoload(program, true);
+	bpf_object__for_each_map(map, loader->bpf->obj)
+		if (after_prefix(bpf_map__name(map), prefix))
+			bpf_map__set_autocreate(map, true);
+}
+
+int loader_load(struct loader *loader, struct error *err)
+{
+	int result = probes__load(loader->bpf);
+
+	if (result < 0)
+		return explain_failure(result, "load", "the BPF programs", err);
+
+	uint64_t before_ns = monotonic_ns();
+
+	result = loader_run(loader->bpf->progs.scope_meet_tracer, err);
+
+	uint64_t kernel_ns = loader->bpf->bss->kernel_now_ns;
+
+	if (kernel_ns < before_ns || kernel_ns > monotonic_ns())
+		loader->clock_offset_ns = kernel_ns - before_ns;
+	return result;
+}
+
+int loader_attach(struct loader *loader, struct error *err)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, loader->bpf->obj) {
+		if (!bpf_program__autoload(program) ||
+		    bpf_program__expected_attach_type(program) != BPF_TRACE_RAW_TP)
+			continue;
+
+		struct bpf_link *link = bpf_program__attach(program);
+
+		if (!link)
+			return explain_failure(-errno, "attach", bpf_program__name(program), err);
+		*array_add(&loader->links) = link;
+	}
+	return 0;
+}
+
+void loader_release(struct loader *loader)
+{
+	array_for_each(link, &loader->links)
+		bpf_link__destroy(*link);
+	array_free(&loader->links);
+	probes__destroy(loader->bpf);
+}
+
+int loader_run(const struct bpf_program *program, struct error *err)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(program), &run) < 0)
+		return error_from_errno(err, "cannot run %s", bpf_program__name(program));
+	return (int)run.retval;
+}
+
+int loader_iterate(const struct bpf_program *program, size_t item_size,
+		   void (*visit)(void *context, const void *item), void *context, struct error *err)
+{
+	cleanup(bpf_link__destroy_at) struct bpf_link *link =
+		bpf_program__attach_iter(program, NULL);
+	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+
+	if (fd < 0)
+		return error_from_errno(err, "cannot start %s", bpf_program__name(program));
+
+	cleanup_file FILE *output = must(fdopen(fd, "r"));
+	cleanup_free void *item = must(malloc(item_size));
+
+	while (!feof(output)) {
+		if (fread(item, item_size, 1, output) == 1)
+			visit(context, item);
+		else if (ferror(output) && errno != EAGAIN) /* a million tasks with no output */
+			return error_from_errno(err, "cannot run %s", bpf_program__name(program));
+		else if (ferror(output))
+			clearerr(output);
+	}
+	return 0;
+}
+
+uint64_t loader_skipped_runs(const struct bpf_program *program)
+{
+	struct bpf_prog_info information = {};
+	uint32_t size = sizeof(information);
+
+	bpf_obj_get_info_by_fd(bpf_program__fd(program), &information, &size);
+	return information.recursion_misses;
+}
+
+uint64_t loader_now_ns(const struct loader *loader)
+{
+	return monotonic_ns() + loader->clock_offset_ns;
+}

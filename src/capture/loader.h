@@ -1,0 +1,34 @@
+/* Loads, attaches and runs the BPF programs. Nothing is pinned, so all ends with the process. */
+#pragma once
+
+#include "bpf/events.h"
+
+#include <probes.skel.h>
+
+#include "base/memory.h"
+
+struct loader {
+	struct probes *bpf;
+	ARRAY(struct bpf_link *) links;
+	/* Not 0 in a time namespace. */
+	int64_t clock_offset_ns;
+};
+
+int loader_open(struct loader *loader, bool show_log, struct error *err);
+/* Nothing is loaded but the programs and maps whose names start with a prefix given here. */
+void loader_enable(struct loader *loader, const char *prefix);
+int loader_load(struct loader *loader, struct error *err);
+/* Attaches the enabled tracepoint programs. */
+int loader_attach(struct loader *loader, struct error *err);
+void loader_release(struct loader *loader);
+
+/* Returns the program's result, or a negative errno. */
+int loader_run(const struct bpf_program *program, struct error *err);
+/* Runs a task iterator, and visits each `item_size` bytes that it writes. */
+int loader_iterate(const struct bpf_program *program, size_t item_size,
+		   void (*visit)(void *context, const void *item), void *context,
+		   struct error *err);
+/* How often the kernel skipped the program because it was already running on that CPU. */
+uint64_t loader_skipped_runs(const struct bpf_program *program);
+
+uint64_t loader_now_ns(const struct loader *loader);

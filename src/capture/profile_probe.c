@@ -1,0 +1,156 @@
+/* The user-space half of bpf/profile.bpf.c. */
+#include <limits.h>
+#include <sys/ioctl.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/perf_buffer.h"
+#include "capture/stacks/stacks.h"
+
+#define MAX_RATE_PATH "/proc/sys/kernel/perf_event_max_sample_rate"
+
+struct profile_state {
+	struct tracer *tracer;
+	struct stacks *stacks;
+	ARRAY(struct bpf_link *) clocks;
+	uint64_t reported_taken;
+};
+
+static int configure(void *context, struct tracer *tracer, struct error *err)
+{
+	struct profile_state *state = context;
+	long max_hz = file_read_number(MAX_RATE_PATH, LONG_MAX);
+
+	/* Above it the kernel drops samples, and tells no BPF program. */
+	if (tracer->options->sample_hz > (uint64_t)max_hz)
+		return error_set(
+			err, -ERANGE,
+			"this kernel samples at no more than %ld Hz; lower -F, or raise " MAX_RATE_PATH,
+			max_hz);
+	state->tracer = tracer;
+	state->stacks = stacks_new(tracer);
+	tracer->loader.bpf->rodata->want_kernel_stacks = !tracer->options->user_only;
+	tracer->loader.bpf->rodata->want_user_stacks = !tracer->options->kernel_only;
+	return 0;
+}
+
+static int start_clock(struct profile_state *state, int cpu, struct error *err)
+{
+	const struct capture_options *options = state->tracer->options;
+	struct perf_event_attr attributes = {
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = NS_PER_SECOND / options->sample_hz,
+		.disabled = true,
+		.exclude_idle = true,
+		.exclude_user = options->kernel_only,
+	};
+	cleanup_fd int fd = perf_open(&attributes, -1, cpu);
+
+	if (fd < 0 && errno == ENODEV) /* it is offline */
+		return 0;
+
+	struct bpf_link *link =
+		fd < 0 ? NULL
+		       : bpf_program__attach_perf_event(
+				 state->tracer->loader.bpf->progs.profile_sample, fd);
+
+	if (!link)
+		return error_from_errno(err, "cannot sample CPU %d", cpu);
+	*array_add(&state->clocks) = link;
+	take_fd(&fd);
+	return 0;
+}
+
+static int start(void *context, struct error *err)
+{
+	struct profile_state *state = context;
+	int result = stacks_start(state->stacks, err);
+
+	for (int cpu = 0; result == 0 && cpu < libbpf_num_possible_cpus(); cpu++)
+		result = start_clock(state, cpu, err);
+	return result;
+}
+
+static void begin_batch(void *context)
+{
+	stacks_begin_batch(((struct profile_state *)context)->stacks);
+}
+
+static void end_batch(void *context, uint64_t batch_ns)
+{
+	stacks_end_batch(((struct profile_state *)context)->stacks, batch_ns);
+}
+
+static void handle(void *context, const struct event *event)
+{
+	struct profile_state *state = context;
+	const struct sample_event *sample = (const void *)event;
+	struct stream *stream = state->tracer->stream;
+
+	if (event->type != EVENT_SAMPLE)
+		return;
+
+	const struct stack *stack = stacks_resolve(state->stacks, sample);
+	struct sample_record record = { record_thread_from(&sample->thread), stack->complete };
+
+	stream_begin(stream, RECORD_SAMPLE, trace_time(state->tracer, event->time_ns), &record,
+		     sizeof(record));
+	stream_add_bytes(stream, stack->frames.items, stack->frames.count * sizeof(uint32_t));
+	stream_end(stream);
+}
+
+static void stop_clocks(struct profile_state *state)
+{
+	array_for_each(clock, &state->clocks)
+		bpf_link__destroy(*clock);
+	array_free(&state->clocks);
+}
+
+static int pause_sampling(void *context, bool is_last, struct error *err)
+{
+	struct profile_state *state = context;
+
+	(void)err;
+	/* Closing waits for a sample that is under way, so the last count is exact. */
+	if (is_last) {
+		state->tracer->loader.bpf->bss->tracing = false;
+		stop_clocks(state);
+	}
+	return 0;
+}
+
+static void summarize(void *context, bool is_last)
+{
+	struct profile_state *state = context;
+	uint64_t taken = state->tracer->loader.bpf->bss->samples_taken;
+
+	(void)is_last;
+	stream_put(state->tracer->stream, RECORD_SAMPLES_TAKEN, trace_now(state->tracer),
+		   &(struct samples_taken_record){ taken - state->reported_taken });
+	state->reported_taken = taken;
+	stacks_summarize(state->stacks);
+}
+
+static void release(void *context)
+{
+	struct profile_state *state = context;
+
+	stop_clocks(state);
+	stacks_free(state->stacks);
+}
+
+const struct probe profile_probe = {
+	.prefix = "profile_",
+	.state_size = sizeof(struct profile_state),
+	.ring_size = 1 << 20,
+	.configure = configure,
+	.start = start,
+	.begin_batch = begin_batch,
+	.end_batch = end_batch,
+	.handle = handle,
+	.pause = pause_sampling,
+	.summarize = summarize,
+	.release = release,
+};

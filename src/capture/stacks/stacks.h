@@ -1,0 +1,22 @@
+/* Turns the addresses that a probe sends into frames of the stream. */
+#pragma once
+
+#include "capture/probe.h"
+
+struct stack {
+	ARRAY(uint32_t) frames; /* outermost first */
+	bool complete;
+};
+
+struct stacks;
+
+/* Before the load. */
+struct stacks *stacks_new(struct tracer *tracer);
+int stacks_start(struct stacks *stacks, struct error *err);
+void stacks_free(struct stacks *stacks);
+
+void stacks_begin_batch(struct stacks *stacks);
+/* Samples must come in the ring's order. The result lasts until the next call. */
+const struct stack *stacks_resolve(struct stacks *stacks, const struct sample_event *sample);
+void stacks_end_batch(struct stacks *stacks, uint64_t batch_ns);
+void stacks_summarize(struct stacks *stacks);

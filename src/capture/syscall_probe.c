@@ -1,0 +1,123 @@
+/* The user-space half of bpf/syscall.bpf.c. */
+#include "base/cleanup.h"
+#include "capture/probe.h"
+#include "capture/syscall_names.h"
+
+#define DEFAULT_CELLS 131072
+
+struct syscall_state {
+	struct tracer *tracer;
+	struct probes *bpf;
+	uint64_t reported_skips;
+};
+
+static int configure(void *context, struct tracer *tracer, struct error *err)
+{
+	const struct capture_options *options = tracer->options;
+	struct syscall_state *state = context;
+	struct probes *bpf = tracer->loader.bpf;
+
+	(void)err;
+	*state = (struct syscall_state){ .tracer = tracer, .bpf = bpf };
+	bpf->rodata->errors_only = options->errors_only;
+	bpf->rodata->choose_calls = options->choose_calls;
+	memcpy(bpf->rodata->chosen_calls, options->chosen_calls, sizeof(options->chosen_calls));
+	return bpf_map__set_max_entries(bpf->maps.syscall_cells,
+					options->map_size ?: DEFAULT_CELLS);
+}
+
+static int start(void *context, struct error *err)
+{
+	struct syscall_state *state = context;
+
+	return loader_iterate(state->bpf->progs.syscall_find_earlier, 1, NULL, NULL, err);
+}
+
+static void put_calls(struct tracer *tracer, const struct calls_event *event)
+{
+	const struct cell_key *key = &event->key;
+	struct calls_record record = { .target = key->target,
+				       .first_bucket = key->band * BAND_BUCKETS,
+				       .denied = key->denied,
+				       .total_ns = event->cell.total_ns,
+				       .max_ns = event->cell.max_ns };
+	cleanup_free char *name = syscall_name(key->abi, key->number);
+	cleanup_free char *unknown_error = must_format("errno_%d", key->error);
+
+	memcpy(record.counts, event->cell.counts, sizeof(record.counts));
+	stream_put(tracer->stream, RECORD_CALLS, trace_time(tracer, event->header.time_ns), &record,
+		   name, key->error ? strerrorname_np(key->error) ?: unknown_error : NULL);
+}
+
+static void put_open_call(struct tracer *tracer, const struct open_call *call, bool has_returned)
+{
+	struct open_call_record record = { record_thread_from(&call->thread), call->age_ns,
+					   call->before_trace, has_returned };
+	cleanup_free char *name = syscall_name(call->abi, call->number);
+
+	stream_put(tracer->stream, RECORD_OPEN_CALL, trace_time(tracer, call->header.time_ns),
+		   &record, name);
+}
+
+static void handle(void *context, const struct event *event)
+{
+	struct syscall_state *state = context;
+
+	if (event->type == EVENT_CALLS)
+		put_calls(state->tracer, (const void *)event);
+	else if (event->type == EVENT_EARLIER_CALL)
+		put_open_call(state->tracer, (const void *)event, true);
+}
+
+static void target_ended(void *context, uint32_t target)
+{
+	struct syscall_state *state = context;
+
+	state->bpf->bss->target_ended[target] = true;
+}
+
+static void put_call_in_flight(void *tracer, const void *call)
+{
+	put_open_call(tracer, call, false);
+}
+
+static int list_calls_in_flight(void *context, bool is_last, struct error *err)
+{
+	struct syscall_state *state = context;
+
+	(void)is_last;
+	state->bpf->bss->flush_round++;
+	return loader_iterate(state->bpf->progs.syscall_list_open, sizeof(struct open_call),
+			      put_call_in_flight, state->tracer, err);
+}
+
+static int flush(void *context, struct error *err)
+{
+	struct syscall_state *state = context;
+
+	return loader_run(state->bpf->progs.syscall_flush, err);
+}
+
+static void summarize(void *context, bool is_last)
+{
+	struct syscall_state *state = context;
+	uint64_t skips = loader_skipped_runs(state->bpf->progs.syscall_enter) +
+			 loader_skipped_runs(state->bpf->progs.syscall_exit);
+
+	(void)is_last;
+	trace_loss(state->tracer, "probe_skipped", skips - state->reported_skips);
+	state->reported_skips = skips;
+}
+
+const struct probe syscall_probe = {
+	.prefix = "syscall_",
+	.state_size = sizeof(struct syscall_state),
+	.ring_size = 256 << 10,
+	.configure = configure,
+	.start = start,
+	.handle = handle,
+	.target_ended = target_ended,
+	.pause = list_calls_in_flight,
+	.flush = flush,
+	.summarize = summarize,
+};

@@ -1,0 +1,90 @@
+#include "cli/destination.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <langinfo.h>
+#include <locale.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define DEFAULT_WIDTH 80
+
+static bool has_utf8_locale(void)
+{
+	locale_t locale = newlocale(LC_CTYPE_MASK, "", (locale_t)0);
+	bool is_utf8 = locale && strcmp(nl_langinfo_l(CODESET, locale), "UTF-8") == 0;
+
+	if (locale)
+		freelocale(locale);
+	return is_utf8;
+}
+
+struct output output_for(FILE *file, const struct request *request)
+{
+	struct winsize window = {};
+	bool is_terminal = ioctl(fileno(file), TIOCGWINSZ, &window) == 0;
+
+	return (struct output){
+		.file = file,
+		.command = request->command->name,
+		.has_intervals = request->interval_ns,
+		.unicode = has_utf8_locale(),
+		.colour = is_terminal && !*(getenv("NO_COLOR") ?: "") &&
+			  strcmp(getenv("TERM") ?: "", "dumb") != 0,
+		.width = window.ws_col ?: DEFAULT_WIDTH,
+	};
+}
+
+static int cannot_write(const struct destination *destination, struct error *err)
+{
+	return error_from_errno(err, "cannot write to %s", destination->path ?: "standard output");
+}
+
+int destination_open(struct destination *destination, const struct request *request,
+		     struct error *err)
+{
+	FILE *file = stdout;
+
+	destination->path = request->output_path;
+	if (destination->path) {
+		int fd = open(destination->path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666);
+
+		destination->was_created = fd >= 0;
+		if (fd < 0 && errno == EEXIST)
+			fd = open(destination->path, O_WRONLY | O_CLOEXEC);
+		if (fd < 0)
+			return cannot_write(destination, err);
+		file = must(fdopen(fd, "w"));
+	}
+	destination->output = output_for(file, request);
+	return 0;
+}
+
+int destination_claim(struct destination *destination, struct error *err)
+{
+	destination->is_claimed = true;
+	/* EINVAL: a pipe or a device. */
+	if (destination->path && ftruncate(fileno(destination->output.file), 0) < 0 &&
+	    errno != EINVAL)
+		return cannot_write(destination, err);
+	return 0;
+}
+
+int destination_flush(struct destination *destination, struct error *err)
+{
+	if (fflush(destination->output.file) == 0 && !ferror(destination->output.file))
+		return 0;
+	if (errno != EPIPE)
+		return cannot_write(destination, err);
+	destination->is_closed = true;
+	return 0;
+}
+
+void destination_close(struct destination *destination)
+{
+	if (!destination->path || !destination->output.file)
+		return;
+	fclose(destination->output.file);
+	if (destination->was_created && !destination->is_claimed)
+		unlink(destination->path);
+}

@@ -1,0 +1,64 @@
+#include "cli/formats.h"
+
+#include <errno.h>
+#include <strings.h>
+
+static const struct {
+	const char *name;
+	const char *extensions[5];
+} formats[FORMAT_COUNT] = {
+	[FORMAT_TEXT] = { "text", { ".txt" } },
+	[FORMAT_JSON] = { "json", { ".json", ".jsonl", ".ndjson" } },
+	[FORMAT_FOLDED] = { "folded", { ".folded", ".collapsed" } },
+};
+
+const char *format_name(enum format format)
+{
+	return formats[format].name;
+}
+
+bool command_has_format(const struct command *command, enum format format)
+{
+	return format == FORMAT_TEXT || format == FORMAT_JSON || command->views[format];
+}
+
+static int list_formats(const struct command *command, struct error *err)
+{
+	error_append(err, "the formats of %s are:", command->name);
+	for (int format = 0; format < FORMAT_COUNT; format++)
+		if (command_has_format(command, format))
+			error_append(err, "%s %s", format ? "," : "", formats[format].name);
+	return -EINVAL;
+}
+
+int format_parse(const struct command *command, const char *name, enum format *format,
+		 struct error *err)
+{
+	for (*format = 0; *format < FORMAT_COUNT; ++*format)
+		if (strcasecmp(name, formats[*format].name) == 0 &&
+		    command_has_format(command, *format))
+			return 0;
+	*err->message = '\0';
+	return list_formats(command, err);
+}
+
+static bool has_extension(const char *path, enum format format)
+{
+	for (const char *const *extension = formats[format].extensions; *extension; extension++)
+		if (strlen(path) >= strlen(*extension) &&
+		    strcasecmp(path + strlen(path) - strlen(*extension), *extension) == 0)
+			return true;
+	return false;
+}
+
+int format_of_path(const struct command *command, const char *path, enum format *format,
+		   struct error *err)
+{
+	*format = FORMAT_COUNT - 1;
+	while (*format != FORMAT_TEXT && !has_extension(path, *format))
+		--*format;
+	if (command_has_format(command, *format))
+		return 0;
+	error_format(err, "%s would be %s, and ", path, formats[*format].name);
+	return list_formats(command, err);
+}

@@ -1,0 +1,192 @@
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/parse.h"
+#include "capture/syscall_names.h"
+#include "cli/formats.h"
+#include "cli/options.h"
+
+/* The kernel's clock event fires no faster. */
+#define MAX_SAMPLE_HZ 100000
+#define MIN_INTERVAL_NS (10 * NS_PER_MS)
+#define MAX_MAP_SIZE (1 << 24)
+
+static int expect_count(const char *value, uint64_t max, uint64_t *count, struct error *err)
+{
+	if (!parse_count(value, 1, max, count))
+		return error_set(err, -EINVAL, "expected a whole number from 1 to %" PRIu64, max);
+	return 0;
+}
+
+static int expect_time(const char *value, uint64_t *time_ns, struct error *err)
+{
+	if (!parse_duration(value, time_ns) || !*time_ns)
+		return error_set(err, -EINVAL,
+				 "expected a time above zero, such as 10, 0.5, 500ms or 2m");
+	return 0;
+}
+
+/* Calls `apply` with each item of a list that commas or blanks separate. */
+static int apply_to_each(struct request *request, char *list, struct error *err,
+			 int (*apply)(struct request *, char *, struct error *))
+{
+	int result = error_set(err, -EINVAL, "the list is empty");
+
+	for (char *item; (item = strsep(&list, ", \t\r\n"));) {
+		if (!*item)
+			continue;
+		*err->message = '\0';
+		result = apply(request, item, err);
+		if (result < 0)
+			break;
+	}
+	return result;
+}
+
+static int add_selector(struct request *request, enum selector_kind kind, const char *value)
+{
+	*array_add(&request->selectors) = (struct selector){ kind, must_copy_string(value) };
+	return 0;
+}
+
+static int add_container(struct request *request, char *value, struct error *err)
+{
+	(void)err;
+	return add_selector(request, SELECT_CONTAINER, value);
+}
+
+static int add_cgroup(struct request *request, char *value, struct error *err)
+{
+	(void)err;
+	return add_selector(request, SELECT_CGROUP, value);
+}
+
+static int add_pidns(struct request *request, char *value, struct error *err)
+{
+	(void)err;
+	return add_selector(request, SELECT_PIDNS, value);
+}
+
+static int add_pid(struct request *request, char *value, struct error *err)
+{
+	uint64_t pid;
+
+	return expect_count(value, INT32_MAX, &pid, err)
+		       ?: add_selector(request, SELECT_PID, value);
+}
+
+static int add_pids(struct request *request, char *value, struct error *err)
+{
+	return apply_to_each(request, value, err, add_pid);
+}
+
+static int set_duration(struct request *request, char *value, struct error *err)
+{
+	return expect_time(value, &request->duration_ns, err);
+}
+
+static int set_interval(struct request *request, char *value, struct error *err)
+{
+	int result = expect_time(value, &request->interval_ns, err);
+
+	if (result == 0 && request->interval_ns < MIN_INTERVAL_NS)
+		return error_set(err, -EINVAL, "the shortest interval is 10ms");
+	return result;
+}
+
+static int set_format(struct request *request, char *value, struct error *err)
+{
+	request->has_format = true;
+	return format_parse(request->command, value, &request->format, err);
+}
+
+static int set_output(struct request *request, char *value, struct error *err)
+{
+	(void)err;
+	free(request->output_path);
+	request->output_path = strcmp(value, "-") == 0 ? NULL : must_copy_string(value);
+	return 0;
+}
+
+static int set_ring_size(struct request *request, char *value, struct error *err)
+{
+	uint64_t *size = &request->capture.ring_size;
+
+	if (!parse_size(value, size) || *size < 4096 || *size > MAX_RING_SIZE)
+		return error_set(err, -EINVAL, "expected a size from 4K to 1G");
+	return 0;
+}
+
+static int set_map_size(struct request *request, char *value, struct error *err)
+{
+	return expect_count(value, MAX_MAP_SIZE, &request->capture.map_size, err);
+}
+
+static int set_frequency(struct request *request, char *value, struct error *err)
+{
+	return expect_count(value, MAX_SAMPLE_HZ, &request->capture.sample_hz, err);
+}
+
+static int choose_call(struct request *request, char *name, struct error *err)
+{
+	request->capture.choose_calls = true;
+	if (syscall_choose(name, request->capture.chosen_calls))
+		return 0;
+
+	cleanup_free char *suggestion = syscall_suggest(name);
+
+	if (suggestion)
+		return error_set(err, -EINVAL, "unknown system call '%s'; did you mean %s?", name,
+				 suggestion);
+	return error_set(err, -EINVAL,
+			 "unknown system call '%s'; use the names that syscall-latency prints",
+			 name);
+}
+
+static int choose_calls(struct request *request, char *value, struct error *err)
+{
+	return apply_to_each(request, value, err, choose_call);
+}
+
+#define FLAG(field) .flag_at = offsetof(struct request, field)
+
+const struct option_spec option_specs[] = {
+	{ OPTIONS_PROFILE, 'F', "frequency", "HZ",
+	  "samples for each second of CPU time (default 99)", .apply = set_frequency },
+	{ OPTIONS_PROFILE, 0, "user-only", NULL, "leave out the kernel's frames",
+	  FLAG(capture.user_only) },
+	{ OPTIONS_PROFILE, 0, "kernel-only", NULL, "only time in the kernel, and only its frames",
+	  FLAG(capture.kernel_only) },
+
+	{ OPTIONS_SYSCALL, 0, "syscall", "NAME,...", "only these calls", .apply = choose_calls },
+	{ OPTIONS_SYSCALL, 0, "errors", NULL, "only calls that fail", FLAG(capture.errors_only) },
+	{ OPTIONS_SYSCALL, 0, "map-size", "N", "histogram cells in the kernel (default 131072)",
+	  .apply = set_map_size },
+
+	{ OPTIONS_SCOPE, 'c', "container", "X", "a container, by name, id or id prefix",
+	  .apply = add_container },
+	{ OPTIONS_SCOPE, 0, "cgroup", "PATH", "a cgroup and everything below it",
+	  .apply = add_cgroup },
+	{ OPTIONS_SCOPE, 0, "pidns", "INODE|PATH", "a pid namespace and those nested in it",
+	  .apply = add_pidns },
+	{ OPTIONS_SCOPE, 'p', "pid", "PID,...", "a process, its threads and the children it starts",
+	  .apply = add_pids },
+
+	{ OPTIONS_TRACE, 'd', "duration", "TIME",
+	  "stop after 10, 0.5, 500ms, 2m (default: at Ctrl-C)", .apply = set_duration },
+	{ OPTIONS_TRACE, 'i', "interval", "TIME", "print a result for each interval",
+	  .apply = set_interval },
+	{ OPTIONS_TRACE, 0, "ring-size", "SIZE", "size of the kernel's ring buffer, such as 8M",
+	  .apply = set_ring_size },
+	{ OPTIONS_TRACE, 0, "verbose", NULL, "show libbpf's log, for a bug report",
+	  FLAG(capture.show_libbpf_log) },
+
+	{ OPTIONS_OUTPUT, 0, "format", "FORMAT", "one of the formats below (default text)",
+	  .apply = set_format },
+	{ OPTIONS_OUTPUT, 'o', "output", "FILE", "write there; the extension picks the format",
+	  .apply = set_output },
+	{ OPTIONS_OUTPUT, 'h', "help", NULL, "show this help", FLAG(wants_help) },
+	{},
+};

@@ -1,0 +1,23 @@
+/* The one table of options, which drives both parsing and help. */
+#pragma once
+
+#include "cli/commands.h"
+
+struct option_spec {
+	enum option_group group;
+	char letter; /* or 0 */
+	const char *name;
+	const char *argument; /* or NULL */
+	const char *help;
+	/* With an argument. On failure it says what was expected. */
+	int (*apply)(struct request *request, char *value, struct error *err);
+	/* Without one: the offset of a bool in the request. */
+	size_t flag_at;
+};
+
+/* Ends with an entry that has no name. */
+extern const struct option_spec option_specs[];
+
+/* `argv[0]` is the command's name. */
+int options_parse(struct request *request, int argc, char **argv, struct error *err);
+void request_release(struct request *request);

@@ -1,0 +1,16 @@
+#include "cli/run_trace.h"
+
+const struct command profile_command = {
+	.name = "profile",
+	.summary = "Where does the CPU time go?",
+	.example = "--container web -d 10",
+	.option_groups = OPTIONS_PROFILE | OPTIONS_SCOPE | OPTIONS_TRACE | OPTIONS_OUTPUT,
+	.run = run_trace,
+	.probe = PROBE_PROFILE,
+	.views = {
+		[FORMAT_TEXT] = view_profile_text,
+		[FORMAT_JSON] = view_profile_json,
+		[FORMAT_FOLDED] = view_profile_folded,
+	},
+	.notes = view_profile_notes,
+};

@@ -1,0 +1,277 @@
+#include "cli/run_trace.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "capture/checks.h"
+#include "cli/destination.h"
+#include "cli/program.h"
+#include "scope/containers.h"
+#include "view/text.h"
+
+#define MAX_ANNOUNCED_TARGETS 20
+
+struct run {
+	struct request *request;
+	struct error *err;
+	bool has_failed;
+
+	struct inheritance inheritance;
+	int signal_fd;
+	/* The SIGINT or SIGTERM that ended the trace. */
+	struct signalfd_siginfo stop_signal;
+
+	struct destination destination;
+	struct scope scope;
+	struct trace trace;
+	struct stream stream;
+	struct capture *capture;
+	struct program program;
+};
+
+static void release_run(struct run *run)
+{
+	capture_free(run->capture);
+	stream_release(&run->stream);
+	trace_release(&run->trace);
+	scope_release(&run->scope);
+	destination_close(&run->destination);
+	close_at(&run->signal_fd);
+}
+
+/* Done first, so that a signal during start-up still gives a result. */
+static int prepare_process(struct run *run)
+{
+	struct inheritance *inheritance = &run->inheritance;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &signals, &inheritance->blocked);
+	inheritance->on_broken_pipe = signal(SIGPIPE, SIG_IGN);
+	inheritance->on_child = signal(SIGCHLD, SIG_DFL);
+
+	/* Each target, CPU and mapped file takes a descriptor or two. */
+	getrlimit(RLIMIT_NOFILE, &inheritance->open_files);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ inheritance->open_files.rlim_max,
+						   inheritance->open_files.rlim_max });
+
+	run->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	return run->signal_fd < 0 ? error_from_errno(run->err, "cannot wait for signals") : 0;
+}
+
+static void show_interval(struct run *run)
+{
+	const struct request *request = run->request;
+
+	request->command->views[request->format](&run->trace, &run->destination.output);
+	run->has_failed |= destination_flush(&run->destination, run->err) < 0;
+	if (request->format != FORMAT_TEXT && request->format != FORMAT_JSON &&
+	    !run->destination.is_closed) {
+		struct output notes = output_for(stderr, request);
+
+		request->command->notes(&run->trace, &notes);
+	}
+}
+
+static void consume(void *context, const struct record *record)
+{
+	struct run *run = context;
+
+	switch (trace_apply(&run->trace, record)) {
+	case TRACE_GOES_ON:
+		break;
+	case TRACE_INTERVAL_ENDED:
+		show_interval(run);
+		trace_next_interval(&run->trace);
+		break;
+	case TRACE_BAD_RECORD:
+		error_format(run->err, "a record of type %d is malformed; please report this",
+			     record->type);
+		run->has_failed = true;
+	}
+}
+
+static void announce(const struct run *run)
+{
+	const struct request *request = run->request;
+	const struct scope *scope = &run->scope;
+	bool traces_program = scope->targets.items[0].kind == SELECT_PROGRAM;
+	struct output output = output_for(stderr, request);
+	cleanup_free char *line = NULL;
+	size_t size;
+
+	/* In one piece, since scripts wait for it. */
+	output.file = must(open_memstream(&line, &size));
+	fputs("Tracing ", output.file);
+	for (size_t i = 0; i < MIN(scope->targets.count, MAX_ANNOUNCED_TARGETS); i++) {
+		const struct target *target = &scope->targets.items[i];
+
+		fputs(i ? ", " : "", output.file);
+		print_untrusted(&output, target->name);
+		if (target->kind == SELECT_PID)
+			fprintf(output.file, " (pid %d)", target->pid);
+		if (target->is_everything)
+			fputs(" (which holds every process here)", output.file);
+	}
+	if (scope->targets.count > MAX_ANNOUNCED_TARGETS)
+		fprintf(output.file, " and %zu more", scope->targets.count - MAX_ANNOUNCED_TARGETS);
+	if (request->duration_ns)
+		fprintf(output.file, " for %s",
+			format_duration(request->duration_ns, output.unicode).text);
+	if (request->program && !traces_program) {
+		fputs(" while ", output.file);
+		print_untrusted(&output, request->program[0]);
+		fputs(" runs untraced", output.file);
+	}
+	fputs(request->program || request->duration_ns ? ".\n" : ". Ctrl-C ends the trace.\n",
+	      output.file);
+	fclose(output.file);
+	fputs(line, stderr);
+}
+
+static void read_signals(struct run *run)
+{
+	struct signalfd_siginfo received;
+
+	while (read(run->signal_fd, &received, sizeof(received)) > 0)
+		if (received.ssi_signo != SIGCHLD)
+			run->stop_signal = received;
+}
+
+static void wait_for_work(struct run *run, uint64_t deadline_ns)
+{
+	struct pollfd sources[] = {
+		{ .fd = fileno(run->destination.output.file) },
+		{ .fd = run->signal_fd, .events = POLLIN },
+		{ .fd = capture_fd(run->capture), .events = POLLIN },
+	};
+
+	poll(sources, COUNT_OF(sources),
+	     ms_until(MIN(deadline_ns, monotonic_ns() + CAPTURE_POLL_NS)));
+	run->destination.is_closed |= sources[0].revents != 0;
+	if (sources[1].revents)
+		read_signals(run);
+	capture_poll(run->capture);
+}
+
+static bool is_over(struct run *run, uint64_t end_ns)
+{
+	if (run->stop_signal.ssi_signo || run->has_failed || run->destination.is_closed ||
+	    monotonic_ns() >= end_ns)
+		return true;
+	return run->request->program ? program_reap(&run->program)
+				     : capture_all_targets_ended(run->capture);
+}
+
+static void follow(struct run *run, uint64_t start_ns)
+{
+	uint64_t interval_ns = run->request->interval_ns;
+	uint64_t end_ns =
+		run->request->duration_ns ? start_ns + run->request->duration_ns : UINT64_MAX;
+	uint64_t next_ns = interval_ns ? start_ns + interval_ns : UINT64_MAX;
+
+	for (;;) {
+		wait_for_work(run, MIN(next_ns, end_ns));
+		if (is_over(run, end_ns))
+			break;
+		if (monotonic_ns() < next_ns)
+			continue;
+		run->has_failed |= capture_end_interval(run->capture, false, run->err) < 0;
+		next_ns += ((monotonic_ns() - next_ns) / interval_ns + 1) * interval_ns;
+	}
+	if (!run->has_failed && !run->destination.is_closed)
+		run->has_failed |= capture_end_interval(run->capture, true, run->err) < 0;
+}
+
+/* The trace is over and the program is not. Another signal kills it. */
+static void end_program(struct run *run)
+{
+	int signal = run->stop_signal.ssi_signo ?: SIGTERM;
+
+	/* The terminal has sent Ctrl-C to both. */
+	if (run->stop_signal.ssi_code != SI_KERNEL)
+		kill(run->program.pid, signal);
+	while (!program_reap(&run->program)) {
+		run->stop_signal.ssi_signo = 0;
+		poll(&(struct pollfd){ .fd = run->signal_fd, .events = POLLIN }, 1, -1);
+		read_signals(run);
+		if (run->stop_signal.ssi_signo)
+			kill(run->program.pid, SIGKILL);
+	}
+}
+
+static int trace_program(struct run *run, uint64_t start_ns)
+{
+	const struct request *request = run->request;
+
+	capture_adopt_children(run->capture, true);
+
+	int result =
+		program_start(&run->program, request->program, &run->inheritance,
+			      request->format != FORMAT_TEXT && !request->output_path, run->err);
+
+	capture_adopt_children(run->capture, false);
+	if (result < 0)
+		return run->program.status;
+	run->has_failed = destination_claim(&run->destination, run->err) < 0;
+	follow(run, start_ns);
+	capture_free(take_pointer(run->capture));
+
+	bool is_cut_short = !program_reap(&run->program) && !run->stop_signal.ssi_signo;
+
+	if (run->program.pid)
+		end_program(run);
+	if (run->has_failed)
+		return STATUS_TRACER_FAILED;
+	return is_cut_short ? STATUS_OK : run->program.status;
+}
+
+static int refuse_without_scope(const struct request *request, struct error *err)
+{
+	cleanup(containers_release) struct containers containers = {};
+
+	error_format(err, "%s needs a scope: --container, --cgroup, --pidns, --pid or -- PROGRAM.",
+		     request->command->name);
+	containers_discover(&containers);
+	containers_append_list(&containers, err);
+	return STATUS_USAGE;
+}
+
+int run_trace(struct request *request, struct error *err)
+{
+	cleanup(release_run) struct run run = { .request = request, .err = err, .signal_fd = -1 };
+	int failure = request->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
+
+	if (!request->selectors.count && !request->program)
+		return refuse_without_scope(request, err);
+	if (!request->selectors.count)
+		*array_add(&request->selectors) =
+			(struct selector){ SELECT_PROGRAM, must_copy_string(request->program[0]) };
+	request->capture.probes[request->command->probe] = true;
+	run.stream = (struct stream){ .consume = consume, .consumer = &run };
+	if (prepare_process(&run) < 0 || checks_require_access(err) < 0 ||
+	    scope_resolve(&run.scope, request->selectors.items, request->selectors.count, err) <
+		    0 ||
+	    destination_open(&run.destination, request, err) < 0)
+		return failure;
+	run.capture = capture_start(&run.scope, &request->capture, &run.stream, err);
+	if (!run.capture)
+		return failure;
+
+	uint64_t start_ns = monotonic_ns();
+
+	announce(&run);
+	if (request->program)
+		return trace_program(&run, start_ns);
+	if (destination_claim(&run.destination, err) < 0)
+		return failure;
+	follow(&run, start_ns);
+	return run.has_failed ? failure : STATUS_OK;
+}

@@ -1,0 +1,14 @@
+#include <string.h>
+
+#include "cli/commands.h"
+#include "symbols/protocol.h"
+
+int main(int argc, char **argv)
+{
+	/* The helper processes are this program, under another name. */
+	if (argc == 1 && strcmp(argv[0], OPENER_NAME) == 0)
+		return opener_main();
+	if (argc == 1 && strcmp(argv[0], WORKER_NAME) == 0)
+		return worker_main();
+	return cli_main(argc, argv);
+}

@@ -1,0 +1,26 @@
+/* Stacks merged by the labels of their frames. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/memory.h"
+#include "base/table.h"
+
+struct call_node {
+	const char *label;
+	uint64_t total;
+	uint64_t self;
+	ARRAY(struct call_node *) children;
+};
+
+struct call_tree {
+	struct call_node root;
+	struct table nodes; /* by parent and label */
+};
+
+/* Adds `count` to the child with this label. Labels are compared as pointers, and not copied. */
+struct call_node *call_tree_descend(struct call_tree *tree, struct call_node *parent,
+				    const char *label, uint64_t count);
+/* Puts each node's largest child first. */
+void call_tree_sort(struct call_tree *tree);
+void call_tree_release(struct call_tree *tree);

@@ -1,0 +1,48 @@
+/* The files and frames that stacks refer to by number. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/memory.h"
+#include "base/table.h"
+#include "stream/records.h"
+
+struct code_source {
+	const char *path;
+	const char *build_id; /* or NULL */
+};
+
+struct frame {
+	enum frame_kind kind;
+	uint32_t file; /* 0 if unknown */
+	uint64_t offset;
+	const char *name; /* or NULL */
+};
+
+struct code {
+	ARRAY(struct code_source) files;
+	ARRAY(struct frame) frames;
+	/* Each string once, so that equal strings are equal pointers. */
+	struct table strings;
+};
+
+/* These return false for a record that refers to something undefined. */
+bool code_add_file(struct code *code, const struct record *record);
+bool code_add_frame(struct code *code, const struct record *record);
+bool code_add_name(struct code *code, const struct record *record);
+void code_release(struct code *code);
+
+/* Whether the frame numbers in the record's tail are all defined. */
+bool code_has_frames(const struct code *code, const struct record *record);
+
+static inline const struct frame *code_frame(const struct code *code, uint32_t number)
+{
+	return &code->frames.items[number - 1];
+}
+
+/* NULL if it is unknown. */
+static inline const struct code_source *code_file_of(const struct code *code,
+						     const struct frame *frame)
+{
+	return frame->file ? &code->files.items[frame->file - 1] : NULL;
+}

@@ -1,0 +1,41 @@
+#include "model/histogram.h"
+
+#include <sys/param.h>
+
+uint64_t bucket_high(unsigned int bucket)
+{
+	return bucket + 1 < BUCKET_COUNT ? bucket_low(bucket + 1) : UINT64_MAX;
+}
+
+uint64_t histogram_add_band(struct histogram *histogram, unsigned int first_bucket,
+			    const uint64_t *counts, uint64_t total_ns, uint64_t max_ns)
+{
+	uint64_t added = 0;
+
+	for (unsigned int i = 0; i < BAND_BUCKETS && first_bucket + i < BUCKET_COUNT; i++) {
+		if (!counts[i])
+			continue;
+		histogram->buckets[first_bucket + i] += counts[i];
+		added += counts[i];
+		/* A flush can take a call's time just before its count is added. */
+		max_ns = MAX(max_ns, bucket_low(first_bucket + i));
+	}
+	histogram->count += added;
+	histogram->total_ns += total_ns;
+	histogram->max_ns = MAX(histogram->max_ns, max_ns);
+	return added;
+}
+
+uint64_t histogram_percentile(const struct histogram *histogram, unsigned int percent)
+{
+	uint64_t rank = ((unsigned __int128)histogram->count * percent + 99) / 100, seen = 0;
+
+	for (unsigned int bucket = 0; rank < histogram->count && bucket < BUCKET_COUNT; bucket++) {
+		seen += histogram->buckets[bucket];
+		if (seen >= rank)
+			return MIN(histogram->max_ns,
+				   bucket_low(bucket) +
+					   (bucket_high(bucket) - bucket_low(bucket)) / 2);
+	}
+	return histogram->max_ns;
+}

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <stdint.h>
+
+#include "bpf/buckets.h"
+
+struct histogram {
+	uint64_t count;
+	uint64_t total_ns;
+	uint64_t max_ns;
+	uint64_t buckets[BUCKET_COUNT];
+};
+
+/* `counts` has BAND_BUCKETS entries. Returns how many values they add. */
+uint64_t histogram_add_band(struct histogram *histogram, unsigned int first_bucket,
+			    const uint64_t *counts, uint64_t total_ns, uint64_t max_ns);
+/* Within 6.25% of the value that `percent` of all values are at or below. */
+uint64_t histogram_percentile(const struct histogram *histogram, unsigned int percent);
+
+/* Just past the largest value in the bucket. */
+uint64_t bucket_high(unsigned int bucket);

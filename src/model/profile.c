@@ -1,0 +1,80 @@
+#include "model/profile.h"
+
+#include "base/cleanup.h"
+#include "model/tally.h"
+#include "stream/reader.h"
+
+struct stack_key {
+	char comm[16];
+	uint32_t complete;
+	uint32_t frames[];
+};
+
+void profile_add_sample(struct profile *profile, const struct record *record)
+{
+	const struct sample_record *sample = record_body(record);
+	size_t frames_size;
+	const void *frames = record_tail(record, &frames_size);
+	size_t key_size = sizeof(struct stack_key) + frames_size;
+	cleanup_free struct stack_key *key = must(calloc(1, key_size));
+
+	memcpy(key->comm, sample->thread.comm, strnlen(sample->thread.comm, sizeof(key->comm) - 1));
+	key->complete = sample->complete != 0;
+	memcpy(key->frames, frames, frames_size);
+
+	struct stack_count *stack =
+		table_find_or_add(&profile->stacks, key, key_size, sizeof(*stack));
+	const struct stack_key *stored = table_key(stack);
+
+	*stack = (struct stack_count){ stored->comm, stored->complete, stored->frames,
+				       frames_size / sizeof(uint32_t), stack->count + 1 };
+	profile->samples++;
+}
+
+void profile_clear(struct profile *profile)
+{
+	table_clear(&profile->stacks);
+	profile->samples = 0;
+}
+
+static int compare_stacks(const void *left, const void *right)
+{
+	const struct stack_count *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return compare_numbers(b->count, a->count) ?:
+		       compare_numbers(a->depth, b->depth) ?:
+							     memcmp(table_key(a), table_key(b), table_key_size(a));
+}
+
+stack_list profile_sorted(const struct profile *profile)
+{
+	stack_list list = {};
+
+	table_for_each(struct stack_count, stack, &profile->stacks)
+		*array_add(&list) = stack;
+	array_sort(&list, compare_stacks);
+	return list;
+}
+
+struct profile_quality profile_quality(const struct profile *profile, const struct code *code)
+{
+	cleanup_free uint64_t *unnamed = must(calloc(code->files.count + 1, sizeof(*unnamed)));
+	struct profile_quality quality = {};
+	uint64_t most_unnamed = 0;
+
+	table_for_each(struct stack_count, stack, &profile->stacks) {
+		quality.whole_samples += stack->complete ? stack->count : 0;
+		quality.frames += stack->depth * stack->count;
+		for (size_t i = 0; i < stack->depth; i++) {
+			const struct frame *frame = code_frame(code, stack->frames[i]);
+
+			*(frame->name ? &quality.named_frames : &unnamed[frame->file]) +=
+				stack->count;
+			if (frame->file && unnamed[frame->file] > most_unnamed) {
+				most_unnamed = unnamed[frame->file];
+				quality.least_named_file = code_file_of(code, frame)->path;
+			}
+		}
+	}
+	return quality;
+}

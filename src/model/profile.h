@@ -1,0 +1,35 @@
+/* One target's samples in one interval. */
+#pragma once
+
+#include "model/code.h"
+
+struct stack_count {
+	const char *comm;
+	bool complete;
+	const uint32_t *frames; /* outermost first */
+	size_t depth;
+	uint64_t count;
+};
+
+typedef ARRAY(const struct stack_count *) stack_list;
+
+struct profile {
+	uint64_t samples;
+	struct table stacks; /* of struct stack_count */
+};
+
+/* Frames and samples are weighed by their counts. */
+struct profile_quality {
+	uint64_t whole_samples;
+	uint64_t frames;
+	uint64_t named_frames;
+	/* The file with the most unnamed frames, or NULL. */
+	const char *least_named_file;
+};
+
+void profile_add_sample(struct profile *profile, const struct record *record);
+void profile_clear(struct profile *profile);
+
+/* Most samples first. The caller frees the array. */
+stack_list profile_sorted(const struct profile *profile);
+struct profile_quality profile_quality(const struct profile *profile, const struct code *code);

@@ -1,0 +1,40 @@
+/* What the records say of the current interval. */
+#pragma once
+
+#include "model/profile.h"
+#include "model/syscalls.h"
+
+struct traced_target {
+	char *strings[TARGET_STRING_COUNT]; /* "" where one does not apply */
+	struct target_record facts;
+	enum target_state state;
+	struct table advice; /* the keys are the sentences */
+	struct syscalls syscalls;
+	struct profile profile;
+};
+
+struct trace {
+	struct start_record start;
+	/* Of the interval, since the start of the trace. */
+	uint64_t from_ns, to_ns;
+	bool is_last_interval;
+	ARRAY(struct traced_target) targets;
+	struct code code;
+	struct table lost; /* a tally */
+	uint64_t samples_taken;
+};
+
+enum trace_progress {
+	TRACE_GOES_ON,
+	/* Show it, then call trace_next_interval(). */
+	TRACE_INTERVAL_ENDED,
+	TRACE_BAD_RECORD,
+};
+
+enum trace_progress trace_apply(struct trace *trace, const struct record *record);
+void trace_next_interval(struct trace *trace);
+void trace_release(struct trace *trace);
+
+const char *target_state_name(enum target_state state);
+/* Why a target has no result: "lost", "ended", "frozen" or "idle". */
+const char *trace_why_empty(const struct trace *trace, const struct traced_target *target);

@@ -1,0 +1,19 @@
+/* Takes records apart. Check one with record_is_sound() before anything else. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "stream/records.h"
+
+/* Whether body and tail fit the type. An unknown type is sound, and its reader skips it. */
+bool record_is_sound(const struct record *record);
+
+static inline const void *record_body(const struct record *record)
+{
+	return record + 1;
+}
+
+const void *record_tail(const struct record *record, size_t *size);
+/* The tail's string at `index`, or "" past the last. */
+const char *record_string(const struct record *record, size_t index);

@@ -1,0 +1,165 @@
+/*
+ * Everything that is known about a trace is a record. The model reads these and nothing else.
+ * A record is this header, a body of fixed-width fields, and a tail of strings or numbers. It
+ * holds no pointer, no kernel address, and no number that only one machine can interpret.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "bpf/buckets.h"
+
+#define RECORD_MAX_SIZE (1 << 20)
+
+enum record_type {
+	RECORD_START = 1,
+	RECORD_TARGET,
+	RECORD_TARGET_STATE,
+	RECORD_INTERVAL,
+	RECORD_LOST,
+	RECORD_ADVICE,
+	RECORD_CALLS,
+	RECORD_OPEN_CALL,
+	RECORD_FILE,
+	RECORD_FRAME,
+	RECORD_NAME,
+	RECORD_SAMPLE,
+	RECORD_SAMPLES_TAKEN,
+	RECORD_TYPE_END,
+};
+
+struct record {
+	uint32_t size; /* of header, body and tail, without the padding to 8 bytes */
+	uint16_t type;
+	uint16_t body_size; /* lets a body grow at its end without moving the tail */
+	uint64_t time_ns;   /* since the start of the trace */
+};
+
+struct start_record {
+	uint64_t realtime_ns;
+	uint64_t sample_hz;
+};
+
+enum namespace_kind {
+	NAMESPACE_PID,
+	NAMESPACE_CGROUP,
+	NAMESPACE_MNT,
+	NAMESPACE_NET,
+	NAMESPACE_IPC,
+	NAMESPACE_UTS,
+	NAMESPACE_USER,
+	NAMESPACE_TIME,
+	NAMESPACE_COUNT,
+};
+
+extern const char *const namespace_names[NAMESPACE_COUNT];
+
+struct namespace_id {
+	uint64_t dev;
+	uint64_t ino; /* 0 if unknown */
+};
+
+enum target_string {
+	TARGET_ID,
+	TARGET_NAME,
+	TARGET_RUNTIME,
+	TARGET_POD,
+	TARGET_IMAGE,
+	TARGET_CGROUP,
+	TARGET_STRING_COUNT,
+};
+
+/* Tail: the strings of enum target_string, empty where they do not apply. */
+struct target_record {
+	uint32_t target; /* 1, 2, ... in the order of these records; so are files and frames */
+	uint32_t pid;
+	uint64_t cgroup_id;
+	struct namespace_id namespaces[NAMESPACE_COUNT];
+};
+
+enum target_state {
+	TARGET_RUNNING,
+	TARGET_FROZEN,
+	TARGET_ENDED,
+};
+
+struct target_state_record {
+	uint32_t target;
+	uint32_t state;
+};
+
+/* Closes the interval that began at the previous one, or at the start. */
+struct interval_record {
+	uint64_t is_last;
+};
+
+/* Tail: the cause. */
+struct lost_record {
+	uint64_t count;
+};
+
+/* Tail: a sentence on what would make this target's results better. */
+struct advice_record {
+	uint64_t target;
+};
+
+/* More calls for one band of a histogram. Tail: the call's name; the error's name, or "". */
+struct calls_record {
+	uint32_t target;
+	uint16_t first_bucket;
+	uint16_t denied;
+	uint64_t total_ns;
+	uint64_t max_ns;
+	uint64_t counts[BAND_BUCKETS];
+};
+
+struct record_thread {
+	uint32_t target;
+	uint32_t pid;
+	uint32_t tid;
+	uint32_t container_pid;
+	char comm[16];
+};
+
+/* A call that is in no histogram. Tail: its name. */
+struct open_call_record {
+	struct record_thread thread;
+	uint64_t age_ns;
+	uint32_t before_trace; /* then the age is a lower bound */
+	uint32_t has_returned;
+};
+
+/* Tail: the path as its process sees it; the build id in hexadecimal, or "". */
+struct file_record {
+	uint64_t file;
+};
+
+enum frame_kind {
+	FRAME_USER,
+	FRAME_KERNEL,
+	FRAME_JIT,
+};
+
+/* A place in code, defined before the first stack that has it. */
+struct frame_record {
+	uint32_t frame;
+	uint32_t file;	 /* 0 if unknown */
+	uint64_t offset; /* in the file; for the kernel and JIT code, in the function */
+	uint64_t kind;
+};
+
+/* Tail: the function's name. */
+struct name_record {
+	uint64_t frame;
+};
+
+/* Tail: 32-bit frame numbers, outermost first. */
+struct sample_record {
+	struct record_thread thread;
+	uint64_t complete;
+};
+
+/* Counted in the kernel, apart from the samples: those shown and those lost add up to it. */
+struct samples_taken_record {
+	uint64_t count;
+};

@@ -1,0 +1,17 @@
+/* A program or library, parsed as far as the questions about it need. Runs in the worker. */
+#pragma once
+
+#include <libelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct binary;
+
+/* Takes over `elf`. Returns NULL if that is NULL or no ELF file. */
+struct binary *binary_new(Elf *elf);
+void binary_free(struct binary *binary);
+
+/* In hexadecimal, or "". */
+const char *binary_build_id(struct binary *binary);
+/* The function at an offset in the file, or NULL. */
+const char *binary_function_at(struct binary *binary, uint64_t offset);

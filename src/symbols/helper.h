@@ -1,0 +1,22 @@
+/* A helper process, started when first needed and ended if it misses a deadline. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/memory.h"
+
+struct helper {
+	const char *name;
+	int handover_fd;
+	pid_t pid; /* 0 while there is none */
+	int socket;
+	/* Killed, but perhaps stuck in the kernel, so never waited for. */
+	ARRAY(pid_t) unreaped;
+};
+
+/* Returns the reply's size; -ETIMEDOUT or -EPIPE mean that the helper and all it held are gone. */
+ssize_t helper_call(struct helper *helper, const void *request, size_t request_size, int fd,
+		    void *reply, size_t reply_capacity, uint64_t patience_ns);
+void helper_release(struct helper *helper);

@@ -1,0 +1,25 @@
+/* The tracer's side of protocol.h. Every call returns within a deadline. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+#include "symbols/protocol.h"
+
+struct symbolizer;
+
+struct symbolizer *symbolizer_new(struct error *err);
+void symbolizer_free(struct symbolizer *symbolizer);
+
+/* Has a file opened and held under `request->file`. `root` may be -1. Returns a negative errno. */
+int symbolizer_open(struct symbolizer *symbolizer, const struct open_request *request, int root,
+		    struct file_stamp *stamp);
+
+/*
+ * Returns the size of the answer, which is followed by a NUL and lasts until the next call. Or:
+ * -ENOENT     the worker was replaced since the file was opened: open it again
+ * -ESTALE     the file has changed
+ * -ETIMEDOUT  or -EPIPE: the question hung or crashed the worker
+ */
+int symbolizer_ask(struct symbolizer *symbolizer, enum work_kind kind, uint32_t file,
+		   uint64_t offset, const void **answer);

@@ -1,0 +1,121 @@
+#include "view/json.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+json_t *json_text(const char *bytes)
+{
+	cleanup_free char *text = bytes ? text_as_utf8(bytes) : NULL;
+
+	return text ? json_string(text) : json_null();
+}
+
+json_t *json_tally(const struct table *tally)
+{
+	json_t *object = json_object();
+
+	table_for_each(uint64_t, count, tally) {
+		cleanup_free char *name = text_as_utf8(table_key(count));
+
+		json_add_number(object, name, *count);
+	}
+	return object;
+}
+
+void json_add_histogram(json_t *object, const struct histogram *histogram)
+{
+	json_add_number(object, "count", histogram->count);
+	json_add_number(object, "total_ns", histogram->total_ns);
+	json_add_number(object, "max_ns", histogram->max_ns);
+	json_add_number(object, "p50_ns", histogram_percentile(histogram, 50));
+	json_add_number(object, "p90_ns", histogram_percentile(histogram, 90));
+	json_add_number(object, "p99_ns", histogram_percentile(histogram, 99));
+
+	json_t *buckets = json_add(object, "buckets", json_array());
+
+	for (unsigned int i = 0; i < BUCKET_COUNT; i++) {
+		if (!histogram->buckets[i])
+			continue;
+
+		json_t *bucket = json_append_object(buckets);
+
+		json_add_number(bucket, "lo_ns", bucket_low(i));
+		json_add_number(bucket, "hi_ns", bucket_high(i));
+		json_add_number(bucket, "count", histogram->buckets[i]);
+	}
+}
+
+static json_t *json_time(uint64_t realtime_ns)
+{
+	time_t seconds = realtime_ns / NS_PER_SECOND;
+	char date[32];
+
+	strftime(date, sizeof(date), "%FT%T", gmtime(&seconds));
+	return json_sprintf("%s.%06" PRIu64 "Z", date, realtime_ns % NS_PER_SECOND / NS_PER_US);
+}
+
+json_t *json_result(const struct trace *trace, const struct output *output)
+{
+	json_t *result = json_object();
+
+	json_add_number(result, "schema", JSON_SCHEMA);
+	json_add(result, "command", json_text(output->command));
+	json_add(result, "start", json_time(trace->start.realtime_ns + trace->from_ns));
+	json_add_number(result, "duration_ns", trace->to_ns - trace->from_ns);
+	json_add(result, "lost", json_tally(&trace->lost));
+	json_add(result, "targets", json_array());
+	return result;
+}
+
+static json_t *json_namespaces(const struct namespace_id *namespaces)
+{
+	json_t *object = json_object();
+
+	for (int kind = 0; kind < NAMESPACE_COUNT; kind++) {
+		if (!namespaces[kind].ino)
+			continue;
+
+		json_t *id = json_add(object, namespace_names[kind], json_object());
+
+		json_add_number(id, "dev", namespaces[kind].dev);
+		json_add_number(id, "ino", namespaces[kind].ino);
+	}
+	return object;
+}
+
+json_t *json_add_target(json_t *result, const struct trace *trace,
+			const struct traced_target *target, bool is_empty)
+{
+	static const char *const keys[TARGET_STRING_COUNT] = {
+		[TARGET_ID] = "id",   [TARGET_NAME] = "name",	[TARGET_RUNTIME] = "runtime",
+		[TARGET_POD] = "pod", [TARGET_IMAGE] = "image", [TARGET_CGROUP] = "cgroup",
+	};
+	json_t *object = json_append_object(json_object_get(result, "targets"));
+
+	for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
+		json_add(object, keys[i],
+			 json_text(*target->strings[i] ? target->strings[i] : NULL));
+	json_add_number(object, "cgroup_id", target->facts.cgroup_id);
+	json_add(object, "namespaces", json_namespaces(target->facts.namespaces));
+	json_add(object, "state", json_text(target_state_name(target->state)));
+	if (is_empty)
+		json_add(object, "empty", json_text(trace_why_empty(trace, target)));
+
+	json_t *advice = json_add(object, "advice", json_array());
+
+	table_for_each(uint64_t, sentence, &target->advice)
+		json_array_append_new(advice, json_text(table_key(sentence)));
+	return object;
+}
+
+void json_print_line(json_t *object, const struct output *output)
+{
+	/* ASCII, so that no control character of Unicode's reaches a terminal. */
+	json_dumpf(object, output->file, JSON_COMPACT | JSON_ENSURE_ASCII);
+	fputc('\n', output->file);
+	json_decref(object);
+}

@@ -1,0 +1,120 @@
+#include <sys/param.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "view/text.h"
+
+/* A younger call is just one that the end of the interval happened to cut. */
+#define MIN_WAITING_NS NS_PER_MS
+#define MAX_WAITING_LINES 10
+
+static void print_errors(const struct output *output, const struct syscall_summary *call)
+{
+	tally_list errors = tally_sorted(&call->errors);
+
+	array_for_each(error, &errors) {
+		fprintf(output->file, "%s%s ", error == errors.items ? "   " : ", ",
+			format_count(error->count).text);
+		print_untrusted(output, error->name);
+	}
+	if (call->denied)
+		fprintf(output->file, "   (%s denied by seccomp)", format_count(call->denied).text);
+	array_free(&errors);
+}
+
+static void print_table(const struct output *output, const syscall_list *calls)
+{
+	int name_width = strlen("SYSCALL"), count_width = strlen("CALLS");
+
+	array_for_each(call, calls) {
+		name_width = MAX(name_width, (int)strlen((*call)->name));
+		count_width =
+			MAX(count_width, (int)strlen(format_count((*call)->latency.count).text));
+	}
+	fprintf(output->file, "\n%-*s  %*s%9s%9s%9s%9s   ERRORS\n", name_width, "SYSCALL",
+		count_width, "CALLS", "TOTAL", "P50", "P99", "MAX");
+	array_for_each(call, calls) {
+		const struct histogram *latency = &(*call)->latency;
+		const uint64_t times_ns[] = { latency->total_ns, histogram_percentile(latency, 50),
+					      histogram_percentile(latency, 99), latency->max_ns };
+
+		print_untrusted(output, (*call)->name);
+		fprintf(output->file, "%*s", name_width - (int)strlen((*call)->name) + 2, "");
+		print_padded(output, format_count(latency->count).text, count_width);
+		for (size_t i = 0; i < COUNT_OF(times_ns); i++)
+			print_padded(output, format_duration(times_ns[i], output->unicode).text, 9);
+		print_errors(output, *call);
+		fputc('\n', output->file);
+	}
+}
+
+struct waiting_group {
+	const struct waiting_call *oldest;
+	uint64_t others;
+};
+
+/* A pool's threads all wait in the same call, so they share a line. */
+static void print_waiting(const struct output *output, const char *title,
+			  const waiting_calls *calls)
+{
+	cleanup(table_clear) struct table groups = {};
+	size_t lines = 0;
+
+	array_for_each(call, calls) {
+		if (call->age_ns < MIN_WAITING_NS)
+			break;
+
+		cleanup_free char *key = must_format("%s %s", call->name, call->thread.comm);
+		struct waiting_group *group =
+			table_find_or_add(&groups, key, strlen(key), sizeof(*group));
+
+		group->others += group->oldest != NULL;
+		group->oldest = group->oldest ?: call;
+	}
+	table_for_each(struct waiting_group, group, &groups) {
+		const struct waiting_call *call = group->oldest;
+
+		if (lines == MAX_WAITING_LINES) {
+			fprintf(output->file, "%s: %zu more, in --format json\n", title,
+				table_count(&groups) - lines);
+			break;
+		}
+		fprintf(output->file, "%s%s: ", lines++ ? "" : "\n", title);
+		print_untrusted(output, call->name);
+		fprintf(output->file, ", %s%s, in ", call->before_trace ? "at least " : "",
+			format_duration(call->age_ns, output->unicode).text);
+		print_untrusted(output, call->thread.comm);
+		fprintf(output->file, " (pid %u", call->thread.pid);
+		if (call->thread.container_pid != call->thread.pid)
+			fprintf(output->file, ", %u inside", call->thread.container_pid);
+		fputc(')', output->file);
+		if (group->others)
+			fprintf(output->file, " and %s more thread%s",
+				format_count(group->others).text, plural(group->others));
+		fputc('\n', output->file);
+	}
+}
+
+void view_syscalls_text(const struct trace *trace, const struct output *output)
+{
+	array_for_each(target, &trace->targets) {
+		syscall_list calls = syscalls_sorted(&target->syscalls);
+
+		print_target_heading(output, trace, target, target->syscalls.count, "call");
+		if (calls.count)
+			print_table(output, &calls);
+		array_for_each(call, &calls) {
+			fputc('\n', output->file);
+			print_untrusted(output, (*call)->name);
+			fputc('\n', output->file);
+			print_histogram(output, &(*call)->latency);
+		}
+		print_waiting(output, "Returned, but began before the trace",
+			      &target->syscalls.began_earlier);
+		print_waiting(output, "Still waiting", &target->syscalls.in_flight);
+		array_free(&calls);
+	}
+	if (table_count(&trace->lost))
+		fputc('\n', output->file);
+	print_losses(output, trace);
+}

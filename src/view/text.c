@@ -1,0 +1,231 @@
+#include "view/text.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#define SHORT_ID_LENGTH 12
+#define MAX_ADVICE_LINES 5
+#define MAX_BAR_WIDTH 40
+
+struct short_text format_count(uint64_t count)
+{
+	struct short_text result = {};
+	char digits[21], *end = result.text;
+	int length = sprintf(digits, "%" PRIu64, count);
+
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			*end++ = ',';
+		*end++ = digits[i];
+	}
+	return result;
+}
+
+struct short_text format_duration(uint64_t duration_ns, bool unicode)
+{
+	const char *const units[] = { "ns", unicode ? "µs" : "us", "ms", "s" };
+	struct short_text result;
+	double value = duration_ns;
+	size_t unit = 0;
+
+	for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+		value /= 1000;
+	snprintf(result.text, sizeof(result.text), "%.*f %s", unit && value < 99.95 ? 1 : 0, value,
+		 units[unit]);
+	return result;
+}
+
+struct short_text format_percent(uint64_t part, uint64_t whole)
+{
+	double percent = whole ? 100.0 * part / whole : 0;
+	struct short_text result;
+
+	if (part && part < whole)
+		percent = MIN(MAX(percent, 0.1), 99.9);
+	snprintf(result.text, sizeof(result.text), "%.1f%%", percent);
+	return result;
+}
+
+void print_style(const struct output *output, enum style style)
+{
+	if (output->colour)
+		fprintf(output->file, "\033[%dm", style);
+}
+
+void print_untrusted(const struct output *output, const char *bytes)
+{
+	cleanup_free char *text = text_as_printable(bytes, "");
+
+	fputs(text, output->file);
+}
+
+void print_padded(const struct output *output, const char *text, int width)
+{
+	int padding = MAX(abs(width) - text_width(text), 0);
+
+	fprintf(output->file, "%*s%s%*s", width > 0 ? padding : 0, "", text,
+		width < 0 ? padding : 0, "");
+}
+
+void print_bar(const struct output *output, uint64_t value, uint64_t largest, int width)
+{
+	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
+	int steps = output->unicode ? 8 : 1;
+	int length = value ? MAX((int)((double)value / largest * width * steps), 1) : 0;
+
+	for (int i = 0; i < length / steps; i++)
+		fputs(output->unicode ? "█" : "#", output->file);
+	fputs(eighths[length % steps], output->file);
+}
+
+static void print_identity(const struct output *output, const struct traced_target *target)
+{
+	char *const *strings = target->strings;
+	cleanup_free char *short_id = must(strndup(strings[TARGET_ID], SHORT_ID_LENGTH));
+
+	print_style(output, STYLE_BOLD);
+	print_untrusted(output, strings[TARGET_NAME]);
+	print_style(output, STYLE_PLAIN);
+	if (*strings[TARGET_RUNTIME]) {
+		fputs(" (", output->file);
+		if (strcmp(strings[TARGET_ID], strings[TARGET_NAME]) != 0) {
+			print_untrusted(output, short_id);
+			fputs(", ", output->file);
+		}
+		print_untrusted(output, strings[TARGET_RUNTIME]);
+		fputs(")", output->file);
+	} else if (target->facts.pid &&
+		   strtoul(strings[TARGET_ID], NULL, 10) == target->facts.pid) {
+		fprintf(output->file, " (pid %u)", target->facts.pid);
+	}
+}
+
+void print_why_empty(const struct output *output, const struct trace *trace,
+		     const struct traced_target *target, const char *noun)
+{
+	const char *reason = trace_why_empty(trace, target);
+
+	if (strcmp(reason, "lost") == 0)
+		fprintf(output->file, "No %ss: any that it had were lost.\n", noun);
+	else
+		fprintf(output->file, "No %ss: it %s %s.\n", noun,
+			target->state == TARGET_ENDED ? "has" : "was", reason);
+}
+
+void print_target_heading(const struct output *output, const struct trace *trace,
+			  const struct traced_target *target, uint64_t count, const char *noun)
+{
+	if (trace->from_ns || target != trace->targets.items)
+		fputc('\n', output->file);
+	if (output->has_intervals) {
+		time_t end = (trace->start.realtime_ns + trace->to_ns) / NS_PER_SECOND;
+		char clock[16];
+
+		strftime(clock, sizeof(clock), "%T", localtime(&end));
+		fprintf(output->file, "%s   ", clock);
+	}
+	print_identity(output, target);
+	fprintf(output->file, "   %s   %s %s%s",
+		format_duration(trace->to_ns - trace->from_ns, output->unicode).text,
+		format_count(count).text, noun, plural(count));
+	if (target->state != TARGET_RUNNING)
+		fprintf(output->file, "   %s", target_state_name(target->state));
+	fputc('\n', output->file);
+	if (!count)
+		print_why_empty(output, trace, target, noun);
+}
+
+void print_advice(const struct output *output, const struct traced_target *target)
+{
+	tally_list sentences = tally_sorted(&target->advice);
+
+	for (size_t i = 0; i < MIN(sentences.count, MAX_ADVICE_LINES); i++) {
+		print_untrusted(output, sentences.items[i].name);
+		fputc('\n', output->file);
+	}
+	if (sentences.count > MAX_ADVICE_LINES)
+		fprintf(output->file, "%zu more such notes are in --format json.\n",
+			sentences.count - MAX_ADVICE_LINES);
+	array_free(&sentences);
+}
+
+static const char *explain_loss(const char *cause)
+{
+	static const char *const explanations[][2] = {
+		{ "ring_full", "events found the ring buffer full; raise --ring-size" },
+		{ "map_full", "calls found no room in the histograms; raise --map-size" },
+		{ "no_thread_state", "calls could not be timed, for want of kernel memory" },
+		{ "child_not_followed",
+		  "new threads could not be followed, for want of kernel memory" },
+		{ "probe_skipped",
+		  "probe runs were skipped by the kernel; some may have been bystanders'" },
+		{ "mapping_reports",
+		  "reports of new code were dropped, so some frames have no name" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(explanations); i++)
+		if (strcmp(explanations[i][0], cause) == 0)
+			return explanations[i][1];
+	return "events";
+}
+
+void print_losses(const struct output *output, const struct trace *trace)
+{
+	table_for_each(uint64_t, count, &trace->lost) {
+		print_style(output, STYLE_RED);
+		fprintf(output->file, "Lost: %s %s (", format_count(*count).text,
+			explain_loss(table_key(count)));
+		print_untrusted(output, table_key(count));
+		fputs(")", output->file);
+		print_style(output, STYLE_PLAIN);
+		fputc('\n', output->file);
+	}
+}
+
+void print_histogram(const struct output *output, const struct histogram *histogram)
+{
+	uint64_t rows[BUCKET_COUNT / BUCKET_STEPS] = {}, largest = 0;
+	size_t first = COUNT_OF(rows), last = 0;
+
+	for (size_t bucket = 0; bucket < BUCKET_COUNT; bucket++) {
+		size_t row = bucket / BUCKET_STEPS;
+
+		if (!histogram->buckets[bucket])
+			continue;
+		rows[row] += histogram->buckets[bucket];
+		largest = MAX(largest, rows[row]);
+		first = MIN(first, row);
+		last = row;
+	}
+
+	int count_width = MAX(text_width(format_count(largest).text), 5);
+	int bar_width = MIN(MAX(output->width - count_width - 25, 1), MAX_BAR_WIDTH);
+
+	for (size_t row = first; row <= last; row++) {
+		/* Three or more empty rows become one. */
+		size_t end = row + 1;
+
+		while (!rows[row] && !rows[end])
+			end++;
+		if (end - row < 3)
+			end = row + 1;
+		print_padded(output,
+			     format_duration(bucket_low(row * BUCKET_STEPS), output->unicode).text,
+			     9);
+		fputs(" .. ", output->file);
+		print_padded(
+			output,
+			format_duration(bucket_high(end * BUCKET_STEPS - 1), output->unicode).text,
+			7);
+		fprintf(output->file, "  %*s%s", count_width, format_count(rows[row]).text,
+			rows[row] ? "  " : "");
+		print_bar(output, rows[row], largest, bar_width);
+		fputc('\n', output->file);
+		row = end - 1;
+	}
+}

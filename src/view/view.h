@@ -1,0 +1,34 @@
+/* The ways to show an interval of a trace. */
+#pragma once
+
+#include <stdio.h>
+
+#include "model/check.h"
+#include "model/trace.h"
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_JSON,
+	FORMAT_FOLDED,
+	FORMAT_COUNT,
+};
+
+struct output {
+	FILE *file;
+	const char *command;
+	/* One of several results, so each says when it was. */
+	bool has_intervals;
+	bool unicode;
+	bool colour;
+	int width;
+};
+
+typedef void view_function(const struct trace *trace, const struct output *output);
+
+view_function view_syscalls_text, view_syscalls_json;
+view_function view_profile_text, view_profile_json, view_profile_folded;
+/* For standard error, beside a format that has no place for losses and reasons. */
+view_function view_profile_notes;
+
+void view_checks_text(const struct check *checks, size_t count, const struct output *output);
+void view_checks_json(const struct check *checks, size_t count, const struct output *output);
