@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Keeps each round's figures, and judges targets by them. A figure that was not measured is "-".
+
+declare -A results=()
+targets_missed=0
+
+# result_add TOOL METRIC VALUE
+result_add() {
+	results[$1/$2]+="$3"$'\n'
+}
+
+# result_discard TOOL
+result_discard() {
+	local key
+	for key in "${!results[@]}"; do
+		[[ $key != "$1"/* ]] || unset "results[$key]"
+	done
+}
+
+# result_best TOOL METRIC: the lowest of the rounds, since disturbance only adds.
+result_best() {
+	printf '%s' "${results[$1/$2]:--}" | sort -g | sed -n 1p
+}
+
+# result_worst TOOL METRIC
+result_worst() {
+	printf '%s' "${results[$1/$2]:--}" | sort -g | tail -n 1
+}
+
+# calculate FORMAT EXPRESSION A [B]: evaluates an awk expression of a and b.
+calculate() {
+	if [[ $3 == - || ${4-} == - ]]; then
+		echo -
+	else
+		awk -v a="$3" -v b="${4-}" "BEGIN { printf \"$1\\n\", $2 }"
+	fi
+}
+
+# target DESCRIPTION OURS THEIRS LIMIT: met when OURS is at most LIMIT times THEIRS.
+target() {
+	local ratio verdict=MISSED
+
+	ratio=$(calculate %f 'a / b' "$2" "$3")
+	case $(calculate %d "(a <= $4)" "$ratio") in
+	1) verdict=met ;;
+	-) verdict='NOT MEASURED' ;;
+	esac
+	printf '%-46s %6s  at most %-5s %s\n' "$1" "$(calculate %.3f a "$ratio")" "$4" "$verdict"
+	[[ $verdict == met ]] || ((++targets_missed))
+}
+
+all_targets_met() {
+	((targets_missed == 0))
+}
