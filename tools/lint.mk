@@ -20,8 +20,8 @@ lint-tidy: $(TIDIED)
 $(BUILD)/tidied/%.ok: % .clang-tidy $(HEADERS) | $(SKELETON)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(SOURCE_FLAGS)) \
-		-fno-caret-diagnostics
+		-idirafter /usr/include/$(shell $(CC) -print-multiarch) -fno-caret-diagnostics
 	@touch $@
 
 format:
-	clang-format -i $(CODE)
+	@clang-format -i $(CODE)

@@ -28,7 +28,7 @@ void *table_next(const void *value);
 
 /* The current value may be removed inside the loop. */
 // NOLINTBEGIN(bugprone-macro-parentheses): `value` is being declared
-#define table_for_each(type, value, table)                    \
-	for (type *value = table_first(table), *value##_next; \
+#define table_for_each(type, value, table)                            \
+	for (typeof(type) *value = table_first(table), *value##_next; \
 	     value && (value##_next = table_next(value), true); value = value##_next)
 // NOLINTEND(bugprone-macro-parentheses)

@@ -21,6 +21,10 @@ struct capture_options {
 	bool user_only;
 	bool kernel_only;
 
+	/* For every probe that takes stacks. */
+	bool want_lines;
+	ARRAY(char *) debug_directories;
+
 	bool errors_only;
 	bool choose_calls;
 	bool chosen_calls[ABI_COUNT][MAX_CHOSEN_CALL];

@@ -21,6 +21,7 @@ enum option_group {
 	OPTIONS_SCOPE = 1 << 2,
 	OPTIONS_TRACE = 1 << 3,
 	OPTIONS_OUTPUT = 1 << 4,
+	OPTIONS_STACKS = 1 << 5,
 };
 
 struct request {

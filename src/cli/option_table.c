@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/cleanup.h"
@@ -129,6 +130,16 @@ static int set_frequency(struct request *request, char *value, struct error *err
 	return expect_count(value, MAX_SAMPLE_HZ, &request->capture.sample_hz, err);
 }
 
+static int add_debug_directory(struct request *request, char *value, struct error *err)
+{
+	cleanup_fd int directory = open(value, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (directory < 0)
+		return error_from_errno(err, "expected a directory");
+	*array_add(&request->capture.debug_directories) = must_copy_string(value);
+	return 0;
+}
+
 static int choose_call(struct request *request, char *name, struct error *err)
 {
 	request->capture.choose_calls = true;
@@ -164,6 +175,11 @@ const struct option_spec option_specs[] = {
 	{ OPTIONS_SYSCALL, 0, "errors", NULL, "only calls that fail", FLAG(capture.errors_only) },
 	{ OPTIONS_SYSCALL, 0, "map-size", "N", "histogram cells in the kernel (default 131072)",
 	  .apply = set_map_size },
+
+	{ OPTIONS_STACKS, 0, "lines", NULL, "add source files, lines and inlined frames",
+	  FLAG(capture.want_lines) },
+	{ OPTIONS_STACKS, 0, "debug-dir", "DIR", "one more place to look for debug files",
+	  .apply = add_debug_directory },
 
 	{ OPTIONS_SCOPE, 'c', "container", "X", "a container, by name, id or id prefix",
 	  .apply = add_container },

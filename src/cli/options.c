@@ -128,5 +128,8 @@ void request_release(struct request *request)
 	array_for_each(selector, &request->selectors)
 		free(selector->text);
 	array_free(&request->selectors);
+	array_for_each(directory, &request->capture.debug_directories)
+		free(*directory);
+	array_free(&request->capture.debug_directories);
 	free(request->output_path);
 }

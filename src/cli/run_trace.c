@@ -181,7 +181,7 @@ static void follow(struct run *run, uint64_t start_ns)
 		wait_for_work(run, MIN(next_ns, end_ns));
 		if (is_over(run, end_ns))
 			break;
-		if (monotonic_ns() < next_ns)
+		if (!interval_ns || monotonic_ns() < next_ns)
 			continue;
 		run->has_failed |= capture_end_interval(run->capture, false, run->err) < 0;
 		next_ns += ((monotonic_ns() - next_ns) / interval_ns + 1) * interval_ns;

@@ -43,6 +43,18 @@ bool code_add_name(struct code *code, const struct record *record)
 	return true;
 }
 
+bool code_add_source(struct code *code, const struct record *record)
+{
+	const struct source_record *source = record_body(record);
+
+	if (!source->frame || source->frame > code->frames.count)
+		return false;
+	*array_add(&code->frames.items[source->frame - 1].sources) =
+		(struct source_line){ intern(code, record_string(record, 0)),
+				      intern(code, record_string(record, 1)), source->line };
+	return true;
+}
+
 bool code_has_frames(const struct code *code, const struct record *record)
 {
 	size_t size;
@@ -56,6 +68,8 @@ bool code_has_frames(const struct code *code, const struct record *record)
 
 void code_release(struct code *code)
 {
+	array_for_each(frame, &code->frames)
+		array_free(&frame->sources);
 	array_free(&code->files);
 	array_free(&code->frames);
 	table_clear(&code->strings);

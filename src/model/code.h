@@ -12,11 +12,19 @@ struct code_source {
 	const char *build_id; /* or NULL */
 };
 
+struct source_line {
+	const char *function; /* NULL if unknown, and at the first level */
+	const char *path;     /* or NULL */
+	uint32_t line;	      /* or 0 */
+};
+
 struct frame {
 	enum frame_kind kind;
 	uint32_t file; /* 0 if unknown */
 	uint64_t offset;
 	const char *name; /* or NULL */
+	/* With --lines: where it is in its own function, then in each function inlined there. */
+	ARRAY(struct source_line) sources;
 };
 
 struct code {
@@ -30,6 +38,7 @@ struct code {
 bool code_add_file(struct code *code, const struct record *record);
 bool code_add_frame(struct code *code, const struct record *record);
 bool code_add_name(struct code *code, const struct record *record);
+bool code_add_source(struct code *code, const struct record *record);
 void code_release(struct code *code);
 
 /* Whether the frame numbers in the record's tail are all defined. */
@@ -45,4 +54,21 @@ static inline const struct code_source *code_file_of(const struct code *code,
 						     const struct frame *frame)
 {
 	return frame->file ? &code->files.items[frame->file - 1] : NULL;
+}
+
+/* A frame is shown as one level, and one more for each function that is inlined in it. */
+static inline size_t frame_levels(const struct frame *frame)
+{
+	return frame->sources.count ?: 1;
+}
+
+/* Level 0 is the outermost. */
+static inline struct source_line frame_level(const struct frame *frame, size_t level)
+{
+	struct source_line source =
+		frame->sources.count ? frame->sources.items[level] : (struct source_line){};
+
+	if (!level)
+		source.function = frame->name;
+	return source;
 }

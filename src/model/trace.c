@@ -87,6 +87,8 @@ static bool apply(struct trace *trace, const struct record *record)
 		return code_add_frame(&trace->code, record);
 	case RECORD_NAME:
 		return code_add_name(&trace->code, record);
+	case RECORD_SOURCE:
+		return code_add_source(&trace->code, record);
 	case RECORD_TARGET_STATE:
 	case RECORD_ADVICE:
 	case RECORD_CALLS:

@@ -28,6 +28,7 @@ static const struct layout {
 	[RECORD_NAME] = { sizeof(struct name_record), TAIL_STRINGS },
 	[RECORD_SAMPLE] = { sizeof(struct sample_record), TAIL_FRAMES },
 	[RECORD_SAMPLES_TAKEN] = { sizeof(struct samples_taken_record), TAIL_STRINGS },
+	[RECORD_SOURCE] = { sizeof(struct source_record), TAIL_STRINGS },
 };
 
 bool record_is_sound(const struct record *record)

@@ -25,6 +25,7 @@ enum record_type {
 	RECORD_NAME,
 	RECORD_SAMPLE,
 	RECORD_SAMPLES_TAKEN,
+	RECORD_SOURCE,
 	RECORD_TYPE_END,
 };
 
@@ -151,6 +152,15 @@ struct frame_record {
 /* Tail: the function's name. */
 struct name_record {
 	uint64_t frame;
+};
+
+/*
+ * One level of a frame's source. Its own function comes first, then each function inlined there.
+ * Tail: the inlined function's name, or ""; the source file, or "".
+ */
+struct source_record {
+	uint32_t frame;
+	uint32_t line; /* 0 if unknown */
 };
 
 /* Tail: 32-bit frame numbers, outermost first. */

@@ -12,37 +12,48 @@ const char *labels_of_text(struct labels *labels, const char *bytes)
 	return table_key(table_find_or_add(&labels->texts, text, strlen(text), 0));
 }
 
-static char *spell_frame(const struct labels *labels, const struct frame *frame)
+static char *spell_function(const struct labels *labels, const struct frame *frame,
+			    const char *function)
 {
-	static const char *const suffixes[] = {
-		[FRAME_USER] = "", [FRAME_KERNEL] = "_[k]", [FRAME_JIT] = "_[j]"
-	};
 	const struct code_source *file = code_file_of(labels->code, frame);
-	const char *suffix = suffixes[frame->kind];
 
-	if (frame->name || !file)
-		return must_format("%s%s", frame->name ?: "[unknown]", suffix);
+	if (function || !file)
+		return must_copy_string(function ?: "[unknown]");
 
 	/* "[vdso]" brings its own brackets. */
 	const char *name = basename(file->path) + (*file->path == '[');
 	int length = *file->path == '[' ? strcspn(name, "]") : strlen(name);
 
 	if (labels->merge_unnamed)
-		return must_format("[%.*s]%s", length, name, suffix);
-	return must_format("[%.*s+0x%" PRIx64 "]%s", length, name, frame->offset, suffix);
+		return must_format("[%.*s]", length, name);
+	return must_format("[%.*s+0x%" PRIx64 "]", length, name, frame->offset);
 }
 
-static const char *label_of_frame(struct labels *labels, uint32_t number)
+static char *spell_level(const struct labels *labels, const struct frame *frame, size_t level)
 {
-	const char **label =
-		table_find_or_add(&labels->by_frame, &number, sizeof(number), sizeof(*label));
+	static const char *const suffixes[] = {
+		[FRAME_USER] = "", [FRAME_KERNEL] = "_[k]", [FRAME_JIT] = "_[j]"
+	};
+	struct source_line source = frame_level(frame, level);
+	cleanup_free char *function = spell_function(labels, frame, source.function);
+	const char *suffix = level ? "_[i]" : suffixes[frame->kind];
 
-	if (!*label) {
-		cleanup_free char *spelling = spell_frame(labels, code_frame(labels->code, number));
+	if (!source.path)
+		return must_format("%s%s", function, suffix);
+	return must_format("%s (%s:%u)%s", function, basename(source.path), source.line, suffix);
+}
 
-		*label = labels_of_text(labels, spelling);
+static const char *const *labels_of_frame(struct labels *labels, const struct frame *frame)
+{
+	const char **levels = table_find_or_add(&labels->by_frame, &frame, sizeof(frame),
+						frame_levels(frame) * sizeof(*levels));
+
+	for (size_t level = 0; level < frame_levels(frame) && !levels[level]; level++) {
+		cleanup_free char *spelling = spell_level(labels, frame, level);
+
+		levels[level] = labels_of_text(labels, spelling);
 	}
-	return *label;
+	return levels;
 }
 
 const label_list *labels_of_stack(struct labels *labels, const struct stack_count *stack)
@@ -53,8 +64,12 @@ const label_list *labels_of_stack(struct labels *labels, const struct stack_coun
 	*array_add(list) = labels_of_text(labels, *stack->comm ? stack->comm : "[unnamed]");
 	if (!stack->complete)
 		*array_add(list) = labels_of_text(labels, TRUNCATED_LABEL);
-	for (size_t i = 0; i < stack->depth; i++)
-		*array_add(list) = label_of_frame(labels, stack->frames[i]);
+	for (size_t i = 0; i < stack->depth; i++) {
+		const struct frame *frame = code_frame(labels->code, stack->frames[i]);
+
+		memcpy(array_extend(list, frame_levels(frame)), labels_of_frame(labels, frame),
+		       frame_levels(frame) * sizeof(*list->items));
+	}
 	return list;
 }
 

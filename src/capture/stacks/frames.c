@@ -4,8 +4,10 @@
 
 uint32_t frames_define_file(struct frames *frames, const char *path, const char *build_id)
 {
-	stream_put(frames->tracer->stream, RECORD_FILE, trace_now(frames->tracer),
-		   &(struct file_record){ ++frames->last_file }, path, build_id);
+	struct file_record record = { ++frames->last_file };
+
+	stream_put(frames->tracer->stream, RECORD_FILE, trace_now(frames->tracer), &record, path,
+		   build_id);
 	return frames->last_file;
 }
 
@@ -58,8 +60,8 @@ static void advise_of_failure(struct frames *frames, const struct code_file *fil
 		   &(struct advice_record){ target }, advice);
 }
 
-uint32_t frames_in_file(struct frames *frames, struct code_file *file, uint64_t offset,
-			uint32_t target)
+static uint32_t frames_in_file(struct frames *frames, struct code_file *file, uint64_t offset,
+			       uint32_t target)
 {
 	uint32_t *frame = table_find_or_add(&file->frames, &offset, sizeof(offset), sizeof(*frame));
 	const void *build_id = NULL, *name = NULL;
@@ -74,6 +76,15 @@ uint32_t frames_in_file(struct frames *frames, struct code_file *file, uint64_t 
 	if (file->failure)
 		advise_of_failure(frames, file, target);
 	return *frame = frames_define(frames, FRAME_USER, file->record, offset, name);
+}
+
+uint32_t frames_in_process(struct frames *frames, struct process *process, struct mapping *mapping,
+			   uint64_t address, uint64_t time_ns)
+{
+	if (mapping->kind == MAPPING_ANONYMOUS)
+		return frames_unknown(frames, FRAME_JIT);
+	return frames_in_file(frames, code_files_get(frames->files, process, mapping, time_ns),
+			      mapping_offset_of(mapping, address), process->target);
 }
 
 void frames_release(struct frames *frames)

@@ -21,7 +21,8 @@ uint32_t frames_define(struct frames *frames, enum frame_kind kind, uint32_t fil
 		       const char *name);
 
 uint32_t frames_unknown(struct frames *frames, enum frame_kind kind);
-uint32_t frames_in_file(struct frames *frames, struct code_file *file, uint64_t offset,
-			uint32_t target);
+/* `address` lies in `mapping`, which the process had at `time_ns`. */
+uint32_t frames_in_process(struct frames *frames, struct process *process, struct mapping *mapping,
+			   uint64_t address, uint64_t time_ns);
 uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time_ns);
 void frames_release(struct frames *frames);

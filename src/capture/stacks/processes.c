@@ -170,6 +170,7 @@ struct process *processes_get(struct processes *processes, const struct thread_i
 	struct process *process = find_or_add(processes, thread->pid);
 
 	process->tid = thread->tid;
+	process->container_pid = thread->container_pid;
 	process->target = thread->target;
 	/* Its first thread has exited, and this one has not. */
 	if (process->exited_ns && thread->tid != thread->pid)

@@ -8,9 +8,10 @@
 
 struct process {
 	uint32_t pid;
-	uint32_t tid;	 /* of a thread that was alive not long ago */
-	uint32_t target; /* NO_TARGET until it has been seen in scope */
-	uint32_t root;	 /* 0 until it has been looked for */
+	uint32_t container_pid; /* as it sees itself; 0 until it has been seen in scope */
+	uint32_t tid;		/* of a thread that was alive not long ago */
+	uint32_t target;	/* NO_TARGET until it has been seen in scope */
+	uint32_t root;		/* 0 until it has been looked for */
 	struct address_space space;
 	/* Followed since its exec, or read from /proc. */
 	bool is_known_whole;

@@ -48,7 +48,7 @@ static struct change *add_change(struct cpu_buffer *buffer, enum change_kind kin
 				   .pid = pid,
 				   .time_ns = buffer->last_ns,
 				   .arrival = side_band->arrivals++ };
-	memcpy(change->path, path, strlen(path));
+	memcpy(change->path, path, strlen(path) + 1);
 	*array_add(&side_band->arrived) = change;
 	return change;
 }

@@ -35,7 +35,7 @@ void side_band_free(struct side_band *side_band);
 
 /* Readable when a buffer fills. Any thread may then call side_band_drain(). */
 int side_band_fd(const struct side_band *side_band);
-void side_band_drain(void *side_band);
+void side_band_drain(void *context);
 
 /* Brings the queue that the two functions below read up to now. */
 void side_band_collect(struct side_band *side_band);

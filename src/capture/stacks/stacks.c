@@ -80,6 +80,7 @@ int stacks_start(struct stacks *stacks, struct error *err)
 				     &(struct thread_identity){
 					     .pid = getpid(),
 					     .tid = getpid(),
+					     .container_pid = getpid(),
 					     .target = target_number(tracer->scope, target) });
 	return loader_iterate(tracer->loader.bpf->progs.scope_list_threads,
 			      sizeof(struct thread_identity), meet_process, stacks, err);
@@ -134,12 +135,7 @@ static void add_user_frames(struct stacks *stacks, const struct sample_event *sa
 		struct mapping *mapping = address_space_find(&process->space, address);
 
 		*array_add(&stacks->stack.frames) =
-			mapping->kind == MAPPING_ANONYMOUS
-				? frames_unknown(&stacks->frames, FRAME_JIT)
-				: frames_in_file(
-					  &stacks->frames,
-					  code_files_get(&stacks->files, process, mapping, time_ns),
-					  mapping_offset_of(mapping, address), process->target);
+			frames_in_process(&stacks->frames, process, mapping, address, time_ns);
 	}
 }
 

@@ -1,0 +1,53 @@
+#include "view/stack_json.h"
+
+static json_t *json_levels(const struct code *code, const struct frame *frame)
+{
+	static const char *const kinds[] = {
+		[FRAME_USER] = "user", [FRAME_KERNEL] = "kernel", [FRAME_JIT] = "jit"
+	};
+	const struct code_source *file = code_file_of(code, frame);
+	json_t *levels = json_array();
+
+	for (size_t level = 0; level < frame_levels(frame); level++) {
+		struct source_line source = frame_level(frame, level);
+		json_t *object = json_append_object(levels);
+
+		json_add(object, "name", json_text(source.function));
+		json_add(object, "file", json_text(file ? file->path : NULL));
+		json_add_number(object, "offset", frame->offset);
+		json_add(object, "build_id", json_text(file ? file->build_id : NULL));
+		json_add(object, "kind", json_text(kinds[frame->kind]));
+		if (source.path) {
+			json_add(object, "source", json_text(source.path));
+			json_add_number(object, "line", source.line);
+		}
+		if (level)
+			json_add(object, "inlined", json_true());
+	}
+	return levels;
+}
+
+void json_add_stack(json_t *object, struct json_frames *frames, const struct stack_count *stack)
+{
+	json_add(object, "comm", json_text(stack->comm));
+	json_add(object, "complete", json_boolean(stack->complete));
+
+	json_t *array = json_add(object, "frames", json_array());
+
+	for (const uint32_t *number = stack->frames; number < stack->frames + stack->depth;
+	     number++) {
+		json_t **levels =
+			table_find_or_add(&frames->made, number, sizeof(*number), sizeof(*levels));
+
+		if (!*levels)
+			*levels = json_levels(frames->code, code_frame(frames->code, *number));
+		json_array_extend(array, *levels);
+	}
+}
+
+void json_frames_release(struct json_frames *frames)
+{
+	table_for_each(json_t *, levels, &frames->made)
+		json_decref(*levels);
+	table_clear(&frames->made);
+}

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "view/json.h"
+
+/* Makes each frame's objects once, however many stacks have it. */
+struct json_frames {
+	const struct code *code;
+	struct table made;
+};
+
+/* Adds the keys "comm", "complete" and "frames". */
+void json_add_stack(json_t *object, struct json_frames *frames, const struct stack_count *stack);
+void json_frames_release(struct json_frames *frames);
