@@ -49,5 +49,5 @@ clean:
 	rm -rf $(BUILD)
 
 include tests/unit/unit.mk tools/lint.mk
--include tests/workloads/workloads.mk
+include tests/workloads/workloads.mk $(filter-out %/workloads.mk,$(wildcard tests/workloads/*.mk))
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)
