@@ -30,6 +30,34 @@ void call_tree_sort(struct call_tree *tree)
 		array_sort(&node->children, compare_nodes);
 }
 
+/* The last child goes first, so that the first comes off first. */
+static void push_children(call_walk *pending, const struct call_node *node, size_t depth,
+			  uint64_t start)
+{
+	struct call_visit *visit = array_extend(pending, node->children.count) + node->children.count;
+
+	array_for_each(child, &node->children) {
+		*--visit = (struct call_visit){ *child, depth, start };
+		start += (*child)->total;
+	}
+}
+
+/* Without recursion: a stack may be deeper than ours. */
+call_walk call_tree_walk(const struct call_tree *tree)
+{
+	call_walk walk = {}, pending = {};
+
+	push_children(&pending, &tree->root, 0, 0);
+	while (pending.count) {
+		struct call_visit visit = pending.items[--pending.count];
+
+		*array_add(&walk) = visit;
+		push_children(&pending, visit.node, visit.depth + 1, visit.start);
+	}
+	array_free(&pending);
+	return walk;
+}
+
 void call_tree_release(struct call_tree *tree)
 {
 	array_free(&tree->root.children);

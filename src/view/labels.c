@@ -21,7 +21,7 @@ static char *spell_function(const struct labels *labels, const struct frame *fra
 		return must_copy_string(function ?: "[unknown]");
 
 	/* "[vdso]" brings its own brackets. */
-	const char *name = basename(file->path) + (*file->path == '[');
+	const char *name = *file->path == '[' ? file->path + 1 : basename(file->path);
 	int length = *file->path == '[' ? strcspn(name, "]") : strlen(name);
 
 	if (labels->merge_unnamed)

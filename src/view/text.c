@@ -210,7 +210,7 @@ void print_histogram(const struct output *output, const struct histogram *histog
 		/* Three or more empty rows become one. */
 		size_t end = row + 1;
 
-		while (!rows[row] && !rows[end])
+		while (end < last && !rows[row] && !rows[end])
 			end++;
 		if (end - row < 3)
 			end = row + 1;
