@@ -34,7 +34,8 @@ void call_tree_sort(struct call_tree *tree)
 static void push_children(call_walk *pending, const struct call_node *node, size_t depth,
 			  uint64_t start)
 {
-	struct call_visit *visit = array_extend(pending, node->children.count) + node->children.count;
+	struct call_visit *visit =
+		array_extend(pending, node->children.count) + node->children.count;
 
 	array_for_each(child, &node->children) {
 		*--visit = (struct call_visit){ *child, depth, start };

@@ -54,5 +54,5 @@ static inline uint64_t random_bits(void)
 
 static inline uint64_t random_below(uint64_t limit)
 {
-	return (random_bits() >> 8) % limit;
+	return limit ? (random_bits() >> 8) % limit : 0;
 }

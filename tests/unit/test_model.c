@@ -1,0 +1,114 @@
+#include "tests/unit/sketch.h"
+#include "tests/unit/unit.h"
+
+#define assert_refused(sketch, type, body) \
+	assert_int_equal(sketch_put(sketch, type, &(body)), TRACE_BAD_RECORD)
+
+TEST(numbers_are_defined_in_order_and_once)
+{
+	cleanup_sketch struct sketch *sketch = sketch_new("web");
+
+	assert_refused(sketch, RECORD_TARGET, (struct target_record){ .target = 1 });
+	assert_refused(sketch, RECORD_TARGET, (struct target_record){ .target = 3 });
+	assert_refused(sketch, RECORD_FILE, (struct file_record){ 0 });
+	assert_refused(sketch, RECORD_FILE, (struct file_record){ (1ULL << 32) + 1 });
+	assert_refused(sketch, RECORD_FRAME, (struct frame_record){ .frame = 2 });
+	assert_int_equal(sketch->trace.targets.count, 1);
+	assert_int_equal(sketch->trace.code.files.count + sketch->trace.code.frames.count, 0);
+}
+
+TEST(a_record_that_refers_to_something_undefined_is_refused)
+{
+	cleanup_sketch struct sketch *sketch = sketch_new("web");
+	uint32_t frame = sketch_frame(sketch, FRAME_USER, 0, 0, "main");
+
+	for (uint32_t undefined = 0; undefined <= 2; undefined += 2) {
+		assert_refused(sketch, RECORD_NAME, (struct name_record){ undefined });
+		assert_refused(sketch, RECORD_SOURCE, (struct source_record){ .frame = undefined });
+		assert_refused(sketch, RECORD_CALLS, (struct calls_record){ .target = undefined });
+		assert_refused(sketch, RECORD_ADVICE, (struct advice_record){ undefined });
+		sketch_samples(sketch, 1, (struct sketched_stack){ FRAMES(frame, undefined) });
+		assert_int_equal(sketch->progress, TRACE_BAD_RECORD);
+	}
+	assert_refused(sketch, RECORD_FRAME, ((struct frame_record){ .frame = 2, .file = 1 }));
+	assert_refused(sketch, RECORD_FRAME, ((struct frame_record){ .frame = 2, .kind = 99 }));
+	assert_refused(sketch, RECORD_TARGET_STATE, ((struct target_state_record){ 1, 99 }));
+	assert_int_equal(sketch->trace.targets.items[0].profile.samples, 0);
+}
+
+TEST(an_unknown_type_is_skipped_and_time_cannot_go_back)
+{
+	cleanup_sketch struct sketch *sketch = sketch_new("web");
+
+	assert_int_equal(sketch_put(sketch, RECORD_TYPE_END, &(uint64_t){ 1 }), TRACE_GOES_ON);
+	sketch_end_interval(sketch, 10);
+	assert_int_equal(sketch->progress, TRACE_INTERVAL_ENDED);
+	trace_next_interval(&sketch->trace);
+	sketch_end_interval(sketch, 9);
+	assert_int_equal(sketch->progress, TRACE_BAD_RECORD);
+}
+
+TEST(only_equal_stacks_of_one_target_add_up)
+{
+	cleanup_sketch struct sketch *sketch = sketch_new("web");
+	uint32_t a = sketch_frame(sketch, FRAME_USER, 0, 0, "a");
+	uint32_t b = sketch_frame(sketch, FRAME_USER, 0, 0, NULL);
+	uint32_t db = sketch_target(sketch, "db");
+
+	sketch_samples(sketch, 1, (struct sketched_stack){ FRAMES(b, a) });
+	sketch_samples(sketch, 2, (struct sketched_stack){ FRAMES(a, b), .is_truncated = true });
+	sketch_samples(sketch, 3, (struct sketched_stack){ FRAMES(a, b), .comm = HOSTILE });
+	sketch_samples(sketch, 4, (struct sketched_stack){ FRAMES(a, b) });
+	sketch_samples(sketch, 9, (struct sketched_stack){ FRAMES(a, b), .target = db });
+
+	const struct profile *profile = &sketch->trace.targets.items[0].profile;
+	struct profile_quality quality = profile_quality(profile, &sketch->trace.code);
+	stack_list stacks = profile_sorted(profile);
+
+	assert_int_equal(stacks.count, 4);
+	for (size_t i = 0; i < stacks.count; i++)
+		assert_int_equal(stacks.items[i]->count, 4 - i);
+	assert_int_equal(strlen(stacks.items[1]->comm), 15);
+	assert_int_equal(quality.whole_samples, 8);
+	assert_int_equal(quality.frames, 20);
+	assert_int_equal(quality.named_frames, 10);
+	array_free(&stacks);
+}
+
+TEST(an_interval_forgets_counts_and_keeps_names)
+{
+	cleanup_sketch struct sketch *sketch = sketch_new("web");
+	struct sketched_stack stack = { FRAMES(sketch_frame(sketch, FRAME_USER, 0, 0, "main")) };
+
+	sketch_samples(sketch, 5, stack);
+	sketch_calls(sketch, "read", "EAGAIN", 5, 100);
+	sketch_loss(sketch, "ring_full", 5);
+	sketch_end_interval(sketch, 10);
+	trace_next_interval(&sketch->trace);
+	sketch_samples(sketch, 1, stack);
+
+	assert_string_equal(sketch_show(sketch, view_profile_folded), "web;app;main 1\n");
+	assert_int_equal(sketch->trace.from_ns, 10);
+	assert_int_equal(sketch->trace.targets.items[0].syscalls.count, 0);
+	assert_int_equal(table_count(&sketch->trace.lost), 0);
+}
+
+TEST(an_empty_target_is_not_called_idle_when_something_was_lost)
+{
+	cleanup_sketch struct sketch *sketch = sketch_new("web");
+	const struct traced_target *target = sketch->trace.targets.items;
+	struct target_state_record frozen = { 1, TARGET_FROZEN };
+
+	assert_string_equal(trace_why_empty(&sketch->trace, target), "idle");
+	assert_int_equal(sketch_put(sketch, RECORD_TARGET_STATE, &frozen), TRACE_GOES_ON);
+	assert_string_equal(trace_why_empty(&sketch->trace, target), "frozen");
+	sketch_loss(sketch, "ring_full", 1);
+	assert_string_equal(trace_why_empty(&sketch->trace, target), "lost");
+}
+
+RUN_TESTS(cmocka_unit_test(numbers_are_defined_in_order_and_once),
+	  cmocka_unit_test(a_record_that_refers_to_something_undefined_is_refused),
+	  cmocka_unit_test(an_unknown_type_is_skipped_and_time_cannot_go_back),
+	  cmocka_unit_test(only_equal_stacks_of_one_target_add_up),
+	  cmocka_unit_test(an_interval_forgets_counts_and_keeps_names),
+	  cmocka_unit_test(an_empty_target_is_not_called_idle_when_something_was_lost))
