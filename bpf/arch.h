@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/ring.h"
+#include "bpf/stack_types.h"
 
 #define NO_CALL (-1)
 
@@ -36,6 +37,31 @@ static __always_inline __s32 restart_call_number(enum call_abi abi)
 	return abi == ABI_COMPAT ? 0 : 219;
 }
 
+static __always_inline bool runs_32_bit_code(struct task_struct *task)
+{
+	struct pt_regs *registers = user_registers(task);
+	__u16 segment;
+
+	bpf_core_read(&segment, sizeof(segment), &registers->cs);
+	return segment == USER32_CS;
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
+static __always_inline void read_registers(struct task_struct *task, __u64 to[REGISTER_COUNT])
+{
+	struct pt_regs *from = user_registers(task);
+
+	to[0] = from->ax, to[1] = from->dx, to[2] = from->cx, to[3] = from->bx;
+	to[4] = from->si, to[5] = from->di, to[6] = from->bp, to[7] = from->sp;
+	to[8] = from->r8, to[9] = from->r9, to[10] = from->r10, to[11] = from->r11;
+	to[12] = from->r12, to[13] = from->r13, to[14] = from->r14, to[15] = from->r15;
+	to[REGISTER_IP] = from->ip;
+}
+
 #else
 
 static __always_inline enum call_abi call_abi(struct task_struct *task)
@@ -57,6 +83,22 @@ static __always_inline __s32 call_in_progress(struct task_struct *task)
 static __always_inline __s32 restart_call_number(enum call_abi abi)
 {
 	return abi == ABI_COMPAT ? 0 : 128;
+}
+
+static __always_inline bool runs_32_bit_code(struct task_struct *task)
+{
+	return call_abi(task) == ABI_COMPAT;
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return task->thread.uw.tp_value;
+}
+
+/* The kernel keeps them in DWARF's order. */
+static __always_inline void read_registers(struct task_struct *task, __u64 to[REGISTER_COUNT])
+{
+	bpf_probe_read_kernel(to, REGISTER_COUNT * WORD_SIZE, user_registers(task));
 }
 
 #endif

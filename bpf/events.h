@@ -54,6 +54,7 @@ enum event_type {
 	EVENT_CALLS = 1,
 	EVENT_EARLIER_CALL,
 	EVENT_SAMPLE,
+	EVENT_SLOW_CALL,
 };
 
 struct event {
@@ -112,25 +113,5 @@ struct open_call {
 	__u16 before_trace;
 };
 _Static_assert(sizeof(struct open_call) == 64, "shared with BPF");
-
-/* Stacks */
-
-#define MAX_KERNEL_FRAMES 127
-#define MAX_USER_FRAMES 127
-
-enum sample_flag {
-	/* In exec or exit, or an io_uring worker. */
-	SAMPLE_HAS_NO_USER_STACK = 1 << 0,
-};
-
-/* Followed by the kernel's addresses and then the program's, each innermost first. */
-struct sample_event {
-	struct event header;
-	struct thread_identity thread;
-	__u16 kernel_frames;
-	__u16 user_frames;
-	__u32 flags;
-};
-_Static_assert(sizeof(struct sample_event) == 56, "shared with BPF");
 
 #define KERNEL_SYMBOL_SIZE 640

@@ -25,12 +25,17 @@ static __always_inline void count_loss(enum loss cause)
 }
 
 /* User space drains on a timer, so it is woken only when the ring fills or `urgent` is set. */
-static __always_inline void ring_send(struct event *event, __u64 size, bool urgent)
+static __always_inline __u64 ring_wakeup(__u64 added_size, bool urgent)
 {
-	bool wake = urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + size >
-				      bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4;
+	return urgent || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) + added_size >
+				       bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 4
+		       ? BPF_RB_FORCE_WAKEUP
+		       : BPF_RB_NO_WAKEUP;
+}
 
+static __always_inline void ring_send(struct event *event, __u64 size)
+{
 	event->size = size;
-	if (bpf_ringbuf_output(&ring, event, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+	if (bpf_ringbuf_output(&ring, event, size, ring_wakeup(size, false)))
 		count_loss(LOSS_RING_FULL);
 }

@@ -3,6 +3,7 @@
  * a --pid target up to date as it forks.
  */
 #include "bpf/scope.h"
+#include "bpf/stack_types.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -10,6 +11,7 @@ const volatile struct hierarchy_setting hierarchies[MAX_HIERARCHIES] = {};
 const volatile __u32 hierarchy_count = 0;
 const volatile bool has_pidns_targets = false;
 const volatile bool has_pid_targets = false;
+const volatile __u32 unwind_mode = UNWIND_AUTO;
 
 __u64 losses[LOSS_COUNT] = {};
 volatile bool tracing = false;

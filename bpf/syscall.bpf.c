@@ -89,7 +89,7 @@ static __always_inline void finish_call(struct task_struct *task, struct call_st
 		struct open_call call;
 
 		describe_open_call(&call, task, state, end_ns);
-		ring_send(&call.header, sizeof(call), false);
+		ring_send(&call.header, sizeof(call));
 		return;
 	}
 

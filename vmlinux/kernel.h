@@ -17,15 +17,21 @@
 
 #if defined(__TARGET_ARCH_x86)
 #define TS_COMPAT 0x0002
+#define USER32_CS 0x23
 
 struct pt_regs {
 	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
 	unsigned long orig_ax, ip, sp;
+	unsigned short cs;
 };
 
 struct thread_info {
 	unsigned long flags;
 	__u32 status;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
 };
 #elif defined(__TARGET_ARCH_arm64)
 #define TIF_32BIT 22
@@ -38,6 +44,12 @@ struct pt_regs {
 
 struct thread_info {
 	unsigned long flags;
+};
+
+struct thread_struct {
+	struct {
+		unsigned long tp_value;
+	} uw;
 };
 #else
 #error "ctbpf runs on x86-64 and arm64"
@@ -135,6 +147,7 @@ struct task_struct {
 	__u64 self_exec_id;
 	struct css_set *cgroups;
 	struct bpf_local_storage *bpf_storage;
+	struct thread_struct thread;
 };
 
 struct sigaction {

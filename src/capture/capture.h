@@ -1,7 +1,7 @@
 /* Runs probes on a scope, and writes what they find to a stream. */
 #pragma once
 
-#include "bpf/events.h"
+#include "bpf/stack_types.h"
 #include "scope/scope.h"
 #include "stream/writer.h"
 
@@ -22,6 +22,7 @@ struct capture_options {
 	bool kernel_only;
 
 	/* For every probe that takes stacks. */
+	enum unwind_mode unwind_mode;
 	bool want_lines;
 	ARRAY(char *) debug_directories;
 

@@ -86,14 +86,15 @@ static void end_batch(void *context, uint64_t batch_ns)
 static void handle(void *context, const struct event *event)
 {
 	struct profile_state *state = context;
-	const struct sample_event *sample = (const void *)event;
+	const struct stack_event *sample = (const void *)event;
 	struct stream *stream = state->tracer->stream;
 
 	if (event->type != EVENT_SAMPLE)
 		return;
 
 	const struct stack *stack = stacks_resolve(state->stacks, sample);
-	struct sample_record record = { record_thread_from(&sample->thread), stack->complete };
+	struct sample_record record = { record_thread_from(&sample->thread), stack->end,
+					stack->was_copied };
 
 	stream_begin(stream, RECORD_SAMPLE, trace_time(state->tracer, event->time_ns), &record,
 		     sizeof(record));
@@ -144,7 +145,7 @@ static void release(void *context)
 const struct probe profile_probe = {
 	.prefix = "profile_",
 	.state_size = sizeof(struct profile_state),
-	.ring_size = 1 << 20,
+	.ring_size = 2 << 20,
 	.configure = configure,
 	.start = start,
 	.begin_batch = begin_batch,

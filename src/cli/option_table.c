@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <strings.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -130,6 +131,21 @@ static int set_frequency(struct request *request, char *value, struct error *err
 	return expect_count(value, MAX_SAMPLE_HZ, &request->capture.sample_hz, err);
 }
 
+static int set_unwind_mode(struct request *request, char *value, struct error *err)
+{
+	static const char *const names[] = {
+		[UNWIND_AUTO] = "auto", [UNWIND_USER] = "user", [UNWIND_FRAME_POINTER] = "fp"
+	};
+
+	for (size_t mode = 0; mode < COUNT_OF(names); mode++) {
+		if (strcasecmp(value, names[mode]) == 0) {
+			request->capture.unwind_mode = mode;
+			return 0;
+		}
+	}
+	return error_set(err, -EINVAL, "expected auto, user or fp");
+}
+
 static int add_debug_directory(struct request *request, char *value, struct error *err)
 {
 	cleanup_fd int directory = open(value, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -176,6 +192,8 @@ const struct option_spec option_specs[] = {
 	{ OPTIONS_SYSCALL, 0, "map-size", "N", "histogram cells in the kernel (default 131072)",
 	  .apply = set_map_size },
 
+	{ OPTIONS_STACKS, 0, "unwind", "auto|user|fp",
+	  "user: copy every stack; fp: frame pointers only", .apply = set_unwind_mode },
 	{ OPTIONS_STACKS, 0, "lines", NULL, "add source files, lines and inlined frames",
 	  FLAG(capture.want_lines) },
 	{ OPTIONS_STACKS, 0, "debug-dir", "DIR", "one more place to look for debug files",

@@ -19,7 +19,7 @@ void profile_add_sample(struct profile *profile, const struct record *record)
 	cleanup_free struct stack_key *key = must(calloc(1, key_size));
 
 	memcpy(key->comm, sample->thread.comm, strnlen(sample->thread.comm, sizeof(key->comm) - 1));
-	key->complete = sample->complete != 0;
+	key->complete = sample->end == STACK_WHOLE;
 	memcpy(key->frames, frames, frames_size);
 
 	struct stack_count *stack =
@@ -29,12 +29,14 @@ void profile_add_sample(struct profile *profile, const struct record *record)
 	*stack = (struct stack_count){ stored->comm, stored->complete, stored->frames,
 				       frames_size / sizeof(uint32_t), stack->count + 1 };
 	profile->samples++;
+	profile->copied += sample->was_copied != 0;
+	profile->ends[sample->end < STACK_END_COUNT ? sample->end : STACK_UNREADABLE]++;
 }
 
 void profile_clear(struct profile *profile)
 {
 	table_clear(&profile->stacks);
-	profile->samples = 0;
+	*profile = (struct profile){};
 }
 
 static int compare_stacks(const void *left, const void *right)

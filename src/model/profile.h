@@ -15,6 +15,8 @@ typedef ARRAY(const struct stack_count *) stack_list;
 
 struct profile {
 	uint64_t samples;
+	uint64_t copied; /* of them, those that user space had to walk */
+	uint64_t ends[STACK_END_COUNT];
 	struct table stacks; /* of struct stack_count */
 };
 

@@ -163,10 +163,25 @@ struct source_record {
 	uint32_t line; /* 0 if unknown */
 };
 
+/* Whether a stack reached its thread's first frame, and if not, why. */
+enum stack_end {
+	STACK_WHOLE,
+	STACK_NO_UNWIND_DATA,
+	STACK_NO_FRAME_POINTER,
+	STACK_UNKNOWN_CODE,
+	STACK_CODE_REPLACED,
+	STACK_UNREADABLE,
+	STACK_TOO_DEEP,
+	STACK_RING_FULL,
+	STACK_32_BIT,
+	STACK_END_COUNT,
+};
+
 /* Tail: 32-bit frame numbers, outermost first. */
 struct sample_record {
 	struct record_thread thread;
-	uint64_t complete;
+	uint32_t end;
+	uint32_t was_copied;
 };
 
 /* Counted in the kernel, apart from the samples: those shown and those lost add up to it. */

@@ -4,8 +4,6 @@
 #include <gelf.h>
 #include <stdio.h>
 
-#include "symbols/symbol_table.h"
-
 #define MAX_BUILD_ID_SIZE 64
 
 struct binary {
@@ -13,6 +11,7 @@ struct binary {
 	char build_id[MAX_BUILD_ID_SIZE * 2 + 1];
 	struct symbol_table symbols;
 	bool has_read_symbols;
+	struct go_table go;
 };
 
 struct binary *binary_new(Elf *elf)
@@ -27,6 +26,7 @@ struct binary *binary_new(Elf *elf)
 	ssize_t size = dwelf_elf_gnu_build_id(elf, &build_id);
 
 	binary->elf = elf;
+	go_table_from_elf(&binary->go, elf);
 	for (ssize_t i = 0; i < size && size <= MAX_BUILD_ID_SIZE; i++)
 		sprintf(binary->build_id + i * 2, "%02x", ((const unsigned char *)build_id)[i]);
 	return binary;
@@ -47,7 +47,7 @@ const char *binary_build_id(struct binary *binary)
 }
 
 /* Each segment has its own distance between offset and address; lld's share pages too. */
-static bool address_of_offset(struct binary *binary, uint64_t offset, uint64_t *address)
+bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address)
 {
 	GElf_Phdr segment;
 
@@ -61,17 +61,36 @@ static bool address_of_offset(struct binary *binary, uint64_t offset, uint64_t *
 	return false;
 }
 
-const char *binary_function_at(struct binary *binary, uint64_t offset)
+Elf *binary_elf(struct binary *binary)
 {
-	uint64_t address;
+	return binary->elf;
+}
 
-	if (!address_of_offset(binary, offset, &address))
-		return NULL;
+const struct go_table *binary_go_table(struct binary *binary)
+{
+	return &binary->go;
+}
+
+const struct symbol *binary_symbol_at(struct binary *binary, uint64_t address)
+{
 	if (!binary->has_read_symbols)
 		symbol_table_add_elf(&binary->symbols, binary->elf);
 	binary->has_read_symbols = true;
+	return symbol_table_find(&binary->symbols, address);
+}
 
-	const struct symbol *symbol = symbol_table_find(&binary->symbols, address);
+const char *binary_function_at(struct binary *binary, uint64_t offset)
+{
+	struct go_place place;
+	uint64_t address;
+
+	if (!binary_address_of(binary, offset, &address))
+		return NULL;
+	/* First, so that a program has the same names whether it is stripped or not. */
+	if (go_table_find(&binary->go, address, &place))
+		return place.function;
+
+	const struct symbol *symbol = binary_symbol_at(binary, address);
 
 	return symbol ? symbol->name : NULL;
 }

@@ -68,6 +68,8 @@ enum work_kind {
 	WORK_CHECK, /* only whether it has changed */
 	WORK_BUILD_ID,
 	WORK_NAME,
+	WORK_RULE,	/* answers with a struct rule */
+	WORK_RULE_PAGE, /* answers with the rows of the page at that offset */
 };
 
 struct work_request {

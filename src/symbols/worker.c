@@ -11,6 +11,7 @@
 #include "symbols/binary.h"
 #include "symbols/sandbox.h"
 #include "symbols/stamp.h"
+#include "unwind/rule_source.h"
 
 #define MAX_NAME_LENGTH 4096
 
@@ -18,10 +19,12 @@ struct held_file {
 	int fd;
 	struct file_stamp stamp;
 	struct binary *binary;
+	struct rule_source *rules;
 };
 
 static void drop(struct table *files, struct held_file *file)
 {
+	rule_source_free(file->rules);
 	binary_free(file->binary);
 	close(file->fd);
 	table_remove(files, file);
@@ -53,6 +56,18 @@ static int put_string(char *payload, const char *string)
 	return sprintf(payload, "%.*s", MAX_NAME_LENGTH, string ?: "") + 1;
 }
 
+static int put_rules(struct held_file *file, const struct work_request *request, void *payload)
+{
+	if (!file->rules)
+		file->rules = rule_source_new(file->binary);
+	if (request->kind == WORK_RULE_PAGE) {
+		rule_source_fill_page(file->rules, request->offset, payload);
+		return PAGE_ROWS * sizeof(struct unwind_row);
+	}
+	rule_source_find(file->rules, request->offset, payload);
+	return rule_size(payload);
+}
+
 static int ask_binary(struct held_file *file, const struct work_request *request, char *payload)
 {
 	if (!file->binary)
@@ -65,6 +80,9 @@ static int ask_binary(struct held_file *file, const struct work_request *request
 		return put_string(payload, binary_build_id(file->binary));
 	case WORK_NAME:
 		return put_string(payload, binary_function_at(file->binary, request->offset));
+	case WORK_RULE:
+	case WORK_RULE_PAGE:
+		return put_rules(file, request, payload);
 	default:
 		return -EINVAL;
 	}

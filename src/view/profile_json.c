@@ -1,5 +1,6 @@
 #include "base/cleanup.h"
 #include "view/stack_json.h"
+#include "view/truncation.h"
 
 static json_t *json_stacks(struct json_frames *frames, const struct profile *profile)
 {
@@ -16,6 +17,16 @@ static json_t *json_stacks(struct json_frames *frames, const struct profile *pro
 	return array;
 }
 
+static json_t *json_truncated(const struct profile *profile)
+{
+	json_t *object = json_object();
+
+	for (int end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
+		if (profile->ends[end])
+			json_add_number(object, truncations[end].key, profile->ends[end]);
+	return object;
+}
+
 void view_profile_json(const struct trace *trace, const struct output *output)
 {
 	cleanup(json_frames_release) struct json_frames frames = { .code = &trace->code };
@@ -27,6 +38,8 @@ void view_profile_json(const struct trace *trace, const struct output *output)
 		json_t *object = json_add_target(result, trace, target, !target->profile.samples);
 
 		json_add_number(object, "samples", target->profile.samples);
+		json_add_number(object, "copied", target->profile.copied);
+		json_add(object, "truncated", json_truncated(&target->profile));
 		json_add(object, "stacks", json_stacks(&frames, &target->profile));
 	}
 	json_print_line(result, output);

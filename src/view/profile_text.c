@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "view/labels.h"
 #include "view/text.h"
+#include "view/truncation.h"
 
 #define MAX_FUNCTIONS 15
 /* The tree shows what has at least this share of the samples. */
@@ -114,6 +115,19 @@ static void print_tree(const struct output *output, const struct profile *profil
 	fputc('\n', output->file);
 }
 
+static void print_main_truncation(const struct output *output, const struct profile *profile)
+{
+	int most = STACK_WHOLE + 1;
+
+	for (int end = most; end < STACK_END_COUNT; end++)
+		if (profile->ends[end] > profile->ends[most])
+			most = end;
+	if (profile->ends[most])
+		fprintf(output->file, " %s of stacks %s.",
+			format_percent(profile->ends[most], profile->samples).text,
+			truncations[most].explanation);
+}
+
 static void print_quality(const struct output *output, const struct trace *trace,
 			  const struct traced_target *target)
 {
@@ -124,6 +138,7 @@ static void print_quality(const struct output *output, const struct trace *trace
 		format_percent(quality.named_frames, quality.frames).text,
 		table_count(&trace->lost) ? format_count(tally_total(&trace->lost)).text
 					  : "nothing");
+	print_main_truncation(output, &target->profile);
 	if (quality.least_named_file) {
 		fputs(" Most unnamed frames are in ", output->file);
 		print_untrusted(output, quality.least_named_file);

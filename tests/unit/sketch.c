@@ -61,7 +61,8 @@ uint32_t sketch_frame(struct sketch *sketch, enum frame_kind kind, uint32_t file
 void sketch_samples(struct sketch *sketch, int count, struct sketched_stack stack)
 {
 	struct sample_record sample = { .thread.target = stack.target ?: 1,
-					.complete = !stack.is_truncated };
+					.end = stack.is_truncated ? STACK_NO_UNWIND_DATA
+								  : STACK_WHOLE };
 	const char *comm = stack.comm ?: "app";
 
 	memcpy(sample.thread.comm, comm, strnlen(comm, sizeof(sample.thread.comm)));

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "capture/stacks/frames.h"
+#include "capture/stacks/user_walk.h"
 
 /* A sample can be stamped a little before it shows in the ring. */
 #define REORDER_SLACK_NS (20 * NS_PER_MS)
@@ -17,20 +18,23 @@ struct stacks {
 	struct roots roots;
 	struct code_files files;
 	struct frames frames;
+	struct user_walk walk;
 	struct stack stack;
 	uint64_t swept_ns;
 };
 
 static void forget_process(void *context, struct process *process)
 {
-	(void)context;
-	(void)process;
+	struct stacks *stacks = context;
+
+	kernel_rules_forget_process(&stacks->walk.kernel, process);
 }
 
 static void forget_file(void *context, struct code_file *file)
 {
-	(void)context;
-	(void)file;
+	struct stacks *stacks = context;
+
+	user_walk_forget_file(&stacks->walk, file);
 }
 
 struct stacks *stacks_new(struct tracer *tracer)
@@ -45,6 +49,12 @@ struct stacks *stacks_new(struct tracer *tracer)
 					     .on_forget = forget_file,
 					     .context = stacks };
 	stacks->frames = (struct frames){ .tracer = tracer, .files = &stacks->files };
+	stacks->walk = (struct user_walk){ .mode = tracer->options->unwind_mode,
+					   .files = &stacks->files,
+					   .kernel = { .loader = &tracer->loader,
+						       .files = &stacks->files } };
+	tracer->loader.bpf->rodata->unwind_mode = tracer->options->unwind_mode;
+	loader_enable(&tracer->loader, "stack_");
 	loader_enable(&tracer->loader, "symbol_");
 	return stacks;
 }
@@ -96,6 +106,7 @@ void stacks_free(struct stacks *stacks)
 	frames_release(&stacks->frames);
 	symbolizer_free(stacks->files.symbolizer);
 	side_band_free(stacks->processes.side_band);
+	array_free(&stacks->walk.places);
 	array_free(&stacks->stack.frames);
 	free(stacks);
 }
@@ -105,53 +116,46 @@ void stacks_begin_batch(struct stacks *stacks)
 	side_band_collect(stacks->processes.side_band);
 }
 
-/* A return address can lie just past its function's end; the call is the byte before. */
-static uint64_t place_of(const __u64 *addresses, size_t index)
+static enum stack_end add_user_frames(struct stacks *stacks, const struct stack_event *event)
 {
-	return addresses[index] - (index > 0);
-}
+	uint64_t time_ns = event->header.time_ns;
+	struct process *process = processes_get(&stacks->processes, &event->thread, time_ns);
 
-static void add_user_frames(struct stacks *stacks, const struct sample_event *sample,
-			    const __u64 *addresses)
-{
-	uint64_t time_ns = sample->header.time_ns;
-	struct process *process = processes_get(&stacks->processes, &sample->thread, time_ns);
-	size_t count = 0;
-
-	if (!address_space_find(&process->space, addresses[0]))
+	if (!address_space_find(&process->space, user_walk_leaf(event)))
 		processes_scan(&stacks->processes, process, time_ns);
 	roots_assign(&stacks->roots, process, time_ns);
 	if (process->has_unopened_files)
 		code_files_hold_all(&stacks->files, process, time_ns);
 
-	/* A frame pointer that was none leads to addresses that are not code. */
-	while (count < sample->user_frames &&
-	       address_space_find(&process->space, place_of(addresses, count)))
-		count++;
-	if (!count)
-		*array_add(&stacks->stack.frames) = frames_unknown(&stacks->frames, FRAME_USER);
-	while (count--) {
-		uint64_t address = place_of(addresses, count);
+	enum stack_end end = user_walk_run(&stacks->walk, process, event);
+
+	for (size_t i = stacks->walk.places.count; i-- > 0;) {
+		uint64_t address = stacks->walk.places.items[i];
 		struct mapping *mapping = address_space_find(&process->space, address);
 
 		*array_add(&stacks->stack.frames) =
-			frames_in_process(&stacks->frames, process, mapping, address, time_ns);
+			mapping ? frames_in_process(&stacks->frames, process, mapping, address,
+						    time_ns)
+				: frames_unknown(&stacks->frames, FRAME_USER);
 	}
+	return end;
 }
 
-const struct stack *stacks_resolve(struct stacks *stacks, const struct sample_event *sample)
+const struct stack *stacks_resolve(struct stacks *stacks, const struct stack_event *event)
 {
-	const __u64 *kernel = (const void *)(sample + 1);
+	const __u64 *kernel = (const void *)(event + 1);
 	struct stack *stack = &stacks->stack;
 
-	processes_advance(&stacks->processes, sample->header.time_ns);
+	processes_advance(&stacks->processes, event->header.time_ns);
 	stack->frames.count = 0;
-	stack->complete = !sample->user_frames;
-	if (sample->user_frames)
-		add_user_frames(stacks, sample, kernel + sample->kernel_frames);
-	for (size_t i = sample->kernel_frames; i-- > 0;)
-		*array_add(&stack->frames) = frames_in_kernel(&stacks->frames, place_of(kernel, i),
-							      sample->header.time_ns);
+	stack->was_copied = event->end == WALK_COPIED;
+	stack->end = event->end == WALK_WHOLE ? STACK_WHOLE : STACK_UNREADABLE;
+	if (event->user_frames || stack->was_copied)
+		stack->end = add_user_frames(stacks, event);
+	/* All but the first are return addresses, and the call is the byte before. */
+	for (size_t i = event->kernel_frames; i-- > 0;)
+		*array_add(&stack->frames) = frames_in_kernel(&stacks->frames, kernel[i] - (i > 0),
+							      event->header.time_ns);
 	return stack;
 }
 

@@ -5,7 +5,8 @@
 
 struct stack {
 	ARRAY(uint32_t) frames; /* outermost first */
-	bool complete;
+	enum stack_end end;
+	bool was_copied;
 };
 
 struct stacks;
@@ -17,6 +18,6 @@ void stacks_free(struct stacks *stacks);
 
 void stacks_begin_batch(struct stacks *stacks);
 /* Samples must come in the ring's order. The result lasts until the next call. */
-const struct stack *stacks_resolve(struct stacks *stacks, const struct sample_event *sample);
+const struct stack *stacks_resolve(struct stacks *stacks, const struct stack_event *event);
 void stacks_end_batch(struct stacks *stacks, uint64_t batch_ns);
 void stacks_summarize(struct stacks *stacks);

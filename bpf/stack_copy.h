@@ -1,0 +1,144 @@
+/* Sends an unfinished walk with the rest of its stack, for user space to finish. */
+#pragma once
+
+#include "bpf/stack_walk.h"
+
+#define MAX_COPIED_PAGES 64
+/* When the top of the stack is not known, as on a goroutine's or a signal's. */
+#define MAX_GUESSED_PAGES 16
+#define OTHER_STACK_PAGES 4
+#define MAX_FOLLOWED_FRAMES 32
+/* Up to here it is worth starting over, which gives user space every register. */
+#define MAX_REWALKED_BYTES 16384
+/* An epilogue's rules still point at what it has popped. */
+#define RED_ZONE_SIZE 128
+
+struct window {
+	__u64 start;
+	__u64 pages;
+};
+
+static __always_inline __u64 page_of(__u64 address)
+{
+	return address & ~(CODE_PAGE_SIZE - 1ULL);
+}
+
+/* A thread's own data lies just above its stack. Pages below that may never have been touched. */
+static __always_inline struct window own_stack(struct task_struct *task,
+					       const struct cursor *cursor)
+{
+	__u64 sp = cursor->registers[REGISTER_SP], ignored;
+	__u64 top = task->pid == task->tgid && cursor->first_sp >= sp ? cursor->first_sp
+								      : thread_pointer(task);
+	struct window window = { page_of(sp - RED_ZONE_SIZE), 2 };
+
+	if (top - sp < 4ULL * MAX_COPIED_PAGES * CODE_PAGE_SIZE) {
+		window.pages = (top - window.start) / CODE_PAGE_SIZE + 1;
+		if (window.pages > MAX_COPIED_PAGES)
+			window.pages = MAX_COPIED_PAGES;
+		return window;
+	}
+	while (window.pages < MAX_GUESSED_PAGES &&
+	       read_word(&ignored, window.start + window.pages * CODE_PAGE_SIZE))
+		window.pages++;
+	return window;
+}
+
+/* Go's runtime and signal handlers run on one stack for callers on another. */
+static __always_inline struct window other_stack(const struct cursor *cursor, struct window own)
+{
+	__u64 frame = cursor->registers[REGISTER_FP], next;
+
+	for (int i = 0; i < MAX_FOLLOWED_FRAMES && read_word(&next, frame); i++) {
+		if (frame - own.start >= own.pages * CODE_PAGE_SIZE)
+			return (struct window){ page_of(frame), !next || next - frame - 1 < 65536
+									? OTHER_STACK_PAGES
+									: 0 };
+		frame = next;
+	}
+	return (struct window){};
+}
+
+struct copy_plan {
+	struct window own, other;
+};
+
+/* Global, so that the verifier does not carry each way through its loops into the next one. */
+__weak __noinline int stack_plan_copy(struct cursor *cursor, struct copy_plan *plan)
+{
+	if (!cursor || !plan)
+		return 0;
+	plan->own = own_stack(bpf_get_current_task_btf(), cursor);
+	plan->other = other_stack(cursor, plan->own);
+	return 0;
+}
+
+/* Returns false if the ring has no room. */
+static __always_inline bool send_with_copy(struct stack_buffer *buffer, __u64 size)
+{
+	struct copy_plan plan = {};
+	struct bpf_dynptr reserved;
+
+	stack_plan_copy(&buffer->cursor, &plan);
+
+	__u64 page_count = plan.own.pages + plan.other.pages, at = size + sizeof(struct stack_copy);
+
+	buffer->event.header.size = at + page_count * sizeof(struct copied_page);
+	if (bpf_ringbuf_reserve_dynptr(&ring, buffer->event.header.size, 0, &reserved)) {
+		bpf_ringbuf_discard_dynptr(&reserved, BPF_RB_FORCE_WAKEUP);
+		return false;
+	}
+	bpf_dynptr_write(&reserved, 0, &buffer->event, size, 0);
+	bpf_dynptr_write(&reserved, size, &buffer->cursor, sizeof(buffer->cursor), 0);
+	bpf_dynptr_write(&reserved, size + sizeof(buffer->cursor), &page_count, sizeof(page_count),
+			 0);
+	for (__u64 i = 0; i < MAX_COPIED_PAGES + OTHER_STACK_PAGES; i++) {
+		struct copied_page *page =
+			bpf_dynptr_data(&reserved, at + i * sizeof(*page), sizeof(*page));
+
+		if (!page)
+			break;
+
+		__u64 is_other = step_if_reached(plan.own.pages, i, -1);
+		__u64 address = (plan.own.start & ~is_other) +
+				((plan.other.start - plan.own.pages * CODE_PAGE_SIZE) & is_other) +
+				i * CODE_PAGE_SIZE;
+		__s64 failure = bpf_probe_read_user(page->bytes, sizeof(page->bytes),
+						    (const void *)address);
+
+		barrier_var(failure);
+		page->address = address & ~(failure >> 63);
+	}
+	/* The sooner the rules are paged in, the fewer copies follow. */
+	bpf_ringbuf_submit_dynptr(&reserved, ring_wakeup(0, unwind_mode == UNWIND_AUTO));
+	return true;
+}
+
+static __always_inline __u64 event_size(const struct stack_event *event)
+{
+	__u64 frames = event->kernel_frames + event->user_frames;
+
+	barrier_var(frames);
+	if (frames > MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
+		frames = 0;
+	return sizeof(*event) + frames * WORD_SIZE;
+}
+
+/* Sends the buffer's event, after a walk or with no user frames. */
+static __always_inline void send_stack(struct stack_buffer *buffer, struct task_struct *task)
+{
+	struct stack_event *event = &buffer->event;
+
+	if (event->end == WALK_COPIED) {
+		if (!buffer->cursor.switches &&
+		    buffer->cursor.registers[REGISTER_SP] - user_registers(task)->sp <
+			    MAX_REWALKED_BYTES)
+			start_walk(buffer, task);
+		if (send_with_copy(buffer, event_size(event)))
+			return;
+
+		start_walk(buffer, task);
+		keep_only_leaf(buffer, WALK_NO_ROOM_FOR_COPY);
+	}
+	ring_send(&event->header, event_size(event));
+}

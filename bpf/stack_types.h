@@ -1,0 +1,206 @@
+/* What bpf/stack.h and user space agree on: the rules that the kernel holds, and what it sends. */
+#pragma once
+
+#include "bpf/events.h"
+
+/* Registers have DWARF's numbers. */
+#if defined(__x86_64__) || defined(__TARGET_ARCH_x86)
+#define UNWIND_X86 1
+#define REGISTER_RESULT 0
+#define REGISTER_FP 6
+#define REGISTER_SP 7
+#define REGISTER_RETURN 16
+#define REGISTER_IP 16
+#else
+#define UNWIND_X86 0
+#define REGISTER_RESULT 0
+#define REGISTER_FP 29
+#define REGISTER_RETURN 30
+#define REGISTER_SP 31
+#define REGISTER_IP 32
+#endif
+#define REGISTER_COUNT (REGISTER_IP + 1)
+
+#define WORD_SIZE 8
+#define CODE_PAGE_SIZE 4096
+#define MAX_KERNEL_FRAMES 127
+#define MAX_USER_FRAMES 1024
+/* Signal handlers and Go's runtime move between stacks; more often than this is a loop. */
+#define MAX_STACK_SWITCHES 8
+
+enum unwind_mode {
+	UNWIND_AUTO,
+	UNWIND_USER,
+	UNWIND_FRAME_POINTER,
+};
+
+enum row_kind {
+	/* Only user space can follow the rule. */
+	ROW_ASK,
+	ROW_NO_RULE,
+	ROW_FIRST_FRAME,
+	ROW_FROM_SP,
+	ROW_FROM_FP,
+	/* Code that has no rules but is known to keep a frame pointer. */
+	ROW_FRAME_POINTER,
+	/* The same, and the caller is on another stack. */
+	ROW_OTHER_STACK,
+	ROW_SIGNAL,
+	/* PLT entries of 16 bytes: nothing is pushed in the first STUB_PLAIN_BYTES of each. */
+	ROW_STUBS,
+};
+
+#define STUB_SIZE 16
+#define STUB_PLAIN_BYTES 6
+
+/* Where x86's ucontext has the interrupted registers, from the stack pointer of the trampoline. */
+#define SIGNAL_FP_AT 120
+#define SIGNAL_SP_AT 160
+#define SIGNAL_IP_AT 168
+
+/* The frame's base is the caller's stack pointer. Distances are in words. */
+struct unwind_row {
+	__u16 start : 12; /* in the page */
+	__u16 kind : 4;
+	__u16 base;
+	__s16 saved_fp;	    /* from the base; 0: it is still in its register */
+	__s16 saved_return; /* likewise */
+};
+_Static_assert(sizeof(struct unwind_row) == 8, "shared with BPF");
+
+/* As many as keep a map entry within 4 KiB. The last row is repeated to fill the page. */
+#define PAGE_ROWS 496
+
+struct page_key {
+	__u32 file;
+	__u32 page; /* offset in the file / CODE_PAGE_SIZE */
+};
+
+struct unwind_page {
+	/* The kernel reuses the memory of a deleted entry at once, so a reader checks this. */
+	struct page_key key;
+	struct unwind_row rows[PAGE_ROWS];
+};
+_Static_assert(sizeof(struct unwind_page) == 3976, "shared with BPF");
+
+/* Differs after exec, and when a pid is used again. */
+struct process_key {
+	__u64 start_time;
+	__u32 exec_count;
+	__u32 tgid;
+};
+_Static_assert(sizeof(struct process_key) == 16, "shared with BPF");
+
+struct code_range {
+	__u64 start, end;
+	__u64 bias; /* an address less this is the offset in the file */
+	__u64 file; /* 0 for JIT code */
+};
+
+#define PROCESS_RANGES 56
+#define UNUSED_RANGE_START (1ULL << 62)
+
+/* The mappings that samples have needed, in order of address. */
+struct process_code {
+	struct code_range ranges[PROCESS_RANGES];
+};
+_Static_assert(sizeof(struct process_code) == 1792, "shared with BPF");
+
+enum walk_end {
+	WALK_WHOLE,
+	/* User space must finish it from the copy that follows. */
+	WALK_COPIED,
+	WALK_NO_RULE,
+	WALK_UNREADABLE,
+	WALK_TOO_DEEP,
+	WALK_NO_ROOM_FOR_COPY,
+	WALK_32_BIT,
+};
+
+/*
+ * Followed by the kernel's addresses and then the program's, each innermost first. The program's
+ * are already inside the calling instruction. After them comes a stack_copy, with WALK_COPIED.
+ */
+struct stack_event {
+	struct event header;
+	struct thread_identity thread;
+	struct process_key process;
+	/* Of the mappings that the walk relied on, which may have been replaced by then. */
+	__u64 ranges_hash;
+	union {
+		struct {
+			__u64 duration_ns;
+			__s32 number;
+			__u16 abi;
+			__u16 error;
+		} call;
+	};
+	__u16 kernel_frames;
+	__u16 user_frames;
+	__u32 end;
+};
+_Static_assert(sizeof(struct stack_event) == 96, "shared with BPF");
+
+/* Where a walk stands. */
+struct cursor {
+	__u64 registers[REGISTER_COUNT];
+	__u64 known; /* a bit for each register */
+	/* The main thread's stack pointer when the program started. */
+	__u64 first_sp;
+	/* The bytes at the instruction pointer, in the innermost frame; else 0. */
+	__u32 next_code;
+	__u16 switches;
+	__u16 is_after_call;
+};
+
+struct copied_page {
+	__u64 address; /* 0 if it could not be read */
+	__u8 bytes[CODE_PAGE_SIZE];
+};
+
+struct stack_copy {
+	struct cursor cursor;
+	__u64 page_count;
+	struct copied_page pages[];
+};
+
+#define SHARED_INLINE static inline __attribute__((always_inline))
+
+SHARED_INLINE __u64 hash_range(__u64 hash, __u64 file, __u64 bias)
+{
+	return ((hash ^ file) * 0x9e3779b97f4a7c15ULL ^ bias) * 0x9e3779b97f4a7c15ULL + 1;
+}
+
+/* A return address can lie just past its function's end; the call is the byte before. */
+SHARED_INLINE __u64 cursor_place(const struct cursor *cursor)
+{
+	return cursor->registers[REGISTER_IP] - cursor->is_after_call;
+}
+
+/* The entry code of the loader and of musl has no rules, but nothing is on the stack above it. */
+SHARED_INLINE _Bool cursor_is_at_entry(const struct cursor *cursor)
+{
+	return cursor->is_after_call &&
+	       cursor->first_sp - cursor->registers[REGISTER_SP] <= 2 * WORD_SIZE;
+}
+
+/* At a function's first and last instructions the frame pointer is still the caller's. */
+SHARED_INLINE struct unwind_row frame_pointer_row(__u32 next_code)
+{
+	__u32 opcode = next_code & 0xff, three_bytes = next_code & 0xffffff;
+
+	/* push %rbp, endbr64, ret */
+	if (UNWIND_X86 &&
+	    (opcode == 0x55 || next_code == 0xfa1e0ff3 || opcode == 0xc3 || opcode == 0xc2))
+		return (struct unwind_row){ 0, ROW_FROM_SP, 1, 0, -1 };
+	/* mov %rsp,%rbp, in both encodings */
+	if (UNWIND_X86 && (three_bytes == 0xe58948 || three_bytes == 0xec8b48))
+		return (struct unwind_row){ 0, ROW_FROM_SP, 2, -2, -1 };
+	return (struct unwind_row){ 0, ROW_FROM_FP, 2, -2, -1 };
+}
+
+/* arm64 signs return addresses in their unused bits. */
+SHARED_INLINE __u64 without_signature(__u64 address)
+{
+	return UNWIND_X86 ? address : address & ((1ULL << 48) - 1);
+}

@@ -1,0 +1,256 @@
+/*
+ * Walks a live user stack with the rules that user space has paged in. It stops at the first
+ * frame whose mapping or page is missing; stack_copy.h takes over from there.
+ */
+#pragma once
+
+#include "bpf/arch.h"
+#include "bpf/scope.h"
+
+extern const volatile __u32 unwind_mode;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 16384);
+	__type(key, struct process_key);
+	__type(value, struct process_code);
+} stack_processes __weak SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 4096);
+	__type(key, struct page_key);
+	__type(value, struct unwind_page);
+} stack_pages __weak SEC(".maps");
+
+/* In a map, where the verifier does not track values: the loop is then checked only once. */
+struct stack_buffer {
+	struct cursor cursor;
+	struct stack_event event;
+	__u64 addresses[MAX_KERNEL_FRAMES + MAX_USER_FRAMES];
+};
+
+struct walk {
+	struct stack_buffer *buffer;
+	const struct process_code *code;
+};
+
+#define GO_ON 0
+#define STOP 1
+
+/* `step` if `start <= wanted`, else 0. A branch would double the verifier's work each time. */
+static __always_inline __u64 step_if_reached(__u64 start, __u64 wanted, __u64 step)
+{
+	__s64 below = start - wanted - 1;
+
+	barrier_var(below);
+	below >>= 63;
+	barrier_var(below);
+	return below & step;
+}
+
+/* The last of `count` sorted entries that starts at or before `wanted`; `half` is a power of two.
+ */
+#define search_starts(entries, count, half, wanted)                                     \
+	({                                                                              \
+		__u64 low = step_if_reached((entries)[(count) - (half)].start, wanted,  \
+					    (count) - (half));                          \
+		_Pragma("unroll") for (__u64 step = (half) / 2; step; step /= 2) low += \
+			step_if_reached((entries)[low + step].start, wanted, step);     \
+		&(entries)[low];                                                        \
+	})
+
+static __always_inline struct unwind_row find_row(const struct walk *walk, __u64 place, __u64 *hash)
+{
+	const struct unwind_row ask = { .kind = ROW_ASK },
+				by_frame_pointer = { .kind = ROW_FRAME_POINTER };
+
+	if (unwind_mode == UNWIND_FRAME_POINTER)
+		return by_frame_pointer;
+	if (!walk->code)
+		return ask;
+
+	const struct code_range *range =
+		search_starts(walk->code->ranges, PROCESS_RANGES, 32, place);
+	__u64 file = range->file, bias = range->bias, offset = place - bias;
+
+	if (place < range->start || place >= range->end)
+		return ask;
+	*hash = hash_range(*hash, file, bias);
+	if (!file)
+		return by_frame_pointer;
+
+	struct page_key key = { file, offset / CODE_PAGE_SIZE };
+	const struct unwind_page *page = bpf_map_lookup_elem(&stack_pages, &key);
+
+	if (!page)
+		return ask;
+
+	struct unwind_row row = *search_starts(page->rows, PAGE_ROWS, 256, offset % CODE_PAGE_SIZE);
+
+	barrier();
+	if (page->key.file != key.file || page->key.page != key.page)
+		return ask;
+	if (row.kind == ROW_STUBS)
+		return place % STUB_SIZE < STUB_PLAIN_BYTES
+			       ? (struct unwind_row){ 0, ROW_FROM_SP, 1, 0, -1 }
+			       : ask;
+	return row;
+}
+
+static __always_inline bool read_word(__u64 *to, __u64 address)
+{
+	return bpf_probe_read_user(to, sizeof(*to), (const void *)address) == 0;
+}
+
+static __always_inline long end_walk(struct stack_buffer *buffer, enum walk_end end)
+{
+	buffer->event.end = end;
+	return STOP;
+}
+
+static __always_inline long step_over_signal(struct stack_buffer *buffer)
+{
+	__u64 *registers = buffer->cursor.registers, context = registers[REGISTER_SP];
+
+	buffer->cursor.is_after_call = false;
+	if (!read_word(&registers[REGISTER_FP], context + SIGNAL_FP_AT) ||
+	    !read_word(&registers[REGISTER_SP], context + SIGNAL_SP_AT) ||
+	    !read_word(&registers[REGISTER_IP], context + SIGNAL_IP_AT))
+		return end_walk(buffer, WALK_UNREADABLE);
+	return GO_ON;
+}
+
+static __always_inline long step_over_call(struct stack_buffer *buffer, struct unwind_row row)
+{
+	struct cursor *cursor = &buffer->cursor;
+	__u64 *registers = cursor->registers, return_address = registers[REGISTER_RETURN];
+	enum row_kind kind = row.kind;
+
+	if (kind == ROW_FRAME_POINTER || kind == ROW_OTHER_STACK)
+		row = frame_pointer_row(cursor->next_code);
+
+	__u64 base = (row.kind == ROW_FROM_SP ? registers[REGISTER_SP] : registers[REGISTER_FP]) +
+		     (__u64)row.base * WORD_SIZE;
+
+	if (kind != ROW_OTHER_STACK && base < registers[REGISTER_SP] + cursor->is_after_call)
+		return end_walk(buffer, WALK_NO_RULE);
+	if ((row.saved_return &&
+	     !read_word(&return_address, base + (__s64)row.saved_return * WORD_SIZE)) ||
+	    (row.saved_fp &&
+	     !read_word(&registers[REGISTER_FP], base + (__s64)row.saved_fp * WORD_SIZE)))
+		return end_walk(buffer, WALK_UNREADABLE);
+	if (!return_address)
+		return end_walk(buffer, kind == row.kind ? WALK_WHOLE : WALK_NO_RULE);
+	registers[REGISTER_SP] = base;
+	registers[REGISTER_IP] = without_signature(return_address);
+	cursor->is_after_call = true;
+	return GO_ON;
+}
+
+static long walk_frame(__u32 depth, struct walk *walk)
+{
+	struct stack_buffer *buffer = walk->buffer;
+	struct cursor *cursor = &buffer->cursor;
+	__u64 place = cursor_place(cursor), hash = buffer->event.ranges_hash;
+	struct unwind_row row = find_row(walk, place, &hash);
+	__u64 index = buffer->event.kernel_frames + buffer->event.user_frames;
+
+	if (row.kind == ROW_ASK)
+		return end_walk(buffer, WALK_COPIED);
+	barrier_var(index);
+	if (index >= MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
+		return STOP;
+	/* Nothing called the trampoline: a handler returns to its first byte. */
+	buffer->addresses[index] = row.kind == ROW_SIGNAL ? cursor->registers[REGISTER_IP] : place;
+	buffer->event.user_frames++;
+	buffer->event.ranges_hash = hash;
+
+	if (row.kind == ROW_FIRST_FRAME)
+		return end_walk(buffer, WALK_WHOLE);
+	if (row.kind == ROW_NO_RULE)
+		return end_walk(buffer, cursor_is_at_entry(cursor) ? WALK_WHOLE : WALK_NO_RULE);
+	if ((row.kind == ROW_SIGNAL || row.kind == ROW_OTHER_STACK) &&
+	    ++cursor->switches > MAX_STACK_SWITCHES)
+		return end_walk(buffer, WALK_NO_RULE);
+
+	long result =
+		row.kind == ROW_SIGNAL ? step_over_signal(buffer) : step_over_call(buffer, row);
+
+	cursor->next_code = 0;
+	cursor->known = 1ULL << REGISTER_FP | 1ULL << REGISTER_SP | 1ULL << REGISTER_IP;
+	return result;
+}
+
+/* Starts an event whose stack is empty, and whole. */
+static __always_inline void begin_stack(struct stack_buffer *buffer, enum event_type type,
+					struct task_struct *task, __u32 target)
+{
+	buffer->event =
+		(struct stack_event){ .header = { .type = type, .time_ns = bpf_ktime_get_ns() },
+				      .end = WALK_WHOLE };
+	identify_thread(&buffer->event.thread, task, target);
+}
+
+static __always_inline void add_kernel_stack(struct stack_buffer *buffer, void *context)
+{
+	long size = bpf_get_stack(context, buffer->addresses, MAX_KERNEL_FRAMES * WORD_SIZE, 0);
+
+	if (size > 0)
+		buffer->event.kernel_frames = (__u64)size / WORD_SIZE;
+}
+
+static __always_inline void start_walk(struct stack_buffer *buffer, struct task_struct *task)
+{
+	struct cursor *cursor = &buffer->cursor;
+
+	read_registers(task, cursor->registers);
+	cursor->known = (1ULL << REGISTER_COUNT) - 1;
+	cursor->first_sp = task->mm->start_stack;
+	cursor->switches = 0;
+	cursor->is_after_call = false;
+	bpf_probe_read_user(&cursor->next_code, sizeof(cursor->next_code),
+			    (const void *)cursor->registers[REGISTER_IP]);
+	buffer->event.user_frames = 0;
+	buffer->event.ranges_hash = 0;
+}
+
+/* Just after start_walk(). */
+static __always_inline void keep_only_leaf(struct stack_buffer *buffer, enum walk_end end)
+{
+	__u64 index = buffer->event.kernel_frames;
+
+	barrier_var(index);
+	if (index <= MAX_KERNEL_FRAMES)
+		buffer->addresses[index] = buffer->cursor.registers[REGISTER_IP];
+	buffer->event.user_frames = 1;
+	buffer->event.end = end;
+}
+
+/* During exec the registers are the old program's, while the memory may be the new one's. */
+static __always_inline bool has_user_stack(struct task_struct *task)
+{
+	return task->mm && !(task->flags & PF_IO_WORKER) &&
+	       !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
+/* Adds the current task's frames after the kernel's, and sets the event's `end`. */
+static __always_inline void walk_user_stack(struct stack_buffer *buffer, struct task_struct *task)
+{
+	struct stack_event *event = &buffer->event;
+	struct walk walk = { .buffer = buffer };
+
+	event->process = (struct process_key){ task->group_leader->start_time, task->self_exec_id,
+					       task->tgid };
+	start_walk(buffer, task);
+	if (runs_32_bit_code(task)) {
+		keep_only_leaf(buffer, WALK_32_BIT);
+		return;
+	}
+	if (unwind_mode == UNWIND_AUTO)
+		walk.code = bpf_map_lookup_elem(&stack_processes, &event->process);
+	event->end = WALK_TOO_DEEP;
+	bpf_loop(MAX_USER_FRAMES, walk_frame, &walk, 0);
+}

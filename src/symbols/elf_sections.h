@@ -1,0 +1,11 @@
+/* Finding sections, and the bytes at an address. */
+#pragma once
+
+#include <gelf.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* NULL if there is none. Fills `header` otherwise. */
+Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
+/* What is loaded at `address`, or NULL unless the file has all `size` bytes of it. */
+const uint8_t *elf_bytes_at(Elf *elf, uint64_t address, uint64_t size);

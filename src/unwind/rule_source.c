@@ -1,0 +1,207 @@
+#include "unwind/rule_source.h"
+
+#include <sys/param.h>
+
+#include "base/parse.h"
+#include "symbols/elf_sections.h"
+#include "unwind/cfi.h"
+#include "unwind/go_rules.h"
+
+/* From the system call in glibc's clone() and clone3() to the parent's return. */
+#define CLONE_TAIL_SIZE 10
+#define V8_NAMESPACE "_ZN2v88internal"
+#define ENDBR64 "\xf3\x0f\x1e\xfa"
+
+static const char *const stub_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+
+struct rule_source {
+	struct binary *binary;
+	Elf *elf;
+	Dwarf_CFI *eh_frame;
+	Dwarf *dwarf; /* only for a .debug_frame */
+	GElf_Shdr stubs[COUNT_OF(stub_sections)];
+	bool has_v8;
+};
+
+static bool exports_v8(Elf *elf)
+{
+	GElf_Shdr header;
+	Elf_Data *names = elf_rawdata(elf_section_named(elf, ".dynstr", &header), NULL);
+
+	return names && names->d_buf &&
+	       memmem(names->d_buf, names->d_size, V8_NAMESPACE, strlen(V8_NAMESPACE));
+}
+
+struct rule_source *rule_source_new(struct binary *binary)
+{
+	struct rule_source *source = must_new(struct rule_source);
+	Elf *elf = binary_elf(binary);
+	GElf_Shdr header;
+
+	source->binary = binary;
+	source->elf = elf;
+	source->eh_frame = dwarf_getcfi_elf(elf);
+	source->has_v8 = exports_v8(elf);
+	if (elf_section_named(elf, ".debug_frame", &header) &&
+	    !binary_go_table(binary)->function_count)
+		source->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	for (size_t i = 0; i < COUNT_OF(stub_sections); i++)
+		if (elf_section_named(elf, stub_sections[i], &header))
+			source->stubs[i] = header;
+	return source;
+}
+
+void rule_source_free(struct rule_source *source)
+{
+	if (!source)
+		return;
+	if (source->eh_frame)
+		dwarf_cfi_end(source->eh_frame);
+	dwarf_end(source->dwarf);
+	free(source);
+}
+
+static bool has_code(const struct rule_source *source, uint64_t address, const char *code)
+{
+	const uint8_t *bytes = elf_bytes_at(source->elf, address, strlen(code));
+
+	return bytes && memcmp(bytes, code, strlen(code)) == 0;
+}
+
+/* Each of these returns the address up to which its rule holds, or 0 if it has none. */
+typedef uint64_t rule_finder(const struct rule_source *source, uint64_t address, struct rule *rule);
+
+static uint64_t find_in_go(const struct rule_source *source, uint64_t address, struct rule *rule)
+{
+	return go_find_rule(binary_go_table(source->binary), address, rule);
+}
+
+static uint64_t find_in_cfi(const struct rule_source *source, uint64_t address, struct rule *rule)
+{
+	return cfi_find_rule(source->eh_frame, address, rule)
+		       ?: cfi_find_rule(source->dwarf ? dwarf_getcfi(source->dwarf) : NULL, address,
+					rule);
+}
+
+/* Only some linkers describe their PLT. A stub pushes nothing until it falls into lazy binding. */
+static uint64_t find_in_stubs(const struct rule_source *source, uint64_t address, struct rule *rule)
+{
+	for (size_t i = 0; i < COUNT_OF(stub_sections); i++) {
+		const GElf_Shdr *section = &source->stubs[i];
+		uint64_t inside = address - section->sh_addr, entry = address - inside % STUB_SIZE;
+
+		if (inside >= section->sh_size)
+			continue;
+		if (!UNWIND_X86 || i > 0) {
+			rule_set_simple(rule, REGISTER_SP, UNWIND_X86 * WORD_SIZE, 0,
+					-UNWIND_X86 * WORD_SIZE);
+			return section->sh_addr + section->sh_size;
+		}
+
+		uint64_t first = entry + (has_code(source, entry, ENDBR64) ? strlen(ENDBR64) : 0);
+		int pushed = 0;
+
+		if (has_code(source, first, "\xff\x35")) /* the shared head, after a stub's push */
+			pushed = address > first ? 2 : 1;
+		else if (has_code(source, first, "\x68"))
+			pushed = address > first;
+		else if (has_code(source, first, "\xff\x25"))
+			pushed = address > first + 6 && has_code(source, first + 6, "\x68");
+		else if (!has_code(source, first, "\x41\xbb")) /* mold's, which passes a register */
+			return 0;
+		rule_set_simple(rule, REGISTER_SP, (pushed + 1) * (int64_t)WORD_SIZE, 0,
+				-WORD_SIZE);
+		if (address % STUB_SIZE == inside % STUB_SIZE &&
+		    !has_code(source, first, "\xff\x35"))
+			rule->kind = RULE_STUB;
+		return address + 1;
+	}
+	return 0;
+}
+
+/* glibc ends the rules just before the system call, since they are wrong for the child. */
+static uint64_t find_after_clone(const struct rule_source *source, uint64_t address,
+				 struct rule *rule)
+{
+	const uint8_t *code =
+		elf_bytes_at(source->elf, address - CLONE_TAIL_SIZE, CLONE_TAIL_SIZE + 2);
+
+	for (int back = 0; UNWIND_X86 && code && back <= CLONE_TAIL_SIZE; back++) {
+		uint64_t call = address - back;
+
+		if (memcmp(code + CLONE_TAIL_SIZE - back, "\x0f\x05", 2) == 0 &&
+		    find_in_cfi(source, call - 1, rule) == call && rule->kind == RULE_CALL) {
+			rule->kind = RULE_AFTER_CLONE;
+			return address + 1;
+		}
+	}
+	return 0;
+}
+
+/* Anywhere else the register may hold anything, and following it would invent frames. */
+static uint64_t find_frame_pointer(const struct rule_source *source, uint64_t address,
+				   struct rule *rule)
+{
+	const struct symbol *function = binary_symbol_at(source->binary, address);
+
+	rule->kind = RULE_FRAME_POINTER;
+	rule->count = 0;
+	if (!function)
+		return source->has_v8 ? address + 1 : 0;
+
+	uint64_t first = function->start +
+			 (has_code(source, function->start, ENDBR64) ? strlen(ENDBR64) : 0);
+
+	if (after_prefix(function->name, "Builtins_") ||
+	    has_code(source, first, "\x55\x48\x89\xe5"))
+		return function->end;
+	return 0;
+}
+
+/* Returns how many bytes the rule holds for. */
+static uint64_t find(struct rule_source *source, uint64_t offset, struct rule *rule)
+{
+	static rule_finder *const finders[] = { find_in_go, find_in_stubs, find_in_cfi,
+						find_after_clone, find_frame_pointer };
+	uint64_t address, end = 0;
+
+	if (binary_address_of(source->binary, offset, &address))
+		for (size_t i = 0; !end && i < COUNT_OF(finders); i++)
+			end = finders[i](source, address, rule);
+	if (end && end > address)
+		return end - address;
+	rule->kind = RULE_NONE;
+	rule->count = 0;
+	return 1;
+}
+
+void rule_source_find(struct rule_source *source, uint64_t offset, struct rule *rule)
+{
+	find(source, offset, rule);
+}
+
+void rule_source_fill_page(struct rule_source *source, uint64_t page_offset,
+			   struct unwind_row rows[PAGE_ROWS])
+{
+	struct unwind_row previous = {};
+	size_t count = 0;
+	struct rule rule;
+
+	for (uint64_t at = 0, length; at < CODE_PAGE_SIZE && count < PAGE_ROWS;
+	     at += MIN(length, CODE_PAGE_SIZE)) {
+		length = find(source, page_offset + at, &rule);
+
+		struct unwind_row row = rule_as_row(&rule);
+
+		if (count && memcmp(&row, &previous, sizeof(row)) == 0)
+			continue;
+		previous = row;
+		/* What does not fit is left to user space. */
+		if (count == PAGE_ROWS - 1)
+			row.kind = ROW_ASK;
+		row.start = at;
+		rows[count++] = row;
+	}
+	for (; count < PAGE_ROWS; count++)
+		rows[count] = rows[count - 1];
+}
