@@ -33,6 +33,9 @@ $(BUILD)/objects/src/%.o: src/%.c | $(SKELETON)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) -fstack-protector-strong $(CFLAGS) -MD -MP -c -o $@ $<
 
+# The assembler embeds these, so the compiler does not list them.
+$(BUILD)/objects/src/view/flame.o $(BUILD)/sanitized/src/view/flame.o: src/view/flame.js src/view/flame.css
+
 $(BUILD)/objects/bpf/%.o: bpf/%.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MD -MP -c -o $@ $<

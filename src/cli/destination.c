@@ -57,6 +57,10 @@ int destination_open(struct destination *destination, const struct request *requ
 		file = must(fdopen(fd, "w"));
 	}
 	destination->output = output_for(file, request);
+	if (request->format == FORMAT_PPROF && isatty(fileno(file)))
+		return error_set(
+			err, -EINVAL,
+			"pprof is binary, and this is a terminal; write it to a file with -o cpu.pprof");
 	return 0;
 }
 

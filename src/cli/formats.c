@@ -6,15 +6,23 @@
 static const struct {
 	const char *name;
 	const char *extensions[5];
+	bool is_one_document;
 } formats[FORMAT_COUNT] = {
 	[FORMAT_TEXT] = { "text", { ".txt" } },
 	[FORMAT_JSON] = { "json", { ".json", ".jsonl", ".ndjson" } },
 	[FORMAT_FOLDED] = { "folded", { ".folded", ".collapsed" } },
+	[FORMAT_PPROF] = { "pprof", { ".pprof", ".pb.gz", ".prof" }, .is_one_document = true },
+	[FORMAT_SVG] = { "svg", { ".svg" }, .is_one_document = true },
 };
 
 const char *format_name(enum format format)
 {
 	return formats[format].name;
+}
+
+bool format_is_one_document(enum format format)
+{
+	return formats[format].is_one_document;
 }
 
 bool command_has_format(const struct command *command, enum format format)

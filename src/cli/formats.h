@@ -3,6 +3,8 @@
 #include "cli/commands.h"
 
 const char *format_name(enum format format);
+/* A second result cannot follow the first in the same file. */
+bool format_is_one_document(enum format format);
 bool command_has_format(const struct command *command, enum format format);
 
 int format_parse(const struct command *command, const char *name, enum format *format,

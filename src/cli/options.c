@@ -82,9 +82,13 @@ static int check_together(struct request *request, struct error *err)
 	if (request->capture.user_only && request->capture.kernel_only)
 		return error_set(err, -EINVAL,
 				 "--user-only and --kernel-only leave nothing; give one of them");
-	if (!request->has_format && request->output_path)
-		return format_of_path(request->command, request->output_path, &request->format,
-				      err);
+	if (!request->has_format && request->output_path &&
+	    format_of_path(request->command, request->output_path, &request->format, err) < 0)
+		return -EINVAL;
+	if (request->interval_ns && format_is_one_document(request->format))
+		return error_set(err, -EINVAL,
+				 "%s holds one result; leave out -i, or use text, json or folded",
+				 format_name(request->format));
 	return 0;
 }
 

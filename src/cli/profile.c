@@ -11,6 +11,8 @@ const struct command profile_command = {
 		[FORMAT_TEXT] = view_profile_text,
 		[FORMAT_JSON] = view_profile_json,
 		[FORMAT_FOLDED] = view_profile_folded,
+		[FORMAT_PPROF] = view_profile_pprof,
+		[FORMAT_SVG] = view_profile_svg,
 	},
 	.notes = view_profile_notes,
 };

@@ -29,14 +29,20 @@ static char *spell_function(const struct labels *labels, const struct frame *fra
 	return must_format("[%.*s+0x%" PRIx64 "]", length, name, frame->offset);
 }
 
-static char *spell_level(const struct labels *labels, const struct frame *frame, size_t level)
+const char *label_suffix(enum frame_kind kind)
 {
 	static const char *const suffixes[] = {
 		[FRAME_USER] = "", [FRAME_KERNEL] = "_[k]", [FRAME_JIT] = "_[j]"
 	};
+
+	return suffixes[kind];
+}
+
+static char *spell_level(const struct labels *labels, const struct frame *frame, size_t level)
+{
 	struct source_line source = frame_level(frame, level);
 	cleanup_free char *function = spell_function(labels, frame, source.function);
-	const char *suffix = level ? "_[i]" : suffixes[frame->kind];
+	const char *suffix = level ? "_[i]" : label_suffix(frame->kind);
 
 	if (!source.path)
 		return must_format("%s%s", function, suffix);

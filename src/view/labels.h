@@ -20,6 +20,9 @@ struct labels {
 	label_list of_stack;
 };
 
+/* What follows the name of a kernel or JIT function. */
+const char *label_suffix(enum frame_kind kind);
+
 /* Escaped, and kept until the labels are released. Equal texts are equal pointers. */
 const char *labels_of_text(struct labels *labels, const char *bytes);
 /* The list lasts until the next call. */

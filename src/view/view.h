@@ -10,6 +10,8 @@ enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
 	FORMAT_FOLDED,
+	FORMAT_PPROF,
+	FORMAT_SVG,
 	FORMAT_COUNT,
 };
 
@@ -27,6 +29,7 @@ typedef void view_function(const struct trace *trace, const struct output *outpu
 
 view_function view_syscalls_text, view_syscalls_json;
 view_function view_profile_text, view_profile_json, view_profile_folded;
+view_function view_profile_pprof, view_profile_svg;
 /* For standard error, beside a format that has no place for losses and reasons. */
 view_function view_profile_notes;
 

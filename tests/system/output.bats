@@ -101,6 +101,14 @@ on_terminal() {
 	refute_matches "$OUT" $'\e\\[[0-9;]*m'
 }
 
+@test "binary pprof is not written to a terminal" {
+	on_terminal 80
+	trace_launch profile --format pprof -- true
+	trace_wait 125
+	assert_matches "$OUT" 'pprof is binary.* -o '
+	refute_matches "$OUT" '^Tracing '
+}
+
 @test "bars fit the width of the terminal" {
 	on_terminal 50 NO_COLOR=1
 	trace syscall-latency -- "$ROOTFS/bin/calls" 1000

@@ -81,7 +81,16 @@ TEST(the_extension_picks_the_format_unless_one_is_given)
 	assert_int_equal(format_of("-o a.json/b"), FORMAT_TEXT);
 	assert_int_equal(format_of("-o a.json -o -"), FORMAT_TEXT);
 	assert_int_equal(format_of("--format text -o a.json"), FORMAT_TEXT);
+	assert_int_equal(format_of("-o a.svg"), FORMAT_SVG);
+	assert_int_equal(format_of("-o a.pb.gz"), FORMAT_PPROF);
 	assert_refused(&syscall_latency_command, "-o a.folded", "are: text, json");
+}
+
+TEST(a_format_that_holds_one_result_takes_no_interval)
+{
+	assert_refused(&profile_command, "-i 1 --format svg", "leave out -i");
+	assert_refused(&profile_command, "-o a.prof -i 1", "leave out -i");
+	assert_int_equal(format_of("-i 1 -o a.svg --format folded"), FORMAT_FOLDED);
 }
 
 TEST(a_bad_value_is_quoted_with_what_was_expected)
@@ -124,6 +133,7 @@ TEST(no_command_has_two_options_of_one_name)
 RUN_TESTS(cmocka_unit_test(scopes_repeat_and_add_up),
 	  cmocka_unit_test(all_after_the_dashes_is_the_programs),
 	  cmocka_unit_test(the_extension_picks_the_format_unless_one_is_given),
+	  cmocka_unit_test(a_format_that_holds_one_result_takes_no_interval),
 	  cmocka_unit_test(a_bad_value_is_quoted_with_what_was_expected),
 	  cmocka_unit_test(a_misplaced_word_is_named),
 	  cmocka_unit_test(no_command_has_two_options_of_one_name))

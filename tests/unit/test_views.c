@@ -37,10 +37,9 @@ static size_t occurrences(const char *text, char wanted)
 
 TEST(no_view_lets_a_hostile_byte_through)
 {
-	view_function *const views[] = {
-		view_profile_text, view_profile_notes, view_profile_folded,
-		view_profile_json, view_syscalls_text, view_syscalls_json
-	};
+	view_function *const views[] = { view_profile_text, view_profile_notes, view_profile_folded,
+					 view_profile_json, view_syscalls_text, view_syscalls_json,
+					 view_profile_svg };
 	cleanup_sketch struct sketch *sketch = sketch_hostile();
 
 	for (size_t i = 0; i < COUNT_OF(views); i++) {

@@ -1,0 +1,24 @@
+#include "view/stack_view.h"
+
+static const struct profile *samples_of(const struct traced_target *target)
+{
+	return &target->profile;
+}
+
+static const struct stack_view cpu_time = {
+	.title = "CPU time",
+	.time_type = "cpu",
+	.unit = UNIT_SAMPLES,
+	.stacks_of = samples_of,
+	.notes = view_profile_notes,
+};
+
+void view_profile_svg(const struct trace *trace, const struct output *output)
+{
+	flame_print(&cpu_time, trace, output);
+}
+
+void view_profile_pprof(const struct trace *trace, const struct output *output)
+{
+	pprof_print(&cpu_time, trace, output);
+}
