@@ -10,5 +10,7 @@ int main(int argc, char **argv)
 		return opener_main();
 	if (argc == 1 && strcmp(argv[0], WORKER_NAME) == 0)
 		return worker_main();
+	if (argc == 1 && strcmp(argv[0], FETCHER_NAME) == 0)
+		return fetcher_main();
 	return cli_main(argc, argv);
 }

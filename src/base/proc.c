@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
 
@@ -27,6 +28,12 @@ bool proc_read_stat(pid_t pid, struct proc_stat *stat)
 	stat->is_dead = (state == 'Z' || state == 'X') && threads <= 1;
 	stat->is_kernel_thread = flags & PF_KTHREAD;
 	return true;
+}
+
+int64_t proc_started_ns(const struct proc_stat *stat)
+{
+	return clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME) +
+	       stat->start_ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 
 long proc_status_number(pid_t pid, const char *key)

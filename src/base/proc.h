@@ -13,6 +13,8 @@ struct proc_stat {
 };
 
 bool proc_read_stat(pid_t pid, struct proc_stat *stat);
+/* Wall-clock time, up to a tick early. */
+int64_t proc_started_ns(const struct proc_stat *stat);
 /* The last number on a line of the status file, such as "NSpid"; or -1. */
 long proc_status_number(pid_t pid, const char *key);
 

@@ -143,3 +143,8 @@ uint64_t loader_now_ns(const struct loader *loader)
 {
 	return monotonic_ns() + loader->clock_offset_ns;
 }
+
+int64_t loader_wall_time_ns(const struct loader *loader, uint64_t time_ns)
+{
+	return clock_read_ns(CLOCK_REALTIME) - (loader_now_ns(loader) - time_ns);
+}

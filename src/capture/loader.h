@@ -32,3 +32,5 @@ int loader_iterate(const struct bpf_program *program, size_t item_size,
 uint64_t loader_skipped_runs(const struct bpf_program *program);
 
 uint64_t loader_now_ns(const struct loader *loader);
+/* An event's time on the wall clock, which files are stamped by. */
+int64_t loader_wall_time_ns(const struct loader *loader, uint64_t time_ns);

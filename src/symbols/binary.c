@@ -1,17 +1,20 @@
 #include "symbols/binary.h"
 
-#include <elfutils/libdwelf.h>
 #include <gelf.h>
-#include <stdio.h>
 
-#define MAX_BUILD_ID_SIZE 64
+#include "base/cleanup.h"
+#include "symbols/demangle.h"
+#include "symbols/mini_debug.h"
+#include "symbols/plt.h"
 
 struct binary {
 	Elf *elf;
-	char build_id[MAX_BUILD_ID_SIZE * 2 + 1];
-	struct symbol_table symbols;
-	bool has_read_symbols;
 	struct go_table go;
+	/* Each of these is read when it is first needed. */
+	struct symbol_table symbols;
+	struct mini_debug mini_debug;
+	struct lines *lines;
+	bool has_read_symbols, has_read_mini_debug, has_read_lines;
 };
 
 struct binary *binary_new(Elf *elf)
@@ -22,13 +25,9 @@ struct binary *binary_new(Elf *elf)
 	}
 
 	struct binary *binary = must_new(struct binary);
-	const void *build_id;
-	ssize_t size = dwelf_elf_gnu_build_id(elf, &build_id);
 
 	binary->elf = elf;
 	go_table_from_elf(&binary->go, elf);
-	for (ssize_t i = 0; i < size && size <= MAX_BUILD_ID_SIZE; i++)
-		sprintf(binary->build_id + i * 2, "%02x", ((const unsigned char *)build_id)[i]);
 	return binary;
 }
 
@@ -36,14 +35,17 @@ void binary_free(struct binary *binary)
 {
 	if (!binary)
 		return;
+	lines_free(binary->lines);
+	mini_debug_release(&binary->mini_debug);
 	symbol_table_release(&binary->symbols);
 	elf_end(binary->elf);
 	free(binary);
 }
 
-const char *binary_build_id(struct binary *binary)
+void binary_describe(struct binary *binary, struct description *description)
 {
-	return binary->build_id;
+	description_read(description, binary->elf);
+	description->has_lines |= binary->go.function_count > 0;
 }
 
 /* Each segment has its own distance between offset and address; lld's share pages too. */
@@ -79,18 +81,45 @@ const struct symbol *binary_symbol_at(struct binary *binary, uint64_t address)
 	return symbol_table_find(&binary->symbols, address);
 }
 
-const char *binary_function_at(struct binary *binary, uint64_t offset)
+static const struct symbol *mini_debug_symbol_at(struct binary *binary, uint64_t address)
+{
+	if (!binary->has_read_mini_debug)
+		mini_debug_read(&binary->mini_debug, binary->elf);
+	binary->has_read_mini_debug = true;
+	return symbol_table_find(&binary->mini_debug.symbols, address);
+}
+
+char *binary_function_at(struct binary *binary, uint64_t address)
 {
 	struct go_place place;
-	uint64_t address;
 
-	if (!binary_address_of(binary, offset, &address))
-		return NULL;
 	/* First, so that a program has the same names whether it is stripped or not. */
 	if (go_table_find(&binary->go, address, &place))
-		return place.function;
+		return place.function ? must_copy_string(place.function) : NULL;
 
 	const struct symbol *symbol = binary_symbol_at(binary, address);
+	const char *target = plt_target_at(binary->elf, &binary->symbols, address);
 
-	return symbol ? symbol->name : NULL;
+	if (target) {
+		cleanup_free char *name = demangle(target);
+
+		return must_format("%s@plt", name);
+	}
+	symbol = symbol ?: mini_debug_symbol_at(binary, address);
+	return symbol ? demangle(symbol->name) : NULL;
+}
+
+size_t binary_sources_at(struct binary *binary, struct binary *alt, uint64_t address,
+			 struct source_level levels[MAX_SOURCE_LEVELS])
+{
+	if (!binary->has_read_lines)
+		binary->lines = lines_new(binary->elf, alt ? alt->elf : NULL);
+	binary->has_read_lines = true;
+
+	size_t count = binary->lines ? lines_find(binary->lines, address, levels) : 0;
+
+	if (count)
+		return count;
+	*levels = (struct source_level){};
+	return go_table_find_line(&binary->go, address, &levels->path, &levels->line);
 }

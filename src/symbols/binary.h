@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "symbols/description.h"
 #include "symbols/go_table.h"
+#include "symbols/lines.h"
 #include "symbols/symbol_table.h"
 
 struct binary;
@@ -14,14 +16,17 @@ struct binary;
 struct binary *binary_new(Elf *elf);
 void binary_free(struct binary *binary);
 
-/* In hexadecimal, or "". */
-const char *binary_build_id(struct binary *binary);
-/* The function at an offset in the file, or NULL. */
-const char *binary_function_at(struct binary *binary, uint64_t offset);
+void binary_describe(struct binary *binary, struct description *description);
+/* From an offset in the file. Returns false outside its code. */
+bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address);
+/* The name to show, for the caller to free; or NULL. */
+char *binary_function_at(struct binary *binary, uint64_t address);
+/* As lines_find(). The `alt` of the first call stays in use, and must outlive `binary`. */
+size_t binary_sources_at(struct binary *binary, struct binary *alt, uint64_t address,
+			 struct source_level levels[MAX_SOURCE_LEVELS]);
 
 /* For the unwinder. */
 Elf *binary_elf(struct binary *binary);
-bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address);
 /* From the file's own symbols, with the name as it is there; or NULL. */
 const struct symbol *binary_symbol_at(struct binary *binary, uint64_t address);
 const struct go_table *binary_go_table(struct binary *binary);

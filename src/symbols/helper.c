@@ -29,14 +29,16 @@ static int start(struct helper *helper)
 
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, theirs, HELPER_REQUEST_FD);
-	posix_spawn_file_actions_adddup2(&actions, handover, HELPER_HANDOVER_FD);
+	if (handover >= 0)
+		posix_spawn_file_actions_adddup2(&actions, handover, HELPER_HANDOVER_FD);
 	posix_spawn_file_actions_addclosefrom_np(&actions, HELPER_HANDOVER_FD + 1);
 	/* A helper that is stuck must not keep the tracer's pipes open. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
 
 	int failure = posix_spawn(&helper->pid, "/proc/self/exe", &actions, NULL,
-				  (char *[]){ (char *)helper->name, NULL }, (char *[]){ NULL });
+				  (char *[]){ (char *)helper->name, NULL },
+				  helper->environment ?: (char *[]){ NULL });
 
 	posix_spawn_file_actions_destroy(&actions);
 	if (failure) {
@@ -67,27 +69,36 @@ static void stop(struct helper *helper)
 	helper->pid = 0;
 }
 
-ssize_t helper_call(struct helper *helper, const void *request, size_t request_size, int fd,
-		    void *reply, size_t reply_capacity, uint64_t patience_ns)
+int helper_send(struct helper *helper, const void *request, size_t request_size, int fd)
 {
-	ssize_t result = helper->pid ? 0 : start(helper);
+	int result = helper->pid ? 0 : start(helper);
 
 	reap(helper);
-	if (result < 0)
+	if (result < 0 || message_send(helper->socket, request, request_size, fd) == 0)
 		return result;
+	stop(helper);
+	return -EPIPE;
+}
 
+ssize_t helper_receive(struct helper *helper, void *reply, size_t reply_capacity,
+		       uint64_t patience_ns)
+{
 	struct pollfd answer = { .fd = helper->socket, .events = POLLIN };
+	ssize_t result = -ETIMEDOUT;
 
-	if (message_send(helper->socket, request, request_size, fd) < 0)
-		result = -EPIPE;
-	else if (poll(&answer, 1, patience_ns / NS_PER_MS) <= 0)
-		result = -ETIMEDOUT;
-	else
+	if (poll(&answer, 1, patience_ns / NS_PER_MS) > 0)
 		result = message_receive(helper->socket, reply, reply_capacity, NULL, 0);
 	if (result > 0)
 		return result;
 	stop(helper);
 	return result == -ETIMEDOUT ? result : -EPIPE;
+}
+
+ssize_t helper_call(struct helper *helper, const void *request, size_t request_size, int fd,
+		    void *reply, size_t reply_capacity, uint64_t patience_ns)
+{
+	return helper_send(helper, request, request_size, fd)
+		       ?: helper_receive(helper, reply, reply_capacity, patience_ns);
 }
 
 void helper_release(struct helper *helper)

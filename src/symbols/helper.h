@@ -9,8 +9,9 @@
 
 struct helper {
 	const char *name;
-	int handover_fd;
-	pid_t pid; /* 0 while there is none */
+	int handover_fd;    /* or -1 */
+	char **environment; /* or NULL, for none */
+	pid_t pid;	    /* 0 while there is none */
 	int socket;
 	/* Killed, but perhaps stuck in the kernel, so never waited for. */
 	ARRAY(pid_t) unreaped;
@@ -19,4 +20,8 @@ struct helper {
 /* Returns the reply's size; -ETIMEDOUT or -EPIPE mean that the helper and all it held are gone. */
 ssize_t helper_call(struct helper *helper, const void *request, size_t request_size, int fd,
 		    void *reply, size_t reply_capacity, uint64_t patience_ns);
+/* The two halves of a call. */
+int helper_send(struct helper *helper, const void *request, size_t request_size, int fd);
+ssize_t helper_receive(struct helper *helper, void *reply, size_t reply_capacity,
+		       uint64_t patience_ns);
 void helper_release(struct helper *helper);

@@ -1,6 +1,8 @@
 /* The opener's main loop. It keeps nothing between requests. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stddef.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -10,6 +12,8 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/proc.h"
+#include "base/root.h"
+#include "symbols/fingerprints.h"
 #include "symbols/mapped_file.h"
 #include "symbols/stamp.h"
 
@@ -27,6 +31,14 @@ static int open_vdso(void)
 	return -ENOENT;
 }
 
+/* Closes `found`, a handle or a negative number. */
+static int open_found(int found)
+{
+	cleanup_fd int handle = found;
+
+	return handle < 0 ? -ENOENT : reopen_regular(handle);
+}
+
 static int open_requested(const struct open_request *request, int root)
 {
 	switch (request->kind) {
@@ -34,29 +46,54 @@ static int open_requested(const struct open_request *request, int root)
 		return mapped_file_open(request, root);
 	case OPEN_VDSO:
 		return open_vdso();
+	case OPEN_BELOW_ROOT:
+		return open_found(root_find(root, request->path));
+	case OPEN_ON_HOST:
+		return open_found(file_open(O_PATH, "%s", request->path));
+	case OPEN_PERF_MAP:
+		return credentials_open(&request->credentials, root, request->path);
 	default:
 		return -EINVAL;
 	}
 }
 
-static bool serve_request(void)
+static bool serve_open(const struct open_request *request, int root)
 {
-	struct open_request request = {};
 	struct open_reply reply = {};
-	cleanup_fd int root = -1;
-
-	if (message_receive(HELPER_REQUEST_FD, &request, sizeof(request) - 1, &root, 0) <= 0)
-		return false;
-
-	int fd = open_requested(&request, root);
+	int fd = open_requested(request, root);
 
 	reply.result = fd < 0 ? fd : stamp_read(fd, &reply.stamp);
+	if (reply.result == 0 && memcmp(&reply.stamp, &request->known, sizeof(reply.stamp)) == 0)
+		reply.result = -EALREADY;
 	if (reply.result == 0)
 		reply.result =
-			message_send(HELPER_HANDOVER_FD, &request.file, sizeof(request.file), fd);
+			message_send(HELPER_HANDOVER_FD, &request->file, sizeof(request->file), fd);
 	/* Before the reply, since closing can block too. */
 	close_at(&fd);
 	return message_send(HELPER_REQUEST_FD, &reply, sizeof(reply), -1) == 0;
+}
+
+static bool serve_fingerprints(const struct fingerprint_request *request)
+{
+	struct fingerprint_reply reply = {};
+
+	fingerprints_take(request, &reply);
+	return message_send(HELPER_REQUEST_FD, &reply, sizeof(reply), -1) == 0;
+}
+
+static bool serve_request(void)
+{
+	union {
+		struct open_request open;
+		struct fingerprint_request fingerprints;
+	} request = {};
+	cleanup_fd int root = -1;
+
+	if (message_receive(HELPER_REQUEST_FD, &request,
+			    offsetof(struct open_request, path) + PATH_MAX - 1, &root, 0) <= 0)
+		return false;
+	return request.open.kind == OPEN_FINGERPRINTS ? serve_fingerprints(&request.fingerprints)
+						      : serve_open(&request.open, root);
 }
 
 int opener_main(void)

@@ -9,15 +9,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "symbols/credentials.h"
+
 #define HELPER_REQUEST_FD 3
 /* Carries a file's number and its descriptor from the opener to the worker. */
 #define HELPER_HANDOVER_FD 4
 
 #define OPENER_NAME "ctbpf-opener"
 #define WORKER_NAME "ctbpf-worker"
+#define FETCHER_NAME "ctbpf-fetcher"
 
 int opener_main(void);
 int worker_main(void);
+int fetcher_main(void);
 
 /* On overlayfs these two sources and stat() all disagree, so like is compared only with like. */
 enum identity_source {
@@ -46,6 +50,10 @@ struct mapped_range {
 enum open_kind {
 	OPEN_MAPPED_FILE,
 	OPEN_VDSO,
+	OPEN_BELOW_ROOT,
+	OPEN_ON_HOST,
+	OPEN_PERF_MAP,	   /* fails with -EALREADY if its stamp is the known one */
+	OPEN_FINGERPRINTS, /* a struct fingerprint_request */
 };
 
 /* Comes with the descriptor of the process's root, if that is known. */
@@ -54,6 +62,8 @@ struct open_request {
 	uint32_t file;
 	uint32_t tid;
 	struct mapped_range range;
+	struct credentials credentials;
+	struct file_stamp known;
 	char path[PATH_MAX];
 };
 
@@ -62,14 +72,49 @@ struct open_reply {
 	struct file_stamp stamp;
 };
 
+#define MAX_FINGERPRINTS 256
+
+struct fingerprint_request {
+	uint32_t kind;
+	uint32_t pid;
+	uint64_t count;
+	uint64_t addresses[MAX_FINGERPRINTS];
+};
+
+struct fingerprint_reply {
+	uint32_t is_gone;
+	uint32_t fingerprints[MAX_FINGERPRINTS]; /* 0 where nothing could be read */
+};
+
+/* A fetcher is asked with a build id in hexadecimal. */
+struct fetch_reply {
+	int64_t result;
+	char path[PATH_MAX];
+};
+
 enum work_kind {
 	WORK_TAKE, /* the file that the opener has just handed over */
 	WORK_DROP,
-	WORK_CHECK, /* only whether it has changed */
-	WORK_BUILD_ID,
+	WORK_CHECK,    /* only whether it has changed */
+	WORK_DESCRIBE, /* answers with a struct description */
+	WORK_CRC,
+	WORK_ADDRESS, /* of an offset */
 	WORK_NAME,
 	WORK_RULE,	/* answers with a struct rule */
 	WORK_RULE_PAGE, /* answers with the rows of the page at that offset */
+
+	/* These take an address for the offset, so a debug file can answer them. */
+	WORK_NAME_AT_ADDRESS,
+	WORK_SOURCES, /* answers with a 32-bit line, a function and a path for each level */
+	/* The offset is the number of its alt file, which becomes a part of it. */
+	WORK_ADOPT_ALT,
+
+	/*
+	 * Reads on in the perf map that was just handed over, and answers with a struct
+	 * perf_map_changes. The offset says whether it is stale.
+	 */
+	WORK_READ_MAP,
+	WORK_JIT_NAME, /* answers with a 64-bit offset in the function, then its name */
 };
 
 struct work_request {

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
-
 static int64_t to_ns(struct timespec time)
 {
 	return (uint64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec;

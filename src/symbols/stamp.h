@@ -1,6 +1,10 @@
 #pragma once
 
+#include "base/clock.h"
 #include "symbols/protocol.h"
+
+/* Files are stamped by a clock that is behind by up to a tick. */
+#define STAMP_LAG_NS (10 * NS_PER_MS)
 
 /* Returns a negative errno. */
 int stamp_read(int fd, struct file_stamp *stamp);

@@ -44,8 +44,8 @@ void symbolizer_free(struct symbolizer *symbolizer)
 	free(symbolizer);
 }
 
-int symbolizer_open(struct symbolizer *symbolizer, const struct open_request *request, int root,
-		    struct file_stamp *stamp)
+int symbolizer_hand_over(struct symbolizer *symbolizer, const struct open_request *request,
+			 int root, struct file_stamp *stamp)
 {
 	struct open_reply reply = {};
 	ssize_t size = helper_call(&symbolizer->opener, request,
@@ -55,7 +55,14 @@ int symbolizer_open(struct symbolizer *symbolizer, const struct open_request *re
 	if (size < 0 || reply.result < 0)
 		return size < 0 ? size : reply.result;
 	*stamp = reply.stamp;
-	return symbolizer_ask(symbolizer, WORK_TAKE, request->file, 0, NULL);
+	return 0;
+}
+
+int symbolizer_fingerprint(struct symbolizer *symbolizer, const struct fingerprint_request *request,
+			   struct fingerprint_reply *reply)
+{
+	return helper_call(&symbolizer->opener, request, sizeof(*request), -1, reply,
+			   sizeof(*reply), OPEN_PATIENCE_NS);
 }
 
 int symbolizer_ask(struct symbolizer *symbolizer, enum work_kind kind, uint32_t file,

@@ -11,9 +11,14 @@ struct symbolizer;
 struct symbolizer *symbolizer_new(struct error *err);
 void symbolizer_free(struct symbolizer *symbolizer);
 
-/* Has a file opened and held under `request->file`. `root` may be -1. Returns a negative errno. */
-int symbolizer_open(struct symbolizer *symbolizer, const struct open_request *request, int root,
-		    struct file_stamp *stamp);
+/*
+ * Has a file opened, for the worker to take under `request->file` with the next question.
+ * `root` may be -1. Returns a negative errno.
+ */
+int symbolizer_hand_over(struct symbolizer *symbolizer, const struct open_request *request,
+			 int root, struct file_stamp *stamp);
+int symbolizer_fingerprint(struct symbolizer *symbolizer, const struct fingerprint_request *request,
+			   struct fingerprint_reply *reply);
 
 /*
  * Returns the size of the answer, which is followed by a NUL and lasts until the next call. Or:

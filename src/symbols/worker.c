@@ -1,5 +1,6 @@
 /* The worker's main loop. It holds the files, and answers questions about them. */
 #include <errno.h>
+#include <libelf.h>
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -8,110 +9,126 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/table.h"
-#include "symbols/binary.h"
+#include "symbols/held_file.h"
+#include "symbols/perf_map.h"
 #include "symbols/sandbox.h"
-#include "symbols/stamp.h"
-#include "unwind/rule_source.h"
 
-#define MAX_NAME_LENGTH 4096
+_Static_assert(sizeof(struct perf_map_changes) < WORK_REPLY_CAPACITY, "is sent in one reply");
 
-struct held_file {
-	int fd;
-	struct file_stamp stamp;
-	struct binary *binary;
-	struct rule_source *rules;
+/* What a number stands for: one of the two. */
+struct holding {
+	struct held_file *file;
+	struct perf_map *map;
 };
 
-static void drop(struct table *files, struct held_file *file)
+static struct holding *find(struct table *holdings, uint32_t number)
 {
-	rule_source_free(file->rules);
-	binary_free(file->binary);
-	close(file->fd);
-	table_remove(files, file);
+	return table_find(holdings, &number, sizeof(number));
 }
 
-static int take(struct table *files, uint32_t wanted)
+static struct holding *find_or_add(struct table *holdings, uint32_t number)
+{
+	return table_find_or_add(holdings, &number, sizeof(number), sizeof(struct holding));
+}
+
+static int drop(struct table *holdings, struct holding *holding)
+{
+	held_file_free(holding->file);
+	perf_map_free(holding->map);
+	table_remove(holdings, holding);
+	return 0;
+}
+
+static int receive_file(uint32_t wanted)
 {
 	/* An opener that was given up on may have left a file in the queue. */
 	for (;;) {
 		cleanup_fd int fd = -1;
-		struct held_file file = {};
 		uint32_t number;
 
 		if (message_receive(HELPER_HANDOVER_FD, &number, sizeof(number), &fd,
 				    MSG_DONTWAIT) <= 0)
 			return -ENOENT;
-		if (number != wanted)
-			continue;
-		if (fd < 0 || stamp_read(fd, &file.stamp) < 0)
-			return -EMFILE;
-		file.fd = take_fd(&fd);
-		*(struct held_file *)table_add(files, &number, sizeof(number), sizeof(file)) = file;
-		return 0;
+		if (number == wanted)
+			return fd < 0 ? -EMFILE : take_fd(&fd);
 	}
 }
 
-static int put_string(char *payload, const char *string)
+static int take(struct table *holdings, uint32_t number)
 {
-	return sprintf(payload, "%.*s", MAX_NAME_LENGTH, string ?: "") + 1;
+	int fd = receive_file(number);
+
+	if (fd < 0)
+		return fd;
+
+	struct holding *holding = find_or_add(holdings, number);
+
+	held_file_free(holding->file);
+	holding->file = held_file_new(fd);
+	return holding->file ? 0 : -EIO;
 }
 
-static int put_rules(struct held_file *file, const struct work_request *request, void *payload)
+static int adopt_alt(struct table *holdings, struct holding *owner, uint32_t number)
 {
-	if (!file->rules)
-		file->rules = rule_source_new(file->binary);
-	if (request->kind == WORK_RULE_PAGE) {
-		rule_source_fill_page(file->rules, request->offset, payload);
-		return PAGE_ROWS * sizeof(struct unwind_row);
-	}
-	rule_source_find(file->rules, request->offset, payload);
-	return rule_size(payload);
-}
+	struct holding *alt = find(holdings, number);
 
-static int ask_binary(struct held_file *file, const struct work_request *request, char *payload)
-{
-	if (!file->binary)
-		file->binary = binary_new(elf_begin(file->fd, ELF_C_READ_MMAP, NULL));
-	if (!file->binary)
-		return -ENOEXEC;
-
-	switch (request->kind) {
-	case WORK_BUILD_ID:
-		return put_string(payload, binary_build_id(file->binary));
-	case WORK_NAME:
-		return put_string(payload, binary_function_at(file->binary, request->offset));
-	case WORK_RULE:
-	case WORK_RULE_PAGE:
-		return put_rules(file, request, payload);
-	default:
+	if (!alt || alt == owner)
 		return -EINVAL;
-	}
+	held_file_adopt_alt(owner->file, take_pointer(alt->file));
+	return drop(holdings, alt);
 }
 
-static int answer(struct table *files, const struct work_request *request, char *payload)
+static int read_map(struct table *holdings, const struct work_request *request, void *payload)
 {
-	struct held_file *file = table_find(files, &request->file, sizeof(request->file));
-	struct file_stamp now;
+	cleanup_fd int fd = receive_file(request->file);
 
-	if (file && (request->kind == WORK_DROP || request->kind == WORK_TAKE))
-		drop(files, take_pointer(file));
+	if (fd < 0)
+		return fd;
+
+	struct holding *holding = find_or_add(holdings, request->file);
+
+	holding->map = holding->map ?: perf_map_new();
+	perf_map_read(holding->map, fd, request->offset, payload);
+	return sizeof(struct perf_map_changes);
+}
+
+static int put_jit_name(const struct perf_map *map, uint64_t address, char *payload)
+{
+	uint64_t start;
+	const char *name = perf_map_find(map, address, &start);
+
+	if (!name)
+		return 0;
+	return stpcpy(mempcpy(payload, &(uint64_t){ address - start }, sizeof(start)), name) -
+	       payload;
+}
+
+static int answer(struct table *holdings, const struct work_request *request, char *payload)
+{
+	struct holding *holding = find(holdings, request->file);
+
 	if (request->kind == WORK_TAKE)
-		return take(files, request->file);
-	if (!file)
+		return take(holdings, request->file);
+	if (request->kind == WORK_READ_MAP)
+		return read_map(holdings, request, payload);
+	if (!holding)
 		return -ENOENT;
-
-	int result = request->kind == WORK_CHECK ? 0 : ask_binary(file, request, payload);
-
-	/* Afterwards, so that an answer read from a file that was being rewritten is withheld. */
-	if (stamp_read(file->fd, &now) < 0 || !stamp_is_same_content(&file->stamp, &now))
-		return -ESTALE;
-	return result;
+	if (request->kind == WORK_DROP)
+		return drop(holdings, holding);
+	if (request->kind == WORK_JIT_NAME)
+		return holding->map ? put_jit_name(holding->map, request->offset, payload)
+				    : -EINVAL;
+	if (!holding->file)
+		return -EINVAL;
+	if (request->kind == WORK_ADOPT_ALT)
+		return adopt_alt(holdings, holding, request->offset);
+	return held_file_answer(holding->file, request, payload);
 }
 
 int worker_main(void)
 {
 	static struct work_reply reply;
-	static struct table files;
+	static struct table holdings;
 	struct work_request request;
 
 	prctl(PR_SET_NAME, WORKER_NAME);
@@ -119,7 +136,7 @@ int worker_main(void)
 	if (!sandbox_enter())
 		return EXIT_FAILURE;
 	while (message_receive(HELPER_REQUEST_FD, &request, sizeof(request), NULL, 0) > 0) {
-		reply.result = answer(&files, &request, reply.payload);
+		reply.result = answer(&holdings, &request, reply.payload);
 		message_send(HELPER_REQUEST_FD, &reply,
 			     offsetof(struct work_reply, payload) +
 				     (reply.result > 0 ? reply.result : 0),

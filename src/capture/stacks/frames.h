@@ -2,7 +2,8 @@
 #pragma once
 
 #include "capture/probe.h"
-#include "capture/stacks/code_files.h"
+#include "capture/stacks/debug_frames.h"
+#include "capture/stacks/jit_frames.h"
 
 struct frames {
 	struct tracer *tracer;
@@ -13,16 +14,25 @@ struct frames {
 	struct table kernel_by_address;
 	struct table kernel_by_text;
 	struct table kernel_files;
+	struct debug_frames debug;
+	struct table jit_processes; /* by pid */
 };
 
 uint32_t frames_define_file(struct frames *frames, const char *path, const char *build_id);
 /* `name` may be NULL. */
 uint32_t frames_define(struct frames *frames, enum frame_kind kind, uint32_t file, uint64_t offset,
 		       const char *name);
+/* Names a frame later. NULL takes its name back. */
+void frames_name(struct frames *frames, uint32_t frame, const char *name);
+printf_like(3) void frames_advise(struct frames *frames, uint32_t target, const char *format, ...);
 
 uint32_t frames_unknown(struct frames *frames, enum frame_kind kind);
 /* `address` lies in `mapping`, which the process had at `time_ns`. */
 uint32_t frames_in_process(struct frames *frames, struct process *process, struct mapping *mapping,
 			   uint64_t address, uint64_t time_ns);
 uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time_ns);
+
+/* These look for the names that come late. */
+void frames_end_batch(struct frames *frames, uint64_t batch_ns);
+void frames_end_interval(struct frames *frames);
 void frames_release(struct frames *frames);

@@ -58,8 +58,7 @@ static void apply_mapping(struct processes *processes, struct change *change)
 
 	if (process->space.mappings.count >= MAX_MAPPINGS)
 		reset(processes, process);
-	change->range.not_before_ns = clock_read_ns(CLOCK_REALTIME) -
-				      (loader_now_ns(processes->loader) - change->time_ns);
+	change->range.not_before_ns = loader_wall_time_ns(processes->loader, change->time_ns);
 	if (address_space_map(&process->space, &change->range, change->path)->kind == MAPPING_FILE)
 		process->has_unopened_files = true;
 }
@@ -108,8 +107,7 @@ static bool read_maps(const struct process *process, struct address_space *space
 	if (!maps || !proc_read_stat(process->pid, &stat))
 		return false;
 
-	int64_t started_ns = clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME) +
-			     stat.start_ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+	int64_t started_ns = proc_started_ns(&stat);
 
 	for (char *rest = maps; proc_next_mapping(&rest, &line);) {
 		struct mapped_range range = { line.start,

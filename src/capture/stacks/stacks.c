@@ -28,6 +28,7 @@ static void forget_process(void *context, struct process *process)
 	struct stacks *stacks = context;
 
 	kernel_rules_forget_process(&stacks->walk.kernel, process);
+	jit_frames_forget(&stacks->frames, process);
 }
 
 static void forget_file(void *context, struct code_file *file)
@@ -45,7 +46,8 @@ struct stacks *stacks_new(struct tracer *tracer)
 	stacks->processes = (struct processes){ .loader = &tracer->loader,
 						.on_forget = forget_process,
 						.context = stacks };
-	stacks->files = (struct code_files){ .roots = &stacks->roots,
+	stacks->files = (struct code_files){ .loader = &tracer->loader,
+					     .roots = &stacks->roots,
 					     .on_forget = forget_file,
 					     .context = stacks };
 	stacks->frames = (struct frames){ .tracer = tracer, .files = &stacks->files };
@@ -162,6 +164,7 @@ const struct stack *stacks_resolve(struct stacks *stacks, const struct stack_eve
 void stacks_end_batch(struct stacks *stacks, uint64_t batch_ns)
 {
 	processes_advance(&stacks->processes, batch_ns - REORDER_SLACK_NS);
+	frames_end_batch(&stacks->frames, batch_ns);
 	if (batch_ns - stacks->swept_ns < SWEEP_NS)
 		return;
 	stacks->swept_ns = batch_ns;
@@ -172,12 +175,14 @@ void stacks_end_batch(struct stacks *stacks, uint64_t batch_ns)
 		roots_assign(&stacks->roots, process, batch_ns);
 		code_files_mark(&stacks->files, process, batch_ns);
 	}
+	debug_frames_mark(&stacks->frames);
 	roots_sweep(&stacks->roots, batch_ns - IDLE_LIFE_NS);
 	code_files_sweep(&stacks->files, batch_ns - IDLE_LIFE_NS);
 }
 
 void stacks_summarize(struct stacks *stacks)
 {
+	frames_end_interval(&stacks->frames);
 	trace_loss(stacks->tracer, "mapping_reports",
 		   side_band_take_losses(stacks->processes.side_band));
 }

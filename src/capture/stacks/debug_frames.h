@@ -1,0 +1,25 @@
+/* Gives frames the names and lines that only debug information has; late, if it is downloaded. */
+#pragma once
+
+#include "capture/stacks/debug_search.h"
+#include "symbols/downloads.h"
+
+struct frames;
+
+struct debug_frames {
+	struct debug_search search;
+	struct downloads downloads;
+	struct table lookups; /* by file number and need */
+};
+
+/* A frame that has just been defined, at `offset` in `file`. */
+void debug_frames_add(struct frames *frames, struct code_file *file, uint64_t offset,
+		      uint32_t frame, bool has_name, uint32_t target);
+
+/* Completes the frames whose download has finished. */
+void debug_frames_poll(struct frames *frames);
+/* The last interval waits a little for downloads. */
+void debug_frames_end_interval(struct frames *frames, bool is_last);
+/* Keeps each debug file as long as its program's file. */
+void debug_frames_mark(struct frames *frames);
+void debug_frames_release(struct frames *frames);

@@ -1,0 +1,37 @@
+/* Where the separate debug files of a program are, on this machine. */
+#pragma once
+
+#include "capture/capture.h"
+#include "capture/stacks/code_files.h"
+
+enum debug_need {
+	NEED_SYMBOLS,
+	NEED_LINES,
+	NEED_ALT, /* the DWARF that dwz moved out of a file with lines */
+};
+
+/* Has all that a search needs of the file, which may be gone by then. */
+struct debug_query {
+	enum debug_need need;
+	enum file_origin origin;
+	uint32_t root;
+	char *path;
+	struct description description;
+};
+
+struct debug_search {
+	struct code_files *files;
+	const struct capture_options *options;
+	/* From build id to the paths in --debug-dir that have it. Made when first needed. */
+	struct table index;
+	bool has_index;
+};
+
+const char *debug_query_build_id(const struct debug_query *query);
+
+/* These return NULL unless the file is shown to be the one that the query asks for. */
+struct code_file *debug_search_find(struct debug_search *search, const struct debug_query *query);
+struct code_file *debug_search_try(struct debug_search *search, const struct debug_query *query,
+				   const char *host_path);
+
+void debug_search_release(struct debug_search *search);

@@ -1,0 +1,19 @@
+/*
+ * Linkers disagree on the order and size of PLT stubs. So a stub is decoded, and named by the
+ * relocation of the slot that it jumps through.
+ */
+#pragma once
+
+#include "symbols/symbol_table.h"
+
+struct plt_code {
+	int machine; /* EM_... */
+	uint64_t address;
+	const unsigned char *bytes;
+	size_t size;
+};
+
+/* The address of the slot that the stub at `address` jumps through, or 0. */
+uint64_t plt_slot_at(const struct plt_code *code, uint64_t address);
+/* The symbol that the stub at `address` leads to, or NULL. `own` has the file's symbols. */
+const char *plt_target_at(Elf *elf, struct symbol_table *own, uint64_t address);
