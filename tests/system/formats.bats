@@ -31,8 +31,8 @@ pprof_total() {
 	awk -v name="$1" '$6 == name { print $4 + 0 }' "$OUT"
 }
 
+# shellcheck disable=SC2016 # for jq
 @test "a flame graph zooms and searches in Chromium, and hostile names stay text" {
-	# shellcheck disable=SC2016 # for jq
 	local box='def box($name): exactly_one($name; .boxes[] | select(.name == $name));'
 	local share='(.matched | capture("(?<all>[0-9.]+)% of all").all | tonumber / 100)'
 
