@@ -5,7 +5,7 @@
  */
 #include "bpf/arch.h"
 #include "bpf/histogram.h"
-#include "bpf/scope.h"
+#include "bpf/stack_copy.h"
 
 /* Keeps one run of the flush program short. */
 #define FLUSH_BATCH 4096
@@ -13,6 +13,7 @@
 const volatile bool choose_calls = false;
 const volatile bool chosen_calls[ABI_COUNT][MAX_CHOSEN_CALL] = {};
 const volatile bool errors_only = false;
+const volatile __u64 slower_than_ns = 0;
 
 __u64 flush_round = 0;
 /* The flush frees the cells of these. */
@@ -35,6 +36,7 @@ struct call_state {
 	__u32 phase;
 	__u8 abi;
 	bool before_trace;
+	__u8 exec_count;
 };
 
 struct {
@@ -51,6 +53,23 @@ struct {
 	__type(key, struct cell_key);
 	__type(value, struct stored_cell);
 } syscall_cells SEC(".maps");
+
+/* One for each program that can end a call, since one can preempt another. */
+enum ending {
+	ENDED_BY_RETURN,
+	ENDED_BY_SIGNAL,
+	/* At these the thread has left the place of the call. */
+	ENDED_BY_NEXT_CALL,
+	ENDED_BY_THREAD_EXIT,
+	ENDING_COUNT,
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, ENDING_COUNT);
+	__type(key, __u32);
+	__type(value, struct stack_buffer);
+} slow_call_buffers SEC(".maps");
 
 static __always_inline bool is_chosen(enum call_abi abi, __u32 number)
 {
@@ -79,8 +98,34 @@ static __always_inline void describe_open_call(struct open_call *call, struct ta
 	call->before_trace = state->before_trace;
 }
 
+/* Global, so that the verifier checks the walk once, and only if it is wanted. */
+__noinline int send_slow_call(struct call_state *state, __u64 duration_ns, __u16 error,
+			      __u32 ending)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct stack_buffer *buffer =
+		slower_than_ns ? bpf_map_lookup_elem(&slow_call_buffers, &ending) : NULL;
+
+	if (!buffer || !state)
+		return 0;
+	begin_stack(buffer, EVENT_SLOW_CALL, task, state->target);
+	buffer->event.call.duration_ns = duration_ns;
+	buffer->event.call.number = state->number;
+	buffer->event.call.abi = state->abi;
+	buffer->event.call.error = error;
+	/* After execve and rt_sigreturn the registers are somebody else's. */
+	if (ending <= ENDED_BY_SIGNAL && has_user_stack(task) &&
+	    state->exec_count == (__u8)task->self_exec_id &&
+	    call_number(user_registers(task)) != NO_CALL)
+		walk_user_stack(buffer, task);
+	else
+		buffer->event.end = WALK_UNREADABLE;
+	send_stack(buffer, task);
+	return 0;
+}
+
 static __always_inline void finish_call(struct task_struct *task, struct call_state *state,
-					__u64 end_ns, __u16 error)
+					__u64 end_ns, __u16 error, enum ending ending)
 {
 	state->phase = PHASE_BETWEEN_CALLS;
 	if (!tracing || (errors_only && !error))
@@ -97,14 +142,18 @@ static __always_inline void finish_call(struct task_struct *task, struct call_st
 		.number = state->number, .target = state->target, .error = error, .abi = state->abi
 	};
 
-	histogram_add(&syscall_cells, &key, end_ns - state->start_ns);
+	__u64 duration_ns = end_ns - state->start_ns;
+
+	histogram_add(&syscall_cells, &key, duration_ns);
+	if (slower_than_ns && duration_ns >= slower_than_ns)
+		send_slow_call(state, duration_ns, error, ending);
 }
 
 /* Out of line, for the paths that are rare. */
 static __noinline void finish_interrupted(struct task_struct *task, struct call_state *state,
-					  __u16 error)
+					  __u16 error, enum ending ending)
 {
-	finish_call(task, state, state->interrupted_ns, error);
+	finish_call(task, state, state->interrupted_ns, error, ending);
 }
 
 SEC("tp_btf/sys_enter")
@@ -130,7 +179,7 @@ int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
 			state->phase = PHASE_IN_CALL;
 			return 0;
 		}
-		finish_interrupted(task, state, 0);
+		finish_interrupted(task, state, 0, ENDED_BY_NEXT_CALL);
 	} else if (state->phase == PHASE_IN_CALL && !state->before_trace && tracing) {
 		count_loss(LOSS_THREAD_STATE);
 	}
@@ -142,6 +191,8 @@ int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
 	state->abi = abi;
 	state->target = target;
 	state->before_trace = !tracing;
+	if (slower_than_ns)
+		state->exec_count = task->self_exec_id;
 	state->start_ns = bpf_ktime_get_ns();
 	/* syscall_list_open reads this from another CPU. */
 	barrier();
@@ -198,7 +249,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
 			return 0;
 		}
 	}
-	finish_call(task, state, now_ns, error);
+	finish_call(task, state, now_ns, error, ENDED_BY_RETURN);
 	return 0;
 }
 
@@ -217,7 +268,7 @@ int BPF_PROG(syscall_signal, int signal, void *information, struct k_sigaction *
 			(state->restart_code == ERESTARTSYS &&
 			 BPF_CORE_READ(action, sa.sa_flags) & SA_RESTART);
 
-	finish_interrupted(task, state, restarts ? 0 : EINTR);
+	finish_interrupted(task, state, restarts ? 0 : EINTR, ENDED_BY_SIGNAL);
 	return 0;
 }
 
@@ -228,7 +279,7 @@ int BPF_PROG(syscall_thread_exit, struct task_struct *task)
 	struct call_state *state = find_state(task);
 
 	if (state && state->phase == PHASE_INTERRUPTED)
-		finish_interrupted(task, state, 0);
+		finish_interrupted(task, state, 0, ENDED_BY_THREAD_EXIT);
 	return 0;
 }
 

@@ -1,11 +1,13 @@
 #include "capture/capture.h"
 
 #include <sys/param.h>
+#include <sys/sysinfo.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "capture/filter.h"
 #include "capture/probe.h"
+#include "capture/stacks/stacks.h"
 
 static const struct probe *const all_probes[PROBE_COUNT] = {
 	[PROBE_PROFILE] = &profile_probe,
@@ -44,10 +46,19 @@ static uint64_t valid_ring_size(uint64_t wanted)
 	return size;
 }
 
+/* Every CPU may copy a stack at the same moment, before any rules are in the kernel. */
+static uint64_t default_ring_size(const struct tracer *tracer)
+{
+	uint64_t for_copies = MIN((uint64_t)get_nprocs() << 19, 16 << 20);
+
+	if (!tracer->stacks)
+		return 256 << 10;
+	return MAX(for_copies, 2 << 20) * (tracer->options->unwind_mode == UNWIND_USER ? 4 : 1);
+}
+
 static int configure_probes(struct capture *capture, struct error *err)
 {
 	struct tracer *tracer = &capture->tracer;
-	uint64_t ring_size = 0;
 
 	for (int kind = 0; kind < PROBE_COUNT; kind++) {
 		if (!tracer->options->probes[kind])
@@ -57,7 +68,7 @@ static int configure_probes(struct capture *capture, struct error *err)
 
 		probe->type = all_probes[kind];
 		probe->state = must(calloc(1, probe->type->state_size));
-		ring_size = MAX(ring_size, probe->type->ring_size);
+
 		loader_enable(&tracer->loader, probe->type->prefix);
 
 		int result = probe->type->configure(probe->state, tracer, err);
@@ -65,8 +76,9 @@ static int configure_probes(struct capture *capture, struct error *err)
 		if (result < 0)
 			return result;
 	}
-	return bpf_map__set_max_entries(tracer->loader.bpf->maps.ring,
-					valid_ring_size(tracer->options->ring_size ?: ring_size));
+	return bpf_map__set_max_entries(
+		tracer->loader.bpf->maps.ring,
+		valid_ring_size(tracer->options->ring_size ?: default_ring_size(tracer)));
 }
 
 static void announce(struct tracer *tracer)
@@ -99,7 +111,7 @@ struct capture *capture_start(const struct scope *scope, const struct capture_op
 	    loader_attach(loader, err) < 0 || filter_mark_processes(loader, err) < 0)
 		return NULL;
 	tracer->pump = pump_new(bpf_map__fd(loader->bpf->maps.ring), err);
-	if (!tracer->pump)
+	if (!tracer->pump || (tracer->stacks && stacks_start(tracer->stacks, err) < 0))
 		return NULL;
 	array_for_each(probe, &capture->probes)
 		if (probe->type->start && probe->type->start(probe->state, err) < 0)
@@ -123,6 +135,7 @@ void capture_free(struct capture *capture)
 		free(probe->state);
 	}
 	array_free(&capture->probes);
+	stacks_free(capture->tracer.stacks);
 	loader_release(&capture->tracer.loader);
 	free(capture);
 }
@@ -135,16 +148,16 @@ int capture_fd(const struct capture *capture)
 static void handle_events(struct capture *capture)
 {
 	uint64_t batch_ns = loader_now_ns(&capture->tracer.loader);
-	const struct event *end, *first = pump_take(capture->tracer.pump, &end);
+	const struct event *end, *event = pump_take(capture->tracer.pump, &end);
+	struct stacks *stacks = capture->tracer.stacks;
 
-	array_for_each(probe, &capture->probes) {
-		if (probe->type->begin_batch)
-			probe->type->begin_batch(probe->state);
-		for (const struct event *event = first; event < end; event = event_next(event))
+	if (stacks)
+		stacks_begin_batch(stacks);
+	for (; event < end; event = event_next(event))
+		array_for_each(probe, &capture->probes)
 			probe->type->handle(probe->state, event);
-		if (probe->type->end_batch)
-			probe->type->end_batch(probe->state, batch_ns);
-	}
+	if (stacks)
+		stacks_end_batch(stacks, batch_ns);
 }
 
 static bool has_ended(const struct capture *capture, const struct target *target, uint32_t number)
@@ -244,6 +257,8 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 	array_for_each(probe, &capture->probes)
 		if (probe->type->summarize)
 			probe->type->summarize(probe->state, is_last);
+	if (tracer->stacks)
+		stacks_summarize(tracer->stacks);
 	report_losses(capture);
 	stream_put(tracer->stream, RECORD_INTERVAL, end_ns, &(struct interval_record){ is_last });
 	return 0;

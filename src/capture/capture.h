@@ -27,6 +27,7 @@ struct capture_options {
 	ARRAY(char *) debug_directories;
 
 	bool errors_only;
+	uint64_t slower_than_ns; /* 0: no call is listed */
 	bool choose_calls;
 	bool chosen_calls[ABI_COUNT][MAX_CHOSEN_CALL];
 };

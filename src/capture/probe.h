@@ -11,6 +11,8 @@ struct tracer {
 	struct stream *stream;
 	struct loader loader;
 	struct pump *pump;
+	/* Made by the first probe that takes stacks, and shared. */
+	struct stacks *stacks;
 	/* On the kernel's monotonic clock, as the times of events are. */
 	uint64_t start_ns;
 };
@@ -48,15 +50,11 @@ struct probe {
 	/* Its BPF programs and maps are those whose names start with this. */
 	const char *prefix;
 	size_t state_size;
-	uint64_t ring_size;
 
 	/* Before the load. */
 	int (*configure)(void *state, struct tracer *tracer, struct error *err);
 	/* Once its programs are attached, before the trace starts. */
 	int (*start)(void *state, struct error *err);
-	/* Before and after each batch of events; `batch_ns` is when the batch was taken. */
-	void (*begin_batch)(void *state);
-	void (*end_batch)(void *state, uint64_t batch_ns);
 	void (*handle)(void *state, const struct event *event);
 	void (*target_ended)(void *state, uint32_t target);
 	/* At the end of an interval: `pause` while the probes are still live, then `flush`. */

@@ -12,7 +12,7 @@
 
 struct profile_state {
 	struct tracer *tracer;
-	struct stacks *stacks;
+
 	ARRAY(struct bpf_link *) clocks;
 	uint64_t reported_taken;
 };
@@ -29,7 +29,7 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 			"this kernel samples at no more than %ld Hz; lower -F, or raise " MAX_RATE_PATH,
 			max_hz);
 	state->tracer = tracer;
-	state->stacks = stacks_new(tracer);
+	stacks_enable(tracer);
 	tracer->loader.bpf->rodata->want_kernel_stacks = !tracer->options->user_only;
 	tracer->loader.bpf->rodata->want_user_stacks = !tracer->options->kernel_only;
 	return 0;
@@ -66,40 +66,26 @@ static int start_clock(struct profile_state *state, int cpu, struct error *err)
 static int start(void *context, struct error *err)
 {
 	struct profile_state *state = context;
-	int result = stacks_start(state->stacks, err);
+	int result = 0;
 
 	for (int cpu = 0; result == 0 && cpu < libbpf_num_possible_cpus(); cpu++)
 		result = start_clock(state, cpu, err);
 	return result;
 }
 
-static void begin_batch(void *context)
-{
-	stacks_begin_batch(((struct profile_state *)context)->stacks);
-}
-
-static void end_batch(void *context, uint64_t batch_ns)
-{
-	stacks_end_batch(((struct profile_state *)context)->stacks, batch_ns);
-}
-
 static void handle(void *context, const struct event *event)
 {
 	struct profile_state *state = context;
 	const struct stack_event *sample = (const void *)event;
-	struct stream *stream = state->tracer->stream;
 
 	if (event->type != EVENT_SAMPLE)
 		return;
 
-	const struct stack *stack = stacks_resolve(state->stacks, sample);
+	const struct stack *stack = stacks_resolve(state->tracer->stacks, sample);
 	struct sample_record record = { record_thread_from(&sample->thread), stack->end,
 					stack->was_copied };
 
-	stream_begin(stream, RECORD_SAMPLE, trace_time(state->tracer, event->time_ns), &record,
-		     sizeof(record));
-	stream_add_bytes(stream, stack->frames.items, stack->frames.count * sizeof(uint32_t));
-	stream_end(stream);
+	stacks_put(state->tracer->stacks, RECORD_SAMPLE, event, &record, sizeof(record));
 }
 
 static void stop_clocks(struct profile_state *state)
@@ -131,25 +117,18 @@ static void summarize(void *context, bool is_last)
 	stream_put(state->tracer->stream, RECORD_SAMPLES_TAKEN, trace_now(state->tracer),
 		   &(struct samples_taken_record){ taken - state->reported_taken });
 	state->reported_taken = taken;
-	stacks_summarize(state->stacks);
 }
 
 static void release(void *context)
 {
-	struct profile_state *state = context;
-
-	stop_clocks(state);
-	stacks_free(state->stacks);
+	stop_clocks(context);
 }
 
 const struct probe profile_probe = {
 	.prefix = "profile_",
 	.state_size = sizeof(struct profile_state),
-	.ring_size = 2 << 20,
 	.configure = configure,
 	.start = start,
-	.begin_batch = begin_batch,
-	.end_batch = end_batch,
 	.handle = handle,
 	.pause = pause_sampling,
 	.summarize = summarize,

@@ -1,6 +1,6 @@
 /* The user-space half of bpf/syscall.bpf.c. */
 #include "base/cleanup.h"
-#include "capture/probe.h"
+#include "capture/stacks/stacks.h"
 #include "capture/syscall_names.h"
 
 #define DEFAULT_CELLS 131072
@@ -20,6 +20,11 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	(void)err;
 	*state = (struct syscall_state){ .tracer = tracer, .bpf = bpf };
 	bpf->rodata->errors_only = options->errors_only;
+	bpf->rodata->slower_than_ns = options->slower_than_ns;
+	if (options->slower_than_ns) {
+		stacks_enable(tracer);
+		loader_enable(&tracer->loader, "slow_call_");
+	}
 	bpf->rodata->choose_calls = options->choose_calls;
 	memcpy(bpf->rodata->chosen_calls, options->chosen_calls, sizeof(options->chosen_calls));
 	return bpf_map__set_max_entries(bpf->maps.syscall_cells,
@@ -33,6 +38,14 @@ static int start(void *context, struct error *err)
 	return loader_iterate(state->bpf->progs.syscall_find_earlier, 1, NULL, NULL, err);
 }
 
+/* "" for none. The caller frees it. */
+static char *error_name(int error)
+{
+	const char *name = error ? strerrorname_np(error) : "";
+
+	return name ? must_copy_string(name) : must_format("errno_%d", error);
+}
+
 static void put_calls(struct tracer *tracer, const struct calls_event *event)
 {
 	const struct cell_key *key = &event->key;
@@ -42,11 +55,11 @@ static void put_calls(struct tracer *tracer, const struct calls_event *event)
 				       .total_ns = event->cell.total_ns,
 				       .max_ns = event->cell.max_ns };
 	cleanup_free char *name = syscall_name(key->abi, key->number);
-	cleanup_free char *unknown_error = must_format("errno_%d", key->error);
+	cleanup_free char *error = error_name(key->error);
 
 	memcpy(record.counts, event->cell.counts, sizeof(record.counts));
 	stream_put(tracer->stream, RECORD_CALLS, trace_time(tracer, event->header.time_ns), &record,
-		   name, key->error ? strerrorname_np(key->error) ?: unknown_error : NULL);
+		   name, error);
 }
 
 static void put_open_call(struct tracer *tracer, const struct open_call *call, bool has_returned)
@@ -59,6 +72,21 @@ static void put_open_call(struct tracer *tracer, const struct open_call *call, b
 		   &record, name);
 }
 
+static void put_slow_call(struct tracer *tracer, const struct stack_event *event)
+{
+	const struct stack *stack = stacks_resolve(tracer->stacks, event);
+	struct slow_call_record record = {
+		.sample = { record_thread_from(&event->thread), stack->end, stack->was_copied },
+		.duration_ns = event->call.duration_ns,
+	};
+	cleanup_free char *name = syscall_name(event->call.abi, event->call.number);
+	cleanup_free char *error = error_name(event->call.error);
+
+	snprintf(record.name, sizeof(record.name), "%s", name);
+	snprintf(record.error, sizeof(record.error), "%s", error);
+	stacks_put(tracer->stacks, RECORD_SLOW_CALL, &event->header, &record, sizeof(record));
+}
+
 static void handle(void *context, const struct event *event)
 {
 	struct syscall_state *state = context;
@@ -67,6 +95,8 @@ static void handle(void *context, const struct event *event)
 		put_calls(state->tracer, (const void *)event);
 	else if (event->type == EVENT_EARLIER_CALL)
 		put_open_call(state->tracer, (const void *)event, true);
+	else if (event->type == EVENT_SLOW_CALL)
+		put_slow_call(state->tracer, (const void *)event);
 }
 
 static void target_ended(void *context, uint32_t target)
@@ -112,7 +142,6 @@ static void summarize(void *context, bool is_last)
 const struct probe syscall_probe = {
 	.prefix = "syscall_",
 	.state_size = sizeof(struct syscall_state),
-	.ring_size = 256 << 10,
 	.configure = configure,
 	.start = start,
 	.handle = handle,

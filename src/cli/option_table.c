@@ -98,6 +98,11 @@ static int set_interval(struct request *request, char *value, struct error *err)
 	return result;
 }
 
+static int set_slower_than(struct request *request, char *value, struct error *err)
+{
+	return expect_time(value, &request->capture.slower_than_ns, err);
+}
+
 static int set_format(struct request *request, char *value, struct error *err)
 {
 	request->has_format = true;
@@ -189,6 +194,8 @@ const struct option_spec option_specs[] = {
 
 	{ OPTIONS_SYSCALL, 0, "syscall", "NAME,...", "only these calls", .apply = choose_calls },
 	{ OPTIONS_SYSCALL, 0, "errors", NULL, "only calls that fail", FLAG(capture.errors_only) },
+	{ OPTIONS_SYSCALL, 0, "slower-than", "TIME", "also list each such call, with its stack",
+	  .apply = set_slower_than },
 	{ OPTIONS_SYSCALL, 0, "map-size", "N", "histogram cells in the kernel (default 131072)",
 	  .apply = set_map_size },
 

@@ -10,7 +10,7 @@ struct stack_key {
 	uint32_t frames[];
 };
 
-void profile_add_sample(struct profile *profile, const struct record *record)
+const struct stack_count *profile_add_sample(struct profile *profile, const struct record *record)
 {
 	const struct sample_record *sample = record_body(record);
 	size_t frames_size;
@@ -31,6 +31,7 @@ void profile_add_sample(struct profile *profile, const struct record *record)
 	profile->samples++;
 	profile->copied += sample->was_copied != 0;
 	profile->ends[sample->end < STACK_END_COUNT ? sample->end : STACK_UNREADABLE]++;
+	return stack;
 }
 
 void profile_clear(struct profile *profile)

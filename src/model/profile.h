@@ -29,7 +29,8 @@ struct profile_quality {
 	const char *least_named_file;
 };
 
-void profile_add_sample(struct profile *profile, const struct record *record);
+/* Takes any record whose body starts with a sample_record. */
+const struct stack_count *profile_add_sample(struct profile *profile, const struct record *record);
 void profile_clear(struct profile *profile);
 
 /* Most samples first. The caller frees the array. */

@@ -46,7 +46,10 @@ static bool apply_to_target(struct trace *trace, const struct record *record)
 	default:
 		if (!code_has_frames(&trace->code, record))
 			return false;
-		profile_add_sample(&target->profile, record);
+		if (record->type == RECORD_SLOW_CALL)
+			slow_calls_add(&target->slow_calls, record);
+		else
+			profile_add_sample(&target->profile, record);
 		return true;
 	}
 }
@@ -57,8 +60,10 @@ static bool end_interval(struct trace *trace, const struct record *record)
 		return false;
 	trace->to_ns = record->time_ns;
 	trace->is_last_interval = ((const struct interval_record *)record_body(record))->is_last;
-	array_for_each(target, &trace->targets)
+	array_for_each(target, &trace->targets) {
 		syscalls_finish(&target->syscalls);
+		slow_calls_finish(&target->slow_calls);
+	}
 	return true;
 }
 
@@ -94,6 +99,7 @@ static bool apply(struct trace *trace, const struct record *record)
 	case RECORD_CALLS:
 	case RECORD_OPEN_CALL:
 	case RECORD_SAMPLE:
+	case RECORD_SLOW_CALL:
 		return apply_to_target(trace, record);
 	default:
 		return true;
@@ -115,6 +121,7 @@ void trace_next_interval(struct trace *trace)
 	array_for_each(target, &trace->targets) {
 		table_clear(&target->advice);
 		syscalls_clear(&target->syscalls);
+		slow_calls_clear(&target->slow_calls);
 		profile_clear(&target->profile);
 	}
 }

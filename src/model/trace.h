@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/profile.h"
+#include "model/slow_calls.h"
 #include "model/syscalls.h"
 
 struct traced_target {
@@ -10,6 +11,7 @@ struct traced_target {
 	enum target_state state;
 	struct table advice; /* the keys are the sentences */
 	struct syscalls syscalls;
+	struct slow_calls slow_calls;
 	struct profile profile;
 };
 

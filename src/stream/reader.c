@@ -29,6 +29,7 @@ static const struct layout {
 	[RECORD_SAMPLE] = { sizeof(struct sample_record), TAIL_FRAMES },
 	[RECORD_SAMPLES_TAKEN] = { sizeof(struct samples_taken_record), TAIL_STRINGS },
 	[RECORD_SOURCE] = { sizeof(struct source_record), TAIL_STRINGS },
+	[RECORD_SLOW_CALL] = { sizeof(struct slow_call_record), TAIL_FRAMES },
 };
 
 bool record_is_sound(const struct record *record)

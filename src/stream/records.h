@@ -26,6 +26,7 @@ enum record_type {
 	RECORD_SAMPLE,
 	RECORD_SAMPLES_TAKEN,
 	RECORD_SOURCE,
+	RECORD_SLOW_CALL,
 	RECORD_TYPE_END,
 };
 
@@ -182,6 +183,14 @@ struct sample_record {
 	struct record_thread thread;
 	uint32_t end;
 	uint32_t was_copied;
+};
+
+/* At the time of its return. Tail: as a sample's. */
+struct slow_call_record {
+	struct sample_record sample;
+	uint64_t duration_ns;
+	char name[32];
+	char error[16]; /* or "" */
 };
 
 /* Counted in the kernel, apart from the samples: those shown and those lost add up to it. */

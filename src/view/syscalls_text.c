@@ -2,11 +2,13 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "view/labels.h"
 #include "view/text.h"
 
 /* A younger call is just one that the end of the interval happened to cut. */
 #define MIN_WAITING_NS NS_PER_MS
 #define MAX_WAITING_LINES 10
+#define MAX_SLOW_CALLS_SHOWN 100
 
 static void print_errors(const struct output *output, const struct syscall_summary *call)
 {
@@ -48,6 +50,59 @@ static void print_table(const struct output *output, const syscall_list *calls)
 	}
 }
 
+static void print_thread(const struct output *output, const char *comm,
+			 const struct record_thread *thread)
+{
+	print_untrusted(output, comm);
+	fprintf(output->file, " (pid %u", thread->pid);
+	if (thread->container_pid != thread->pid)
+		fprintf(output->file, ", %u inside", thread->container_pid);
+	fputc(')', output->file);
+}
+
+static void print_slow_call(const struct output *output, const struct slow_call *call)
+{
+	print_padded(output, format_duration(call->facts.duration_ns, output->unicode).text, 9);
+	fputs("  ", output->file);
+	print_untrusted(output, call->facts.name);
+	fputs(*call->facts.error ? " = " : "", output->file);
+	print_untrusted(output, call->facts.error);
+	fprintf(output->file, ", until %.3f s, in ", (double)call->end_ns / NS_PER_SECOND);
+	print_thread(output, call->stack->comm, &call->facts.sample.thread);
+	fputc('\n', output->file);
+}
+
+/* Calls from one place share a stack, which follows them, innermost frame first. */
+static void print_slow_calls(const struct output *output, const struct trace *trace,
+			     const struct slow_calls *slow)
+{
+	cleanup(labels_release) struct labels labels = { .code = &trace->code, .reserved = "" };
+	size_t shown = MIN(slow->calls.count, MAX_SLOW_CALLS_SHOWN);
+	const struct slow_call *calls = slow->calls.items;
+	bool is_printed[MAX_SLOW_CALLS_SHOWN] = {};
+
+	for (size_t first = 0; first < shown; first++) {
+		if (is_printed[first])
+			continue;
+		fputs(first ? "\n" : "\nSlow calls\n", output->file);
+		for (size_t i = first; i < shown; i++) {
+			if (calls[i].stack == calls[first].stack) {
+				print_slow_call(output, &calls[i]);
+				is_printed[i] = true;
+			}
+		}
+
+		const label_list *stack = labels_of_stack(&labels, calls[first].stack);
+
+		for (size_t i = stack->count - 1; i > 0; i--)
+			fprintf(output->file, "%13s%s\n", "", stack->items[i]);
+	}
+	if (slow->stacks.samples > shown)
+		fprintf(output->file,
+			"\nThese are the slowest %zu of %s; --format json has up to %s.\n", shown,
+			format_count(slow->stacks.samples).text, format_count(MAX_SLOW_CALLS).text);
+}
+
 struct waiting_group {
 	const struct waiting_call *oldest;
 	uint64_t others;
@@ -83,11 +138,7 @@ static void print_waiting(const struct output *output, const char *title,
 		print_untrusted(output, call->name);
 		fprintf(output->file, ", %s%s, in ", call->before_trace ? "at least " : "",
 			format_duration(call->age_ns, output->unicode).text);
-		print_untrusted(output, call->thread.comm);
-		fprintf(output->file, " (pid %u", call->thread.pid);
-		if (call->thread.container_pid != call->thread.pid)
-			fprintf(output->file, ", %u inside", call->thread.container_pid);
-		fputc(')', output->file);
+		print_thread(output, call->thread.comm, &call->thread);
 		if (group->others)
 			fprintf(output->file, " and %s more thread%s",
 				format_count(group->others).text, plural(group->others));
@@ -109,6 +160,8 @@ void view_syscalls_text(const struct trace *trace, const struct output *output)
 			fputc('\n', output->file);
 			print_histogram(output, &(*call)->latency);
 		}
+		print_slow_calls(output, trace, &target->slow_calls);
+		print_advice(output, target);
 		print_waiting(output, "Returned, but began before the trace",
 			      &target->syscalls.began_earlier);
 		print_waiting(output, "Still waiting", &target->syscalls.in_flight);

@@ -38,8 +38,11 @@ static void forget_file(void *context, struct code_file *file)
 	user_walk_forget_file(&stacks->walk, file);
 }
 
-struct stacks *stacks_new(struct tracer *tracer)
+void stacks_enable(struct tracer *tracer)
 {
+	if (tracer->stacks)
+		return;
+
 	struct stacks *stacks = must_new(struct stacks);
 
 	stacks->tracer = tracer;
@@ -58,7 +61,7 @@ struct stacks *stacks_new(struct tracer *tracer)
 	tracer->loader.bpf->rodata->unwind_mode = tracer->options->unwind_mode;
 	loader_enable(&tracer->loader, "stack_");
 	loader_enable(&tracer->loader, "symbol_");
-	return stacks;
+	tracer->stacks = stacks;
 }
 
 static void meet_process(void *context, const void *thread)
@@ -159,6 +162,17 @@ const struct stack *stacks_resolve(struct stacks *stacks, const struct stack_eve
 		*array_add(&stack->frames) = frames_in_kernel(&stacks->frames, kernel[i] - (i > 0),
 							      event->header.time_ns);
 	return stack;
+}
+
+void stacks_put(struct stacks *stacks, enum record_type type, const struct event *event,
+		const void *body, size_t body_size)
+{
+	struct stream *stream = stacks->tracer->stream;
+
+	stream_begin(stream, type, trace_time(stacks->tracer, event->time_ns), body, body_size);
+	stream_add_bytes(stream, stacks->stack.frames.items,
+			 stacks->stack.frames.count * sizeof(uint32_t));
+	stream_end(stream);
 }
 
 void stacks_end_batch(struct stacks *stacks, uint64_t batch_ns)

@@ -1,0 +1,49 @@
+# Programs for the unwinder: optimised, and without frame pointers.
+
+STACK_SOURCES := tests/workloads/stacks
+STACK_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -fomit-frame-pointer -pthread -Wall -Wextra -Werror
+TRICKY := $(STACK_SOURCES)/tricky.c $(STACK_SOURCES)/odd-frames.S $(WORKLOAD_SHARED)
+TRICKY_PROGRAMS := $(addprefix $(WORKLOAD_DIR)/tricky,-lld -static -musl) $(WORKLOAD_DIR)/tricky
+
+# Apart from `workloads`, so that the demo needs no other language's compiler.
+.PHONY: test-workloads
+test-workloads: $(TRICKY_PROGRAMS) \
+	$(addprefix $(WORKLOAD_DIR)/,red blue libred.so libblue.so reload same-pid) \
+	$(addprefix $(BUILD)/runtimes/,work.py work.js Work.class work-go work-go-pie work-rust work-c++)
+
+$(WORKLOAD_DIR)/tricky-lld: STACK_CFLAGS += -fuse-ld=lld
+$(WORKLOAD_DIR)/tricky-static $(WORKLOAD_DIR)/tricky-musl: STACK_CFLAGS += -static
+$(TRICKY_PROGRAMS): $(TRICKY) | $(WORKLOAD_DIR)
+	$(if $(filter %-musl,$@),musl-gcc,gcc) $(STACK_CFLAGS) -o $@ $(TRICKY)
+
+red_FRAME_SIZE := 200
+blue_FRAME_SIZE := 328
+LOOKALIKE = gcc $(STACK_CFLAGS) -DNAME=$* -DFRAME_SIZE=$($*_FRAME_SIZE) -o $@ $<
+
+$(WORKLOAD_DIR)/red $(WORKLOAD_DIR)/blue: $(WORKLOAD_DIR)/%: $(STACK_SOURCES)/lookalike.c | $(WORKLOAD_DIR)
+	$(LOOKALIKE) -no-pie
+
+$(WORKLOAD_DIR)/libred.so $(WORKLOAD_DIR)/libblue.so: $(WORKLOAD_DIR)/lib%.so: \
+		$(STACK_SOURCES)/lookalike.c | $(WORKLOAD_DIR)
+	$(LOOKALIKE) -shared -fPIC
+
+$(WORKLOAD_DIR)/reload $(WORKLOAD_DIR)/same-pid: $(WORKLOAD_DIR)/%: $(STACK_SOURCES)/%.c | $(WORKLOAD_DIR)
+	gcc $(STACK_CFLAGS) -o $@ $< $(WORKLOAD_SHARED)
+
+$(BUILD)/runtimes/work.%: tests/workloads/runtimes/work.%
+	install -D -m 644 $< $@
+
+$(BUILD)/runtimes/Work.class: tests/workloads/runtimes/Work.java
+	javac -d $(@D) $<
+
+$(BUILD)/runtimes/work-go-pie: GO_FLAGS := -buildmode=pie
+$(BUILD)/runtimes/work-go $(BUILD)/runtimes/work-go-pie: tests/workloads/runtimes/work.go
+	GOCACHE=$(abspath $(BUILD))/go-cache go build $(GO_FLAGS) -ldflags '-s -w' -o $@ $<
+
+$(BUILD)/runtimes/work-rust: tests/workloads/runtimes/work.rs
+	@mkdir -p $(@D)
+	rustc --edition 2021 -O -D warnings -o $@ $<
+
+$(BUILD)/runtimes/work-c++: tests/workloads/runtimes/work.cc
+	@mkdir -p $(@D)
+	g++ -O2 -Wall -Wextra -Werror -o $@ $<

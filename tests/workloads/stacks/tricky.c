@@ -1,0 +1,217 @@
+/*
+ * Spends MS of CPU time below one kind of frame that is hard to unwind. Optimised, and without
+ * frame pointers. Usage: tricky KIND MS
+ */
+#include <err.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "../lib/workload.h"
+
+#define FRAME __attribute__((noipa))
+/* Keeps the call before it from becoming a jump. */
+#define STAY() __asm__ volatile("")
+
+/* In odd-frames.S. Each calls its argument. */
+void base_in_rbx(void (*call)(void));
+void base_in_memory(void (*call)(void));
+void without_rules(void (*call)(void));
+void frame_pointer_only(void (*call)(void));
+
+static long budget_ns;
+
+static bool has_budget(void)
+{
+	return clock_ns(CLOCK_PROCESS_CPUTIME_ID) < budget_ns;
+}
+
+FRAME static void burn(void)
+{
+	while (has_budget())
+		for (int i = 0; i < 1000000; i++)
+			STAY();
+}
+
+FRAME static void descend(int depth)
+{
+	volatile char locals[96];
+
+	locals[0] = 0;
+	if (depth)
+		descend(depth - 1);
+	else
+		burn();
+	locals[1] = locals[0];
+}
+
+static void deep(void)
+{
+	descend(299);
+}
+
+static void too_deep(void)
+{
+	descend(1500);
+}
+
+/* Most of its pages are never touched, so they cannot be read. */
+FRAME static void large_frame(void)
+{
+	volatile char locals[100000];
+
+	locals[0] = 0;
+	burn();
+	locals[1] = locals[0];
+}
+
+FRAME static void realigned(void)
+{
+	_Alignas(64) volatile char aligned[64];
+	volatile char sized[budget_ns % 64 + 1];
+
+	aligned[0] = sized[0] = 0;
+	burn();
+	aligned[1] = aligned[0] + sized[0];
+}
+
+FRAME static void through_plt(void)
+{
+	while (has_budget())
+		for (int i = 0; i < 1000000; i++)
+			pthread_testcancel();
+}
+
+FRAME static void in_vdso(void)
+{
+	while (has_budget())
+		for (int i = 0; i < 10000; i++)
+			clock_ns(CLOCK_MONOTONIC_COARSE);
+}
+
+FRAME static void handler(int signal)
+{
+	(void)signal;
+	burn();
+	STAY();
+}
+
+FRAME static void interrupted(int flags)
+{
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = flags }, NULL);
+	raise(SIGUSR1);
+	STAY();
+}
+
+static void in_handler(void)
+{
+	interrupted(0);
+}
+
+static void on_signal_stack(void)
+{
+	static char stack[65536];
+
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
+	interrupted(SA_ONSTACK);
+}
+
+FRAME static void call_base_in_memory(void)
+{
+	base_in_memory(burn);
+	STAY();
+}
+
+static void assembly(void)
+{
+	base_in_rbx(call_base_in_memory);
+}
+
+static void no_rules(void)
+{
+	without_rules(burn);
+}
+
+static void only_frame_pointer(void)
+{
+	frame_pointer_only(burn);
+}
+
+FRAME static void *thread_main(void *work)
+{
+	if (work)
+		burn();
+	STAY();
+	return NULL;
+}
+
+static void run_thread(void *work)
+{
+	pthread_t thread;
+
+	require(pthread_create(&thread, NULL, thread_main, work) == 0, "thread");
+	pthread_join(thread, NULL);
+}
+
+static void in_thread(void)
+{
+	run_thread(&budget_ns);
+}
+
+/* The time goes to clone(), for which glibc has no rules. */
+static void many_threads(void)
+{
+	while (has_budget())
+		run_thread(NULL);
+}
+
+static void in_child(void)
+{
+	if (fork() == 0) {
+		burn();
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+static const struct {
+	const char *name;
+	void (*run)(void);
+} kinds[] = {
+	{ "plain", burn },
+	{ "deep", deep },
+	{ "too-deep", too_deep },
+	{ "large-frame", large_frame },
+	{ "realigned", realigned },
+	{ "plt", through_plt },
+	{ "vdso", in_vdso },
+	{ "signal", in_handler },
+	{ "signal-stack", on_signal_stack },
+	{ "assembly", assembly },
+	{ "no-rules", no_rules },
+	{ "frame-pointer", only_frame_pointer },
+	{ "thread", in_thread },
+	{ "threads", many_threads },
+	{ "fork", in_child },
+	{},
+};
+
+int main(int argc, char **argv)
+{
+	size_t kind = 0;
+
+	while (kinds[kind].name && (argc < 2 || strcmp(kinds[kind].name, argv[1]) != 0))
+		kind++;
+	if (!kinds[kind].name)
+		errx(EXIT_FAILURE, "unknown kind");
+	while (gate_wait()) {
+		budget_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) +
+			    number_argument(argc, argv, 2, 300) * NS_PER_MS;
+		kinds[kind].run();
+		gate_report("{}");
+	}
+	return 0;
+}
