@@ -12,6 +12,7 @@ const volatile __u32 hierarchy_count = 0;
 const volatile bool has_pidns_targets = false;
 const volatile bool has_pid_targets = false;
 const volatile __u32 unwind_mode = UNWIND_AUTO;
+const volatile bool takes_stacks = false;
 
 __u64 losses[LOSS_COUNT] = {};
 volatile bool tracing = false;

@@ -6,12 +6,16 @@
 #define MAX_COPIED_PAGES 64
 /* When the top of the stack is not known, as on a goroutine's or a signal's. */
 #define MAX_GUESSED_PAGES 16
-#define OTHER_STACK_PAGES 4
+#define OTHER_STACK_PAGES 8
 #define MAX_FOLLOWED_FRAMES 32
 /* Up to here it is worth starting over, which gives user space every register. */
 #define MAX_REWALKED_BYTES 16384
 /* An epilogue's rules still point at what it has popped. */
 #define RED_ZONE_SIZE 128
+/* A signal's context lies below the saved vector registers, and records the stack it is on. */
+#define MAX_CONTEXT_DEPTH 16384
+#define CONTEXT_ALIGNMENT 16ULL
+#define CONTEXT_STACK_AT 16
 
 struct window {
 	__u64 start;
@@ -44,7 +48,34 @@ static __always_inline struct window own_stack(struct task_struct *task,
 	return window;
 }
 
-/* Go's runtime and signal handlers run on one stack for callers on another. */
+struct context_search {
+	__u64 bottom, top;
+	__u64 interrupted_sp;
+};
+
+static long look_for_context(__u32 step, struct context_search *search)
+{
+	__u64 context = (search->top & -CONTEXT_ALIGNMENT) - (step + 1) * CONTEXT_ALIGNMENT;
+	__u64 stack[3];
+
+	if (bpf_probe_read_user(stack, sizeof(stack), (void *)context + CONTEXT_STACK_AT) ||
+	    stack[0] != search->bottom || stack[2] != search->top - search->bottom)
+		return GO_ON;
+	read_word(&search->interrupted_sp, context + SIGNAL_SP_AT);
+	return STOP;
+}
+
+/* For a handler on a stack of its own: the stack of the code that it interrupted. */
+static __always_inline struct window interrupted_stack(struct task_struct *task)
+{
+	struct context_search search = { task->sas_ss_sp, task->sas_ss_sp + task->sas_ss_size, 0 };
+
+	bpf_loop(MAX_CONTEXT_DEPTH / CONTEXT_ALIGNMENT, look_for_context, &search, 0);
+	return (struct window){ page_of(search.interrupted_sp - RED_ZONE_SIZE),
+				search.interrupted_sp ? OTHER_STACK_PAGES : 0 };
+}
+
+/* Go's runtime runs on one stack for callers on another. */
 static __always_inline struct window other_stack(const struct cursor *cursor, struct window own)
 {
 	__u64 frame = cursor->registers[REGISTER_FP], next;
@@ -63,25 +94,44 @@ struct copy_plan {
 	struct window own, other;
 };
 
-/* Global, so that the verifier does not carry each way through its loops into the next one. */
 __weak __noinline int stack_plan_copy(struct cursor *cursor, struct copy_plan *plan)
 {
-	if (!cursor || !plan)
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!takes_stacks || !cursor || !plan)
 		return 0;
-	plan->own = own_stack(bpf_get_current_task_btf(), cursor);
-	plan->other = other_stack(cursor, plan->own);
+	plan->own = own_stack(task, cursor);
+	if (UNWIND_X86 && cursor->registers[REGISTER_SP] - task->sas_ss_sp < task->sas_ss_size)
+		plan->other = interrupted_stack(task);
+	else
+		plan->other = other_stack(cursor, plan->own);
 	return 0;
 }
 
-/* Returns false if the ring has no room. */
-static __always_inline bool send_with_copy(struct stack_buffer *buffer, __u64 size)
+static __always_inline __u64 event_size(const struct stack_event *event)
 {
+	__u64 frames = event->kernel_frames + event->user_frames;
+
+	barrier_var(frames);
+	if (frames > MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
+		frames = 0;
+	return sizeof(*event) + frames * WORD_SIZE;
+}
+
+/* Returns false if the ring has no room. */
+__weak __noinline int stack_send_with_copy(struct stack_buffer *buffer)
+{
+	if (!takes_stacks || !buffer)
+		return false;
+
+	__u64 size = event_size(&buffer->event);
 	struct copy_plan plan = {};
 	struct bpf_dynptr reserved;
 
 	stack_plan_copy(&buffer->cursor, &plan);
 
 	__u64 page_count = plan.own.pages + plan.other.pages, at = size + sizeof(struct stack_copy);
+	__u64 gap = plan.other.start - plan.own.start - plan.own.pages * CODE_PAGE_SIZE;
 
 	buffer->event.header.size = at + page_count * sizeof(struct copied_page);
 	if (bpf_ringbuf_reserve_dynptr(&ring, buffer->event.header.size, 0, &reserved)) {
@@ -99,29 +149,16 @@ static __always_inline bool send_with_copy(struct stack_buffer *buffer, __u64 si
 		if (!page)
 			break;
 
-		__u64 is_other = step_if_reached(plan.own.pages, i, -1);
-		__u64 address = (plan.own.start & ~is_other) +
-				((plan.other.start - plan.own.pages * CODE_PAGE_SIZE) & is_other) +
-				i * CODE_PAGE_SIZE;
-		__s64 failure = bpf_probe_read_user(page->bytes, sizeof(page->bytes),
-						    (const void *)address);
+		__u64 address = plan.own.start + i * CODE_PAGE_SIZE +
+				step_if_reached(plan.own.pages, i, gap);
+		long error = -bpf_probe_read_user(page->bytes, sizeof(page->bytes),
+						  (const void *)address);
 
-		barrier_var(failure);
-		page->address = address & ~(failure >> 63);
+		page->address = step_if_reached(error, 0, address);
 	}
 	/* The sooner the rules are paged in, the fewer copies follow. */
 	bpf_ringbuf_submit_dynptr(&reserved, ring_wakeup(0, unwind_mode == UNWIND_AUTO));
 	return true;
-}
-
-static __always_inline __u64 event_size(const struct stack_event *event)
-{
-	__u64 frames = event->kernel_frames + event->user_frames;
-
-	barrier_var(frames);
-	if (frames > MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
-		frames = 0;
-	return sizeof(*event) + frames * WORD_SIZE;
 }
 
 /* Sends the buffer's event, after a walk or with no user frames. */
@@ -134,7 +171,7 @@ static __always_inline void send_stack(struct stack_buffer *buffer, struct task_
 		    buffer->cursor.registers[REGISTER_SP] - user_registers(task)->sp <
 			    MAX_REWALKED_BYTES)
 			start_walk(buffer, task);
-		if (send_with_copy(buffer, event_size(event)))
+		if (stack_send_with_copy(buffer))
 			return;
 
 		start_walk(buffer, task);

@@ -180,8 +180,8 @@ SHARED_INLINE __u64 cursor_place(const struct cursor *cursor)
 /* The entry code of the loader and of musl has no rules, but nothing is on the stack above it. */
 SHARED_INLINE _Bool cursor_is_at_entry(const struct cursor *cursor)
 {
-	return cursor->is_after_call &&
-	       cursor->first_sp - cursor->registers[REGISTER_SP] <= 2 * WORD_SIZE;
+	return cursor->first_sp - cursor->registers[REGISTER_SP] <=
+	       2ULL * WORD_SIZE * cursor->is_after_call;
 }
 
 /* At a function's first and last instructions the frame pointer is still the caller's. */

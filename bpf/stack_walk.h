@@ -8,6 +8,12 @@
 #include "bpf/scope.h"
 
 extern const volatile __u32 unwind_mode;
+/*
+ * The global functions here are global so that the verifier checks each once, and not again for
+ * every way to reach it. Linux 6.1 checks them even if nothing calls them, so each starts by
+ * testing this.
+ */
+extern const volatile bool takes_stacks;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -43,15 +49,14 @@ struct walk {
 /* `step` if `start <= wanted`, else 0. A branch would double the verifier's work each time. */
 static __always_inline __u64 step_if_reached(__u64 start, __u64 wanted, __u64 step)
 {
-	__s64 below = start - wanted - 1;
+	__u64 is_reached = (start - wanted - 1) >> 63;
 
-	barrier_var(below);
-	below >>= 63;
-	barrier_var(below);
-	return below & step;
+	barrier_var(is_reached);
+	return is_reached * step;
 }
 
-/* The last of `count` sorted entries that starts at or before `wanted`; `half` is a power of two.
+/* The index of the last of `count` sorted entries that starts at or before `wanted`; `half` is a
+ * power of two.
  */
 #define search_starts(entries, count, half, wanted)                                     \
 	({                                                                              \
@@ -59,21 +64,35 @@ static __always_inline __u64 step_if_reached(__u64 start, __u64 wanted, __u64 st
 					    (count) - (half));                          \
 		_Pragma("unroll") for (__u64 step = (half) / 2; step; step /= 2) low += \
 			step_if_reached((entries)[low + step].start, wanted, step);     \
-		&(entries)[low];                                                        \
+		low;                                                                    \
 	})
 
-static __always_inline struct unwind_row find_row(const struct walk *walk, __u64 place, __u64 *hash)
+__weak __noinline __u32 stack_search_ranges(const struct process_code *code, __u64 place)
+{
+	return takes_stacks && code ? search_starts(code->ranges, PROCESS_RANGES, 32, place) : 0;
+}
+
+__weak __noinline __u32 stack_search_rows(const struct unwind_page *page, __u64 offset)
+{
+	return takes_stacks && page ? search_starts(page->rows, PAGE_ROWS, 256, offset) : 0;
+}
+
+static __always_inline struct unwind_row find_row(const struct process_code *code, __u64 place,
+						  __u64 *hash)
 {
 	const struct unwind_row ask = { .kind = ROW_ASK },
 				by_frame_pointer = { .kind = ROW_FRAME_POINTER };
 
 	if (unwind_mode == UNWIND_FRAME_POINTER)
 		return by_frame_pointer;
-	if (!walk->code)
+
+	__u64 index = stack_search_ranges(code, place);
+
+	barrier_var(index);
+	if (!code || index >= PROCESS_RANGES)
 		return ask;
 
-	const struct code_range *range =
-		search_starts(walk->code->ranges, PROCESS_RANGES, 32, place);
+	const struct code_range *range = &code->ranges[index];
 	__u64 file = range->file, bias = range->bias, offset = place - bias;
 
 	if (place < range->start || place >= range->end)
@@ -85,10 +104,12 @@ static __always_inline struct unwind_row find_row(const struct walk *walk, __u64
 	struct page_key key = { file, offset / CODE_PAGE_SIZE };
 	const struct unwind_page *page = bpf_map_lookup_elem(&stack_pages, &key);
 
-	if (!page)
+	index = stack_search_rows(page, offset % CODE_PAGE_SIZE);
+	barrier_var(index);
+	if (!page || index >= PAGE_ROWS)
 		return ask;
 
-	struct unwind_row row = *search_starts(page->rows, PAGE_ROWS, 256, offset % CODE_PAGE_SIZE);
+	struct unwind_row row = page->rows[index];
 
 	barrier();
 	if (page->key.file != key.file || page->key.page != key.page)
@@ -150,12 +171,13 @@ static __always_inline long step_over_call(struct stack_buffer *buffer, struct u
 	return GO_ON;
 }
 
-static long walk_frame(__u32 depth, struct walk *walk)
+__weak __noinline int stack_walk_frame(struct stack_buffer *buffer, const struct process_code *code)
 {
-	struct stack_buffer *buffer = walk->buffer;
+	if (!takes_stacks || !buffer)
+		return STOP;
 	struct cursor *cursor = &buffer->cursor;
 	__u64 place = cursor_place(cursor), hash = buffer->event.ranges_hash;
-	struct unwind_row row = find_row(walk, place, &hash);
+	struct unwind_row row = find_row(code, place, &hash);
 	__u64 index = buffer->event.kernel_frames + buffer->event.user_frames;
 
 	if (row.kind == ROW_ASK)
@@ -182,6 +204,11 @@ static long walk_frame(__u32 depth, struct walk *walk)
 	cursor->next_code = 0;
 	cursor->known = 1ULL << REGISTER_FP | 1ULL << REGISTER_SP | 1ULL << REGISTER_IP;
 	return result;
+}
+
+static long walk_frame(__u32 depth, struct walk *walk)
+{
+	return stack_walk_frame(walk->buffer, walk->code) == GO_ON ? GO_ON : STOP;
 }
 
 /* Starts an event whose stack is empty, and whole. */

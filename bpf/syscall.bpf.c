@@ -98,16 +98,14 @@ static __always_inline void describe_open_call(struct open_call *call, struct ta
 	call->before_trace = state->before_trace;
 }
 
-/* Global, so that the verifier checks the walk once, and only if it is wanted. */
-__noinline int send_slow_call(struct call_state *state, __u64 duration_ns, __u16 error,
-			      __u32 ending)
+static __always_inline void send_slow_call(struct task_struct *task, struct call_state *state,
+					   __u64 duration_ns, __u16 error, enum ending ending)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct stack_buffer *buffer =
-		slower_than_ns ? bpf_map_lookup_elem(&slow_call_buffers, &ending) : NULL;
+	__u32 index = ending;
+	struct stack_buffer *buffer = bpf_map_lookup_elem(&slow_call_buffers, &index);
 
-	if (!buffer || !state)
-		return 0;
+	if (!buffer)
+		return;
 	begin_stack(buffer, EVENT_SLOW_CALL, task, state->target);
 	buffer->event.call.duration_ns = duration_ns;
 	buffer->event.call.number = state->number;
@@ -116,12 +114,13 @@ __noinline int send_slow_call(struct call_state *state, __u64 duration_ns, __u16
 	/* After execve and rt_sigreturn the registers are somebody else's. */
 	if (ending <= ENDED_BY_SIGNAL && has_user_stack(task) &&
 	    state->exec_count == (__u8)task->self_exec_id &&
-	    call_number(user_registers(task)) != NO_CALL)
+	    call_number(user_registers(task)) != NO_CALL) {
 		walk_user_stack(buffer, task);
-	else
+		send_stack(buffer, task);
+	} else {
 		buffer->event.end = WALK_UNREADABLE;
-	send_stack(buffer, task);
-	return 0;
+		ring_send(&buffer->event.header, sizeof(buffer->event));
+	}
 }
 
 static __always_inline void finish_call(struct task_struct *task, struct call_state *state,
@@ -146,12 +145,11 @@ static __always_inline void finish_call(struct task_struct *task, struct call_st
 
 	histogram_add(&syscall_cells, &key, duration_ns);
 	if (slower_than_ns && duration_ns >= slower_than_ns)
-		send_slow_call(state, duration_ns, error, ending);
+		send_slow_call(task, state, duration_ns, error, ending);
 }
 
-/* Out of line, for the paths that are rare. */
-static __noinline void finish_interrupted(struct task_struct *task, struct call_state *state,
-					  __u16 error, enum ending ending)
+static __always_inline void finish_interrupted(struct task_struct *task, struct call_state *state,
+					       __u16 error, enum ending ending)
 {
 	finish_call(task, state, state->interrupted_ns, error, ending);
 }

@@ -144,6 +144,8 @@ struct task_struct {
 	__u64 start_time;
 	char comm[16];
 	struct seccomp seccomp;
+	unsigned long sas_ss_sp;
+	unsigned long sas_ss_size;
 	__u64 self_exec_id;
 	struct css_set *cgroups;
 	struct bpf_local_storage *bpf_storage;

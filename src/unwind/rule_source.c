@@ -20,6 +20,8 @@ struct rule_source {
 	Dwarf_CFI *eh_frame;
 	Dwarf *dwarf; /* only for a .debug_frame */
 	GElf_Shdr stubs[COUNT_OF(stub_sections)];
+	GElf_Shdr init, fini, init_array, fini_array;
+	uint64_t entry;
 	bool has_v8;
 };
 
@@ -32,22 +34,33 @@ static bool exports_v8(Elf *elf)
 	       memmem(names->d_buf, names->d_size, V8_NAMESPACE, strlen(V8_NAMESPACE));
 }
 
+/* All zeros if there is none. */
+static GElf_Shdr section_header(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+
+	return elf_section_named(elf, name, &header) ? header : (GElf_Shdr){};
+}
+
 struct rule_source *rule_source_new(struct binary *binary)
 {
 	struct rule_source *source = must_new(struct rule_source);
 	Elf *elf = binary_elf(binary);
-	GElf_Shdr header;
+	GElf_Ehdr header;
 
 	source->binary = binary;
 	source->elf = elf;
 	source->eh_frame = dwarf_getcfi_elf(elf);
 	source->has_v8 = exports_v8(elf);
-	if (elf_section_named(elf, ".debug_frame", &header) &&
-	    !binary_go_table(binary)->function_count)
+	if (section_header(elf, ".debug_frame").sh_size && !binary_go_table(binary)->function_count)
 		source->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	for (size_t i = 0; i < COUNT_OF(stub_sections); i++)
-		if (elf_section_named(elf, stub_sections[i], &header))
-			source->stubs[i] = header;
+		source->stubs[i] = section_header(elf, stub_sections[i]);
+	source->init = section_header(elf, ".init");
+	source->fini = section_header(elf, ".fini");
+	source->init_array = section_header(elf, ".init_array");
+	source->fini_array = section_header(elf, ".fini_array");
+	source->entry = gelf_getehdr(elf, &header) ? header.e_entry : 0;
 	return source;
 }
 
@@ -66,6 +79,12 @@ static bool has_code(const struct rule_source *source, uint64_t address, const c
 	const uint8_t *bytes = elf_bytes_at(source->elf, address, strlen(code));
 
 	return bytes && memcmp(bytes, code, strlen(code)) == 0;
+}
+
+static void set_nothing_pushed(struct rule *rule)
+{
+	rule_set_simple(rule, REGISTER_SP, UNWIND_X86 ? WORD_SIZE : 0, 0,
+			UNWIND_X86 ? -WORD_SIZE : 0);
 }
 
 /* Each of these returns the address up to which its rule holds, or 0 if it has none. */
@@ -93,8 +112,7 @@ static uint64_t find_in_stubs(const struct rule_source *source, uint64_t address
 		if (inside >= section->sh_size)
 			continue;
 		if (!UNWIND_X86 || i > 0) {
-			rule_set_simple(rule, REGISTER_SP, UNWIND_X86 * WORD_SIZE, 0,
-					-UNWIND_X86 * WORD_SIZE);
+			set_nothing_pushed(rule);
 			return section->sh_addr + section->sh_size;
 		}
 
@@ -138,6 +156,35 @@ static uint64_t find_after_clone(const struct rule_source *source, uint64_t addr
 	return 0;
 }
 
+static bool is_in_pointers(const struct rule_source *source, const GElf_Shdr *section,
+			   uint64_t address)
+{
+	const uint8_t *pointers = elf_bytes_at(source->elf, section->sh_addr, section->sh_size);
+
+	/* The compiler's own, which have no rules, come first. */
+	return pointers && section->sh_size >= sizeof(address) &&
+	       memcmp(pointers, &address, sizeof(address)) == 0;
+}
+
+/*
+ * Nothing has been pushed at a function's first instruction. That is where a short process meets
+ * page faults in the start-up code, which has no rules.
+ */
+static uint64_t find_at_function_start(const struct rule_source *source, uint64_t address,
+				       struct rule *rule)
+{
+	const struct symbol *function = binary_symbol_at(source->binary, address);
+
+	if (address == source->entry ||
+	    !((function && function->start == address) || address == source->init.sh_addr ||
+	      address == source->fini.sh_addr ||
+	      is_in_pointers(source, &source->init_array, address) ||
+	      is_in_pointers(source, &source->fini_array, address)))
+		return 0;
+	set_nothing_pushed(rule);
+	return address + 1;
+}
+
 /* Anywhere else the register may hold anything, and following it would invent frames. */
 static uint64_t find_frame_pointer(const struct rule_source *source, uint64_t address,
 				   struct rule *rule)
@@ -161,8 +208,10 @@ static uint64_t find_frame_pointer(const struct rule_source *source, uint64_t ad
 /* Returns how many bytes the rule holds for. */
 static uint64_t find(struct rule_source *source, uint64_t offset, struct rule *rule)
 {
-	static rule_finder *const finders[] = { find_in_go, find_in_stubs, find_in_cfi,
-						find_after_clone, find_frame_pointer };
+	static rule_finder *const finders[] = {
+		find_in_go,	  find_in_stubs,	  find_in_cfi,
+		find_after_clone, find_at_function_start, find_frame_pointer
+	};
 	uint64_t address, end = 0;
 
 	if (binary_address_of(source->binary, offset, &address))

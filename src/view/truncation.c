@@ -2,9 +2,11 @@
 
 const struct truncation truncations[STACK_END_COUNT] = {
 	[STACK_NO_UNWIND_DATA] = { "no_unwind_data",
-				   "reach code with no unwind data; build it with -fasynchronous-unwind-tables, or have the JIT keep frame pointers" },
+				   "reach code with no unwind data; build it with -fasynchronous-unwind-tables" },
 	[STACK_NO_FRAME_POINTER] = { "no_frame_pointer",
 				     "reach code with no frame pointer; leave out --unwind fp" },
+	[STACK_NO_JIT_FRAME_POINTER] = { "no_jit_frame_pointer",
+					 "reach JIT code that keeps no frame pointer; Java needs -XX:+PreserveFramePointer" },
 	[STACK_UNKNOWN_CODE] = { "unknown_code", "lead to an address where no code is known" },
 	[STACK_CODE_REPLACED] = { "code_replaced",
 				  "ran through code that had just been replaced; --unwind user has no such gap" },

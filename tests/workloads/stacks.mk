@@ -42,7 +42,7 @@ $(BUILD)/runtimes/work-go $(BUILD)/runtimes/work-go-pie: tests/workloads/runtime
 
 $(BUILD)/runtimes/work-rust: tests/workloads/runtimes/work.rs
 	@mkdir -p $(@D)
-	rustc --edition 2021 -O -D warnings -o $@ $<
+	MAKEFLAGS= rustc --edition 2021 -O -D warnings -o $@ $<
 
 $(BUILD)/runtimes/work-c++: tests/workloads/runtimes/work.cc
 	@mkdir -p $(@D)

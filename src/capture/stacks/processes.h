@@ -18,6 +18,8 @@ struct process {
 	bool has_unopened_files;
 	uint64_t scanned_ns;
 	uint64_t exited_ns;
+	/* Walks through its JIT code, and those of them that broke there. */
+	uint64_t jit_walks, broken_jit_walks;
 };
 
 struct processes {

@@ -59,6 +59,7 @@ void stacks_enable(struct tracer *tracer)
 					   .kernel = { .loader = &tracer->loader,
 						       .files = &stacks->files } };
 	tracer->loader.bpf->rodata->unwind_mode = tracer->options->unwind_mode;
+	tracer->loader.bpf->rodata->takes_stacks = true;
 	loader_enable(&tracer->loader, "stack_");
 	loader_enable(&tracer->loader, "symbol_");
 	tracer->stacks = stacks;

@@ -2,6 +2,9 @@
 
 #include "unwind/step.h"
 
+#define MIN_BROKEN_JIT_WALKS 5
+#define MAX_BROKEN_JIT_PERCENT 20
+
 static const __u64 *user_frames_of(const struct stack_event *event)
 {
 	return (const __u64 *)(event + 1) + event->kernel_frames;
@@ -159,12 +162,44 @@ static enum stack_end run(struct user_walk *walk, struct process *process,
 					 : ends[event->end];
 }
 
+static bool is_jit(const struct process *process, uint64_t place)
+{
+	const struct mapping *mapping = address_space_find(&process->space, place);
+
+	return mapping && mapping->kind == MAPPING_ANONYMOUS;
+}
+
+/*
+ * A JIT that keeps no frame pointers often leaves an outer frame's in the register, and the walk
+ * then skips callers without breaking. So once many have broken, none is believed.
+ */
+static enum stack_end judge_jit(struct user_walk *walk, struct process *process, enum stack_end end)
+{
+	size_t count = walk->places.count, first = 0;
+
+	while (first < count && !is_jit(process, walk->places.items[first]))
+		first++;
+	if (first == count)
+		return end;
+	process->jit_walks++;
+	if ((end == STACK_NO_UNWIND_DATA || end == STACK_UNKNOWN_CODE || end == STACK_UNREADABLE) &&
+	    is_jit(process, walk->places.items[count - 1])) {
+		process->broken_jit_walks++;
+		end = STACK_NO_JIT_FRAME_POINTER;
+	}
+	if (process->broken_jit_walks < MIN_BROKEN_JIT_WALKS ||
+	    process->broken_jit_walks * 100 < process->jit_walks * MAX_BROKEN_JIT_PERCENT)
+		return end;
+	walk->places.count = first + 1;
+	return STACK_NO_JIT_FRAME_POINTER;
+}
+
 enum stack_end user_walk_run(struct user_walk *walk, struct process *process,
 			     const struct stack_event *event)
 {
 	walk->places.count = 0;
 
-	enum stack_end end = run(walk, process, event);
+	enum stack_end end = judge_jit(walk, process, run(walk, process, event));
 
 	kernel_rules_publish(&walk->kernel, process, &event->process);
 	/* Whatever else went wrong, that is where the thread was. */

@@ -15,3 +15,5 @@ source "$HARNESS/image.bash"
 source "$HARNESS/workloads.bash"
 # shellcheck source=tests/system/lib/runc.bash
 source "$HARNESS/runc.bash"
+# shellcheck source=tests/system/lib/debian.bash
+source "$HARNESS/debian.bash"

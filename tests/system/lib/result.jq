@@ -41,6 +41,11 @@ def passes($name): any(.frames[]; .name == $name);
 
 def ends_in($names): [.frames[].name][-($names | length):] == $names;
 
+def user_names: [.frames[] | select(.kind != "kernel") | .name];
+
+# Whether these names follow each other, with nothing between them.
+def has_chain($names): user_names | indices($names) != [];
+
 # Nothing if the claim gives true and nothing else; so a claim about no values fails.
 def verdict($text; claim):
 	[try claim catch .]

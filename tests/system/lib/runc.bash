@@ -4,8 +4,9 @@
 #   --cgroup PATH      below $SANDBOX_CGROUP; by default NAME
 #   --host-pids        no pid namespace of its own
 #   --rootfs DIR       in place of the usual image
-#   --bind FROM:TO     one more writable mount
+#   --bind FROM:TO[:ro]  one more mount
 #   --no-gate          COMMAND is no workload: do not wait for it
+# $CAPABILITIES, a list of JSON strings, gives it some.
 container_start() {
 	local cgroup='' root=$ROOTFS mounts='' pid_namespace='{"type": "pid"},' gated=true
 
@@ -14,7 +15,7 @@ container_start() {
 		--cgroup) cgroup=$2 && shift ;;
 		--host-pids) pid_namespace='' ;;
 		--rootfs) root=$2 && shift ;;
-		--bind) mounts+=", $(runc_bind_mount "${2%%:*}" "${2#*:}")" && shift ;;
+		--bind) mounts+=", $(runc_bind_mount "$2")" && shift ;;
 		--no-gate) gated=false ;;
 		*) echo "container_start: unknown option $1" >&2 && return 1 ;;
 		esac
@@ -31,13 +32,18 @@ container_start() {
 				"args": [$(json_strings "${@:2}")],
 				"env": ["PATH=/bin:/usr/bin", "GATE=/run/box"],
 				"cwd": "/",
+				"capabilities": {
+					"bounding": [${CAPABILITIES-}],
+					"permitted": [${CAPABILITIES-}],
+					"effective": [${CAPABILITIES-}]
+				},
 				"user": {"uid": 0, "gid": 0}
 			},
 			"mounts": [
 				{"destination": "/proc", "type": "proc", "source": "proc"},
 				{"destination": "/dev", "type": "tmpfs", "source": "tmpfs"},
 				{"destination": "/tmp", "type": "tmpfs", "source": "tmpfs"},
-				$(runc_bind_mount "$box" /run/box)$mounts
+				$(runc_bind_mount "$box:/run/box")$mounts
 			],
 			"linux": {
 				"cgroupsPath": "$SANDBOX_CGROUP/${cgroup:-$name}",
@@ -62,7 +68,11 @@ container_exec() {
 }
 
 runc_bind_mount() {
-	printf '{"source": "%s", "destination": "%s", "options": ["rbind"]}' "$1" "$2"
+	local from to mode
+
+	IFS=: read -r from to mode <<<"$1"
+	printf '{"source": "%s", "destination": "%s", "options": ["rbind", "%s"]}' \
+		"$from" "$to" "${mode:-rw}"
 }
 
 json_strings() {

@@ -1,0 +1,137 @@
+#!/usr/bin/env bats
+# Stacks through frames that are hard to unwind, in code with no frame pointers.
+
+load lib/harness
+
+# profile_tricky PROGRAM KIND [OPTIONS]
+profile_tricky() {
+	local name=$1-$2-$((++runs))
+
+	container_start "$name" "$1" "$2" "${TRICKY_MS:-250}"
+	trace_round "$name" profile --container "$name" -F 999 --format json "${@:3}"
+	expect 'target.samples | at_least(100)'
+}
+
+# expect_whole CONDITION: nearly all stacks are whole and meet it.
+expect_whole() {
+	expect 'target | share(.complete) | at_least(0.99)' "target | share($1) | at_least(0.9)"
+}
+
+# both_ways PROGRAM KIND CONDITION: in the kernel and in user space.
+both_ways() {
+	profile_tricky "$1" "$2" --unwind auto
+	expect_whole "$3"
+	profile_tricky "$1" "$2" --unwind user
+	expect_whole "$3"
+	expect 'target | .copied / .samples | at_least(0.99)'
+}
+
+# bats test_tags=core
+@test "300 frames are all there, and most samples need no copy" {
+	TRICKY_MS=1500 profile_tricky tricky deep
+	expect_whole 'has_chain(["main"] + [range(300) | "descend"] + ["burn"]) and .frames[0].name == "_start"'
+	expect 'target | .copied / .samples | between(0; 0.7)'
+}
+
+@test "a stack beyond the limit of depth keeps its inner frames and says so" {
+	profile_tricky tricky too-deep
+	expect 'target | share((.complete | not) and has_chain(["descend", "burn"])) | at_least(0.9)' \
+		'target | .truncated.too_deep / .samples | at_least(0.9)' \
+		'target.stacks[] | user_names | length | between(0; 1024)'
+}
+
+@test "the kernel and user space find the same stacks" {
+	local mode query='[.targets[].stacks[] | select(.count > 2 and .frames[-1].name == "burn")
+		| [.frames[:-1][] | [.file, .offset]]] | unique'
+
+	for mode in auto user; do
+		profile_tricky tricky signal --unwind "$mode"
+		expect "$query | length | is(1)"
+		jq "$query" "$OUT" >"$BATS_TEST_TMPDIR/$mode"
+	done
+	diff "$BATS_TEST_TMPDIR"/{auto,user}
+}
+
+# bats test_tags=core
+@test "a stack goes on through a signal handler on a stack of its own" {
+	profile_tricky tricky-static signal-stack
+	expect_whole 'has_chain(["handler", "burn"]) and passes("main")'
+}
+
+@test "a stack goes on through signal handlers" {
+	both_ways tricky signal 'has_chain(["handler", "burn"]) and has_chain(["main", "interrupted"])'
+	both_ways tricky signal-stack 'has_chain(["handler", "burn"]) and passes("interrupted")'
+}
+
+@test "a stack goes on through PLT stubs, whether or not the linker describes them" {
+	local program
+
+	for program in tricky tricky-lld; do
+		both_ways "$program" plt 'has_chain(["main", "through_plt"])'
+		expect 'target | samples(user_names[-2] == "through_plt"
+			and (.frames[-1].file | startswith("/bin/tricky"))) | at_least(1)'
+	done
+}
+
+@test "a stack goes on through the vDSO" {
+	both_ways tricky vdso 'has_chain(["main", "in_vdso"])'
+	expect 'target | share(.frames[-1].file == "[vdso]") | at_least(0.1)'
+}
+
+@test "a stack goes on through assembly whose base is in another register or in memory" {
+	both_ways tricky assembly \
+		'has_chain(["main", "base_in_rbx", "call_base_in_memory", "base_in_memory", "burn"])'
+}
+
+@test "a stack goes on through realigned and very large frames" {
+	both_ways tricky realigned 'has_chain(["main", "realigned", "burn"])'
+	both_ways tricky large-frame 'has_chain(["main", "large_frame", "burn"])'
+}
+
+@test "a function with no rules is passed if it sets up a frame pointer" {
+	both_ways tricky frame-pointer 'has_chain(["main", "frame_pointer_only", "burn"])'
+}
+
+@test "stacks of threads and forked children are whole" {
+	both_ways tricky thread 'has_chain(["thread_main", "burn"]) and (passes("main") | not)'
+	both_ways tricky fork 'has_chain(["main", "in_child", "burn"])'
+	profile_tricky tricky-static threads
+	expect 'target | share(.complete) | at_least(0.98)'
+}
+
+@test "code with no rules ends the stack, and its false frame is not believed" {
+	local mode
+
+	for mode in auto user; do
+		profile_tricky tricky no-rules --unwind "$mode"
+		expect 'target | share(user_names[:2] == ["without_rules", "burn"]) | at_least(0.9)' \
+			'target | samples(passes("decoy") or (passes("burn") and .complete)) | is(0)' \
+			'target | .truncated.no_unwind_data / .samples | at_least(0.9)'
+	done
+}
+
+@test "musl gives the right leaf and an honest [truncated]" {
+	container_start web tricky-musl plain 300
+	trace_round web profile --container web -F 999 --format folded
+	assert_matches "$OUT" '^web;tricky-musl;\[truncated\];[^;]+;main;burn [0-9]+$'
+	refute_matches "$OUT" 'burn;burn|main;main|burn;.*;main'
+	assert_matches "$ERR" 'no unwind data'
+}
+
+@test "--unwind fp follows frame pointers, and copies nothing" {
+	container_start web cpu-split 300
+	trace_round web profile --container web -F 999 --unwind fp --format json
+	expect 'target | share(has_chain(["main", "heavy", "burn"])) | at_least(0.5)' \
+		'target.copied | is(0)'
+}
+
+@test "a ring too small for a copy still gives the leaf, and says why" {
+	profile_tricky tricky plain --ring-size 4K --unwind user --user-only
+	expect 'target | share(user_names == ["burn"] and (.complete | not)) | at_least(0.9)' \
+		'target | .truncated.ring_full / .samples | at_least(0.9)' \
+		'target.samples + lost == .taken'
+}
+
+@test "a bad --unwind is a usage error" {
+	trace_fails 2 'auto, user or fp' profile --unwind dwarf -- true
+}
