@@ -35,27 +35,37 @@ struct {
 	__type(value, __u32);
 } scope_pids SEC(".maps");
 
+struct ancestor_search {
+	struct cgroup **ancestors;
+	__u32 space;
+	__u32 rank;
+};
+
+static long rank_ancestor(__u32 level, struct ancestor_search *search)
+{
+	struct cgroup *ancestor;
+
+	bpf_probe_read_kernel(&ancestor, sizeof(ancestor), &search->ancestors[level]);
+
+	struct scope_key key = { .id = BPF_CORE_READ(ancestor, kn, id), .space = search->space };
+	__u32 *target = bpf_map_lookup_elem(&scope_targets, &key);
+
+	if (target)
+		search->rank = level << VERDICT_TARGET_BITS | *target;
+	return 0;
+}
+
 __noinline __u32 scope_rank_cgroup(__u64 cgroup_address, __u32 space)
 {
 	struct cgroup *cgroup = (void *)cgroup_address;
-	struct cgroup **ancestors = (void *)cgroup + bpf_core_field_offset(cgroup->ancestors);
-	int own_level = BPF_CORE_READ(cgroup, level);
+	struct ancestor_search search = { (void *)cgroup + bpf_core_field_offset(cgroup->ancestors),
+					  space, 0 };
+	__u32 level = BPF_CORE_READ(cgroup, level);
 
-	/* By level and not by parent, so that nesting ever deeper is no way out of a target. */
-	for (int level = MAX_CGROUP_DEPTH; level >= 0; level--) {
-		struct cgroup *ancestor;
-
-		if (level > own_level)
-			continue;
-		bpf_probe_read_kernel(&ancestor, sizeof(ancestor), &ancestors[level]);
-
-		struct scope_key key = { .id = BPF_CORE_READ(ancestor, kn, id), .space = space };
-		__u32 *target = bpf_map_lookup_elem(&scope_targets, &key);
-
-		if (target)
-			return level << VERDICT_TARGET_BITS | *target;
-	}
-	return 0;
+	/* From the root down, so that nesting ever deeper is no way out of a target. */
+	bpf_loop((level < MAX_CGROUP_DEPTH ? level : MAX_CGROUP_DEPTH) + 1, rank_ancestor, &search,
+		 0);
+	return search.rank;
 }
 
 __noinline __u32 scope_pidns_target(__u64 pid_address)

@@ -55,16 +55,20 @@ static __always_inline __u64 step_if_reached(__u64 start, __u64 wanted, __u64 st
 	return is_reached * step;
 }
 
-/* The index of the last of `count` sorted entries that starts at or before `wanted`; `half` is a
- * power of two.
+/*
+ * The index of the last of `count` sorted entries that starts at or before `wanted`. `half` is a
+ * power of two. The barrier keeps clang from adding with OR, which loses the verifier's bounds.
  */
-#define search_starts(entries, count, half, wanted)                                     \
-	({                                                                              \
-		__u64 low = step_if_reached((entries)[(count) - (half)].start, wanted,  \
-					    (count) - (half));                          \
-		_Pragma("unroll") for (__u64 step = (half) / 2; step; step /= 2) low += \
-			step_if_reached((entries)[low + step].start, wanted, step);     \
-		low;                                                                    \
+#define search_starts(entries, count, half, wanted)                                        \
+	({                                                                                 \
+		__u64 low = step_if_reached((entries)[(count) - (half)].start, wanted,     \
+					    (count) - (half));                             \
+		_Pragma("unroll") for (__u64 step = (half) / 2; step; step /= 2)           \
+		{                                                                          \
+			barrier_var(low);                                                  \
+			low += step_if_reached((entries)[low + step].start, wanted, step); \
+		}                                                                          \
+		low;                                                                       \
 	})
 
 __weak __noinline __u32 stack_search_ranges(const struct process_code *code, __u64 place)
