@@ -12,7 +12,7 @@
 #include "symbols/demangle.h"
 #include "symbols/stamp.h"
 
-/* Also the longest line. */
+/* Of a longer line, the rest is skipped. */
 #define BLOCK_SIZE 65536
 #define MAX_MEMORY (256 << 20)
 /* A node of the tree, and what malloc() adds. */
@@ -147,6 +147,9 @@ static bool read_block(struct perf_map *map, int fd, char *block)
 		map->is_inside_line = false;
 	}
 	if (line == block && size == BLOCK_SIZE) {
+		block[size - 1] = '\0';
+		if (!map->is_inside_line)
+			parse_line(map, block);
 		map->is_inside_line = true;
 		line += size;
 	}

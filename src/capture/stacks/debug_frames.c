@@ -21,6 +21,13 @@ enum stage {
 	STAGE_SETTLED,
 };
 
+enum urgency {
+	/* Unpacking DWARF takes long enough for a short process to come and go unseen. */
+	LINES_CAN_WAIT,
+	LINES_ARE_DUE,
+	LAST_CHANCE,
+};
+
 /* The search for one thing that one file lacks. */
 struct lookup {
 	uint32_t owner;
@@ -97,7 +104,7 @@ static struct code_file *resolve(struct frames *frames, struct lookup *lookup)
 	file = advance(frames, lookup);
 	lookup->found = file ? file->number : 0;
 	if (file)
-		file->used_ns = MAX(file->used_ns, loader_now_ns(&frames->tracer->loader));
+		file->used_ns = loader_now_ns(&frames->tracer->loader);
 	return file;
 }
 
@@ -154,14 +161,14 @@ static void complete(struct frames *frames, const struct lookup *lookup, struct 
 			      file->path, code_files_explain(size));
 }
 
-static void serve(struct frames *frames, struct lookup *lookup, bool is_last_chance)
+static void serve(struct frames *frames, struct lookup *lookup, enum urgency urgency)
 {
 	struct code_file *file = resolve(frames, lookup);
 	bool is_ready = lookup->stage == STAGE_SETTLED;
 
 	if (file && lookup->query.need == NEED_LINES)
-		is_ready = provide_alt(frames, file, lookup->target);
-	if (!is_ready && !is_last_chance)
+		is_ready = provide_alt(frames, file, lookup->target) && urgency != LINES_CAN_WAIT;
+	if (!is_ready && urgency != LAST_CHANCE)
 		return;
 	if (file)
 		array_for_each(waiting, &lookup->waiting)
@@ -171,7 +178,7 @@ static void serve(struct frames *frames, struct lookup *lookup, bool is_last_cha
 			      "The debug file of %s was still being downloaded. "
 			      "To have it next time: debuginfod-find debuginfo %s",
 			      lookup->query.path, lookup->query.description.build_id);
-	else if (lookup->query.need == NEED_LINES)
+	else if (lookup->query.need == NEED_LINES && lookup->query.origin == ORIGIN_CONTAINER)
 		frames_advise(
 			frames, lookup->target,
 			"No lines for %s: build it with -g, or give its debug file with --debug-dir.",
@@ -201,15 +208,15 @@ void debug_frames_add(struct frames *frames, struct code_file *file, uint64_t of
 		struct lookup *lookup = lookup_for(frames, file, need, target);
 
 		*array_add(&lookup->waiting) = waiting;
-		serve(frames, lookup, false);
+		serve(frames, lookup, LINES_CAN_WAIT);
 	}
 }
 
-static void serve_all(struct frames *frames, bool is_last_chance)
+static void serve_all(struct frames *frames, enum urgency urgency)
 {
 	table_for_each(struct lookup, lookup, &frames->debug.lookups)
 		if (lookup->waiting.count)
-			serve(frames, lookup, is_last_chance);
+			serve(frames, lookup, urgency);
 }
 
 void debug_frames_poll(struct frames *frames)
@@ -217,7 +224,7 @@ void debug_frames_poll(struct frames *frames)
 	if (!frames->debug.downloads.unfinished)
 		return;
 	downloads_poll(&frames->debug.downloads, 0);
-	serve_all(frames, false);
+	serve_all(frames, LINES_CAN_WAIT);
 }
 
 void debug_frames_end_interval(struct frames *frames, bool is_last)
@@ -226,10 +233,10 @@ void debug_frames_end_interval(struct frames *frames, bool is_last)
 
 	do {
 		downloads_poll(&frames->debug.downloads, ms_until(deadline_ns));
-		serve_all(frames, false);
+		serve_all(frames, LINES_ARE_DUE);
 	} while (frames->debug.downloads.unfinished && monotonic_ns() < deadline_ns);
 	if (is_last)
-		serve_all(frames, true);
+		serve_all(frames, LAST_CHANCE);
 }
 
 static void remove_lookup(struct frames *frames, struct lookup *lookup)
@@ -239,7 +246,7 @@ static void remove_lookup(struct frames *frames, struct lookup *lookup)
 	table_remove(&frames->debug.lookups, lookup);
 }
 
-void debug_frames_mark(struct frames *frames)
+void debug_frames_mark(struct frames *frames, uint64_t time_ns)
 {
 	table_for_each(struct lookup, lookup, &frames->debug.lookups) {
 		const struct code_file *owner = code_files_find(frames->files, lookup->owner);
@@ -247,9 +254,11 @@ void debug_frames_mark(struct frames *frames)
 
 		if (found && owner)
 			found->used_ns = MAX(found->used_ns, owner->used_ns);
-		/* It waits for its alt file, and pins no container. */
+		/* A file of the host pins no container, so it can stay until its lines are due. */
 		if (found && lookup->waiting.count && found->origin == ORIGIN_HOST)
-			found->used_ns = loader_now_ns(&frames->tracer->loader);
+			found->used_ns = time_ns;
+		else if (found && lookup->waiting.count && owner && owner->used_ns < time_ns)
+			serve(frames, lookup, LINES_ARE_DUE);
 		if (!owner && !lookup->waiting.count)
 			remove_lookup(frames, lookup);
 	}

@@ -20,6 +20,6 @@ void debug_frames_add(struct frames *frames, struct code_file *file, uint64_t of
 void debug_frames_poll(struct frames *frames);
 /* The last interval waits a little for downloads. */
 void debug_frames_end_interval(struct frames *frames, bool is_last);
-/* Keeps each debug file as long as its program's file. */
-void debug_frames_mark(struct frames *frames);
+/* Keeps each debug file as long as its program's file, and uses those that are about to go. */
+void debug_frames_mark(struct frames *frames, uint64_t time_ns);
 void debug_frames_release(struct frames *frames);

@@ -71,11 +71,12 @@ static uint32_t frames_in_file(struct frames *frames, struct code_file *file, ui
 	bool has_name = code_files_ask(frames->files, file, WORK_NAME, offset, &name) > 1;
 
 	*frame = frames_define(frames, FRAME_USER, file->record, offset, name);
-	if (file->failure)
+	if (!file->failure)
+		debug_frames_add(frames, file, offset, *frame, has_name, target);
+	/* runc starts each container from a private mount of itself, which has no path. */
+	else if (strcmp(file->path, "/") != 0)
 		frames_advise(frames, target, "No names from %s: %s.", file->path,
 			      code_files_explain(file->failure));
-	else
-		debug_frames_add(frames, file, offset, *frame, has_name, target);
 	return *frame;
 }
 

@@ -190,7 +190,7 @@ void stacks_end_batch(struct stacks *stacks, uint64_t batch_ns)
 		roots_assign(&stacks->roots, process, batch_ns);
 		code_files_mark(&stacks->files, process, batch_ns);
 	}
-	debug_frames_mark(&stacks->frames);
+	debug_frames_mark(&stacks->frames, batch_ns);
 	roots_sweep(&stacks->roots, batch_ns - IDLE_LIFE_NS);
 	code_files_sweep(&stacks->files, batch_ns - IDLE_LIFE_NS);
 }
