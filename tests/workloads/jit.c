@@ -1,0 +1,94 @@
+/*
+ * jit MODE [MS [TURNS]]: each turn puts new code at address 0x10000000, and runs it for MS of CPU
+ * time under the comm turn_N. A round has TURNS turns. MODE is one of:
+ *   quiet  writes no perf map
+ *   log    appends each turn's code to its perf map, as turn_N
+ *   memfd  the same, with the code in a memfd
+ *   exit   writes only the last turn's code, just before it exits after one round
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "lib/workload.h"
+
+#define CODE_ADDRESS 0x10000000
+#define CODE_SIZE 256
+
+/* Two that differ at every place. Neither refers to anything, so they run anywhere. */
+static void count_up(void)
+{
+	for (volatile int i = 0; i < 100000; i++)
+		;
+}
+
+static void count_down(void)
+{
+	for (volatile long i = 300000; i > 0; i -= 3)
+		;
+}
+
+static char *map_code(bool in_memfd)
+{
+	int fd = in_memfd ? memfd_create("code", 0) : -1;
+
+	require(!in_memfd || ftruncate(fd, CODE_SIZE) == 0, "memfd");
+
+	char *code = mmap(
+		(void *)CODE_ADDRESS, CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+		MAP_FIXED_NOREPLACE | (in_memfd ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS), fd, 0);
+
+	require(code != MAP_FAILED, "mmap");
+	return code;
+}
+
+static void add_to_map(const char *name)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+
+	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
+
+	require(dprintf(fd, "%x %x %s\n", CODE_ADDRESS, CODE_SIZE, name) > 0, path);
+	close(fd);
+}
+
+static void run(char *code, long duration_ns)
+{
+	long end_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + duration_ns;
+
+	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns)
+		((void (*)(void))code)();
+}
+
+int main(int argc, char **argv)
+{
+	const char *mode = argc > 1 ? argv[1] : "log";
+	bool in_memfd = strcmp(mode, "memfd") == 0;
+	long duration_ns = number_argument(argc, argv, 2, 100) * NS_PER_MS;
+	long turns = number_argument(argc, argv, 3, 1);
+	char *code = map_code(in_memfd);
+	char name[32] = "";
+
+	for (int turn = 0; gate_wait();) {
+		for (long left = turns; left > 0; left--) {
+			snprintf(name, sizeof(name), "turn_%d", ++turn);
+			prctl(PR_SET_NAME, name);
+			memcpy(code, turn % 2 ? (void *)count_up : (void *)count_down, CODE_SIZE);
+			__builtin___clear_cache(code, code + CODE_SIZE);
+			if (in_memfd || strcmp(mode, "log") == 0)
+				add_to_map(name);
+			run(code, duration_ns);
+		}
+		if (strcmp(mode, "exit") == 0) {
+			add_to_map(name);
+			break;
+		}
+		gate_report("{}");
+	}
+	return 0;
+}
