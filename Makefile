@@ -53,4 +53,5 @@ clean:
 
 include tests/unit/unit.mk tools/lint.mk
 include tests/workloads/workloads.mk $(filter-out %/workloads.mk,$(wildcard tests/workloads/*.mk))
+include tests/fuzz/fuzz.mk
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)

@@ -93,6 +93,17 @@ void sketch_calls(struct sketch *sketch, const char *name, const char *error, ui
 	stream_put(&sketch->stream, RECORD_CALLS, 0, &calls, name, error);
 }
 
+void sketch_slow_call(struct sketch *sketch, const char *name, uint32_t frame)
+{
+	struct slow_call_record call = { .sample.thread.target = 1, .duration_ns = NS_PER_SECOND };
+
+	memcpy(call.name, name, strnlen(name, sizeof(call.name)));
+	memcpy(call.error, name, strnlen(name, sizeof(call.error)));
+	stream_begin(&sketch->stream, RECORD_SLOW_CALL, 0, &call, sizeof(call));
+	stream_add_bytes(&sketch->stream, &frame, sizeof(frame));
+	stream_end(&sketch->stream);
+}
+
 void sketch_loss(struct sketch *sketch, const char *cause, uint64_t count)
 {
 	stream_put(&sketch->stream, RECORD_LOST, 0, &(struct lost_record){ count }, cause);

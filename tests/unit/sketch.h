@@ -49,6 +49,7 @@ void sketch_source(struct sketch *sketch, uint32_t frame, const char *inlined, c
 		   uint32_t line);
 void sketch_calls(struct sketch *sketch, const char *name, const char *error, uint64_t count,
 		  uint64_t duration_ns);
+void sketch_slow_call(struct sketch *sketch, const char *name, uint32_t frame);
 void sketch_loss(struct sketch *sketch, const char *cause, uint64_t count);
 void sketch_end_interval(struct sketch *sketch, uint64_t time_ns);
 

@@ -20,6 +20,7 @@ static struct sketch *sketch_hostile(void)
 	sketch_samples(sketch, 1,
 		       (struct sketched_stack){ FRAMES(named, unnamed), .comm = HOSTILE });
 	sketch_calls(sketch, HOSTILE, HOSTILE, 1, 1000);
+	sketch_slow_call(sketch, HOSTILE, named);
 	sketch_loss(sketch, HOSTILE, 1);
 	stream_put(&sketch->stream, RECORD_OPEN_CALL, 0, &open, HOSTILE);
 	stream_put(&sketch->stream, RECORD_ADVICE, 0, &(struct advice_record){ 1 }, HOSTILE);

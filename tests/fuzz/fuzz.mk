@@ -1,0 +1,74 @@
+# `make fuzz` builds a libFuzzer program for each fuzz_*.c, and its seeds from the workloads.
+
+FUZZ := $(BUILD)/fuzz
+FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZED := $(patsubst %.c,$(BUILD)/fuzzed/%.o,tests/unit/sketch.c \
+	$(filter $(addprefix src/,base/% model/% stream/% symbols/% unwind/% view/%),$(SOURCES)))
+
+.PHONY: fuzz
+fuzz: $(FUZZERS:%=$(FUZZ)/%) $(FUZZERS:%=$(FUZZ)/seeds/%.ok)
+
+# Warnings are left to the main build and its compiler.
+$(BUILD)/fuzzed/%.o: %.c
+	@mkdir -p $(@D)
+	$(CLANG) $(SOURCE_FLAGS) -w -O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link \
+		-MD -MP -c -o $@ $<
+
+$(BUILD)/fuzzed/src/view/flame.o: src/view/flame.js src/view/flame.css
+
+$(BUILD)/fuzzed/libctbpf.a: $(FUZZED)
+	rm -f $@
+	$(AR) rcsT $@ $^
+
+$(FUZZERS:%=$(FUZZ)/%): $(FUZZ)/%: $(BUILD)/fuzzed/tests/fuzz/fuzz_%.o $(BUILD)/fuzzed/libctbpf.a
+	@mkdir -p $(@D)
+	$(CLANG) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
+
+$(BUILD)/fuzzed/write_records: $(BUILD)/fuzzed/tests/fuzz/write_records.o $(BUILD)/fuzzed/libctbpf.a
+	$(CLANG) $(SANITIZERS) -fsanitize=fuzzer-no-link -o $@ $^ $(LDLIBS)
+
+$(BUILD)/fuzzed/empty-go: tests/fuzz/empty.go
+	@mkdir -p $(@D)
+	GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<
+
+# Each of these fills the directory $(SEEDS).
+$(FUZZ)/seeds/%.ok: SEEDS = $(basename $@)
+NEW_SEEDS = @rm -rf $(SEEDS) && mkdir -p $(SEEDS)
+
+$(FUZZ)/seeds/records.ok: $(BUILD)/fuzzed/write_records
+	$(NEW_SEEDS)
+	$< >$(SEEDS)/trace
+	@touch $@
+
+$(FUZZ)/seeds/go_table.ok: $(BUILD)/fuzzed/empty-go
+	$(NEW_SEEDS)
+	objcopy --output-target binary --only-section .gopclntab $< $(SEEDS)/table
+	@touch $@
+
+$(FUZZ)/seeds/perf_map.ok: $(WORKLOAD_DIR)/libstages.so
+	$(NEW_SEEDS)
+	nm --print-size --defined-only $< >$(SEEDS)/once
+	(head -c 300 $(SEEDS)/once; printf '\f'; tail -c +301 $(SEEDS)/once; printf '\v'; \
+		tac $(SEEDS)/once) >$(SEEDS)/rewritten
+	@touch $@
+
+# As it was built; optimised, with inlining and .debug_frame; stripped, with a link and MiniDebugInfo.
+$(FUZZ)/seeds/binary.ok: $(WORKLOAD_DIR)/libstages.so
+	$(NEW_SEEDS)
+	cp $< $(SEEDS)/plain
+	$(CC) $(WORKLOAD_CFLAGS) -O2 -fno-asynchronous-unwind-tables -fPIC -shared \
+		-Wl,-z,noseparate-code -o $(SEEDS)/optimised tests/workloads/cpu-split.c
+	objcopy --only-keep-debug $(SEEDS)/optimised $(SEEDS)/debug
+	xz --stdout $(SEEDS)/debug >$(SEEDS)/debug.xz
+	objcopy --strip-all --add-gnu-debuglink $(SEEDS)/debug \
+		--add-section .gnu_debugdata=$(SEEDS)/debug.xz $(SEEDS)/optimised $(SEEDS)/stripped
+	rm $(SEEDS)/debug.xz
+	@touch $@
+
+# Any bytes are a rule.
+$(FUZZ)/seeds/walk.ok: $(WORKLOAD_DIR)/libstages.so
+	$(NEW_SEEDS)
+	objcopy --output-target binary --only-section .eh_frame $< $(SEEDS)/frames
+	@touch $@
+
+-include $(FUZZED:.o=.d) $(wildcard $(BUILD)/fuzzed/tests/fuzz/*.d)

@@ -1,0 +1,49 @@
+/* Writes the seed of fuzz_records: a trace with a record of each type. */
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "tests/unit/sketch.h"
+
+static struct stream to_model;
+
+static void write_record(void *sketch, const struct record *record)
+{
+	static const char padding[8];
+
+	to_model.consume(sketch, record);
+	fwrite(record, 1, record->size, stdout);
+	fwrite(padding, 1, roundup(record->size, 8) - record->size, stdout);
+}
+
+int main(void)
+{
+	cleanup_sketch struct sketch *sketch = sketch_new("first");
+	struct stream *stream = &sketch->stream;
+
+	to_model = *stream;
+	stream->consume = write_record;
+	stream_put(stream, RECORD_START, 0, (&(struct start_record){ 1, 99 }));
+	sketch_end_interval(sketch, NS_PER_SECOND);
+
+	uint32_t second = sketch_target(sketch, HOSTILE);
+	uint32_t file = sketch_file(sketch, "/bin/app", "abcd");
+	uint32_t named = sketch_frame(sketch, FRAME_USER, file, 16, "main");
+	uint32_t unnamed = sketch_frame(sketch, FRAME_USER, file, 32, NULL);
+	uint32_t kernel = sketch_frame(sketch, FRAME_KERNEL, 0, 0, HOSTILE);
+	struct open_call_record open = { { 1, 2, 3, 4, "app" }, .age_ns = NS_PER_SECOND };
+
+	sketch_source(sketch, named, NULL, "app.c", 10);
+	sketch_source(sketch, named, "inlined", "app.h", 20);
+	sketch_samples(sketch, 2, (struct sketched_stack){ FRAMES(named, unnamed, kernel) });
+	sketch_samples(sketch, 1, (struct sketched_stack){ second, "db", true, FRAMES(unnamed) });
+	sketch_calls(sketch, "read", NULL, 100, 1000);
+	sketch_calls(sketch, "read", "EAGAIN", 3, NS_PER_MS);
+	sketch_slow_call(sketch, "fsync", named);
+	sketch_loss(sketch, "ring_full", 1);
+	stream_put(stream, RECORD_OPEN_CALL, 0, &open, "flock");
+	stream_put(stream, RECORD_ADVICE, 0, &(struct advice_record){ 1 }, "Advice.");
+	stream_put(stream, RECORD_SAMPLES_TAKEN, 0, &(struct samples_taken_record){ 4 });
+	stream_put(stream, RECORD_TARGET_STATE, 0,
+		   (&(struct target_state_record){ second, TARGET_ENDED }));
+	return fflush(stdout) != 0;
+}
