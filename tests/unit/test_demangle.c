@@ -55,7 +55,7 @@ TEST(deep_nesting_does_not_overflow_the_stack)
 	for (size_t depth = 1000; depth < 1000000; depth *= 2) {
 		cleanup_free char *symbol = must(calloc(1, depth + 16));
 
-		memcpy(memset(stpcpy(symbol, "_Z1fI"), 'P', depth) + depth, "iEvv", 4);
+		memcpy(memset(stpcpy(symbol, "_Z1fI"), 'P', depth) + depth, "iEvv", sizeof("iEvv"));
 
 		cleanup_free char *name = demangle(symbol);
 

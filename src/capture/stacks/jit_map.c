@@ -67,9 +67,10 @@ static int read_if_changed(struct jit_map *map, struct perf_map_changes *changes
 
 	int result = code_files_hand_over(map->files, map->process->root, &request, &map->stamp);
 
-	if (result == 0)
-		result = symbolizer_ask(map->files->symbolizer, WORK_READ_MAP, map->number,
-					is_stale(map), &answer);
+	if (result != 0)
+		return result;
+	result = symbolizer_ask(map->files->symbolizer, WORK_READ_MAP, map->number, is_stale(map),
+				&answer);
 	if (result < 0)
 		return result;
 	if (result != sizeof(*changes))
@@ -135,12 +136,15 @@ bool jit_map_is_in_doubt(const struct jit_map *map, uint64_t address, uint64_t t
 const char *jit_map_name(struct jit_map *map, uint64_t address, uint64_t *offset)
 {
 	const void *answer;
-	int size = map->failure ? map->failure
-				: symbolizer_ask(map->files->symbolizer, WORK_JIT_NAME, map->number,
-						 address, &answer);
+
+	if (map->failure)
+		return NULL;
+
+	int size = symbolizer_ask(map->files->symbolizer, WORK_JIT_NAME, map->number, address,
+				  &answer);
 
 	/* The worker was replaced, so the next refresh has to read it all again. */
-	if (size < 0 && !map->failure)
+	if (size < 0)
 		map->stamp = (struct file_stamp){};
 	if (size <= (int)sizeof(*offset))
 		return NULL;
