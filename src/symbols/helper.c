@@ -69,7 +69,7 @@ static void stop(struct helper *helper)
 	helper->pid = 0;
 }
 
-int helper_send(struct helper *helper, const void *request, size_t request_size, int fd)
+static int send_once(struct helper *helper, const void *request, size_t request_size, int fd)
 {
 	int result = helper->pid ? 0 : start(helper);
 
@@ -78,6 +78,14 @@ int helper_send(struct helper *helper, const void *request, size_t request_size,
 		return result;
 	stop(helper);
 	return -EPIPE;
+}
+
+int helper_send(struct helper *helper, const void *request, size_t request_size, int fd)
+{
+	int result = send_once(helper, request, request_size, fd);
+
+	/* It died while it was idle, which is not the fault of this request. */
+	return result == -EPIPE ? send_once(helper, request, request_size, fd) : result;
 }
 
 ssize_t helper_receive(struct helper *helper, void *reply, size_t reply_capacity,

@@ -55,6 +55,16 @@ expect_trace_to_go_on() {
 	expect_trace_to_go_on
 }
 
+@test "a worker that is killed while it is idle costs no file its names" {
+	start_with_worker
+	trace_await_lines 3
+	kill -KILL "$WORKER"
+	wait_until process_has_ended "$WORKER"
+	workload_run db
+	trace_stop
+	expect_lines 'sum(.[] | target("db") | samples(passes("heavy"))) | at_least(30)'
+}
+
 @test "a worker that is stopped is given up on, and replaced" {
 	start_with_worker
 	kill -STOP "$WORKER"
