@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
+#include "symbols/elf_sections.h"
 #include "symbols/stamp.h"
 #include "unwind/rule_source.h"
 
@@ -95,12 +96,21 @@ static int put_rules(struct held_file *file, const struct work_request *request,
 	return rule_size(payload);
 }
 
+static struct binary *open_binary(int fd)
+{
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+
+	if (elf_is_hollow(elf, fd))
+		elf_end(take_pointer(elf));
+	return binary_new(elf);
+}
+
 static int ask_binary(struct held_file *file, const struct work_request *request, void *payload)
 {
 	uint64_t address;
 
 	if (!file->binary)
-		file->binary = binary_new(elf_begin(file->fd, ELF_C_READ_MMAP, NULL));
+		file->binary = open_binary(file->fd);
 	if (!file->binary)
 		return -ENOEXEC;
 

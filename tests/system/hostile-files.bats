@@ -141,6 +141,21 @@ section_place() {
 	expect 'target | share(ends_in(["main", "compiled"])) | at_least(0.5)'
 }
 
+@test "a symbol table that is one large hole is not read into memory" {
+	local app=$BOXES/web/app headers index
+
+	install -D "$ROOTFS/bin/stages" "$app"
+	headers=$(readelf --file-header "$app" | awk '/Start of section headers/ { print $5 }')
+	index=$(readelf --wide --sections "$app" | sed -nE 's/.*\[ *([0-9]+)\] \.symtab .*/\1/p')
+	# Its offset becomes 16 MiB, and its size 192 MiB.
+	printf '\0\0\0\1\0\0\0\0\0\0\0\14\0\0\0\0' |
+		dd of="$app" seek=$((headers + index * 64 + 24)) oflag=seek_bytes conv=notrunc status=none
+	truncate --size 1G "$app"
+	container_start web /run/box/app
+	profile_each web
+	expect 'target.samples | at_least(10)' "$(du --block-size 1M "$app" | cut -f 1) | between(0; 16)"
+}
+
 @test "a corrupt program gives right names or none" {
 	local name damaged=(header-place header-count eh-frame debug-info symbols)
 
