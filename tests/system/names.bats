@@ -131,6 +131,23 @@ rewrite_library() {
 	refute_matches "$OUT" spun
 }
 
+@test "a process that is gone before it is seen is named from the right one of its target's roots" {
+	local name
+
+	for name in first second; do
+		mkdir -p "$BOXES/$name"
+		objcopy --redefine-sym heavy="in_$name" "$ROOTFS/bin/cpu-split" "$BOXES/$name/app"
+		container_start --cgroup "parent/$name" "$name" calls
+	done
+	trace_start profile --cgroup "$SANDBOX_CGROUP/parent" -F 999 --format json
+	kill -STOP "$TRACER"
+	container_exec first /run/box/app 80
+	container_exec second /run/box/app 80
+	kill -CONT "$TRACER"
+	trace_stop
+	expect 'target | samples(passes("in_first")), samples(passes("in_second")) | at_least(30)'
+}
+
 @test "a BPF program is named, and kernel code with no symbol is not" {
 	process_start runner bpf-runner 150
 	trace_start profile --pid "$(pid_of runner)" -F 999 --format json

@@ -266,8 +266,44 @@ struct code_file *code_files_get(struct code_files *files, const struct process 
 	return file;
 }
 
+static bool is_below_root(struct code_files *files, const struct process *process,
+			  const struct mapping *mapping)
+{
+	const struct code_file *file =
+		code_files_find(files, *last_with_identity(files, process, mapping));
+
+	return !(file ?: bind(files, process, mapping))->failure;
+}
+
+/* A target can have many roots. The right one has the very files that the process mapped. */
+static bool has_right_root(struct code_files *files, const struct process *process)
+{
+	array_for_each(mapping, &process->space.mappings)
+		if (mapping->kind == MAPPING_FILE)
+			return is_below_root(files, process, mapping);
+	return true;
+}
+
+static void correct_root(struct code_files *files, struct process *process)
+{
+	struct process trial = *process;
+
+	process->is_root_guessed = false;
+	if (has_right_root(files, process))
+		return;
+	table_for_each(struct root, root, &files->roots->by_place) {
+		trial.root = root->number;
+		if (root->target == process->target && has_right_root(files, &trial)) {
+			process->root = root->number;
+			return;
+		}
+	}
+}
+
 void code_files_hold_all(struct code_files *files, struct process *process, uint64_t time_ns)
 {
+	if (process->is_root_guessed)
+		correct_root(files, process);
 	process->has_unopened_files = false;
 	array_for_each(mapping, &process->space.mappings) {
 		if (mapping->kind != MAPPING_FILE || mapping->file)

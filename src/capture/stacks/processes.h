@@ -16,6 +16,7 @@ struct process {
 	/* Followed since its exec, or read from /proc. */
 	bool is_known_whole;
 	bool has_unopened_files;
+	bool is_root_guessed; /* it was gone before it was seen */
 	uint64_t scanned_ns;
 	uint64_t exited_ns;
 	/* Walks through its JIT code, and those of them that broke there. */

@@ -48,11 +48,15 @@ void roots_assign(struct roots *roots, struct process *process, uint64_t time_ns
 	uint32_t *last = &roots->last_of_target[process->target];
 	struct root *root = roots_find(roots, process->root);
 
-	if (!root)
-		root = open_root(roots, process->tid) ?: roots_find(roots, *last);
+	if (!root) {
+		root = open_root(roots, process->tid);
+		process->is_root_guessed = !root;
+		root = root ?: roots_find(roots, *last);
+	}
 	process->root = root ? root->number : 0;
 	if (root) {
 		root->used_ns = time_ns;
+		root->target = process->target;
 		*last = root->number;
 	}
 }

@@ -11,6 +11,7 @@
 
 struct root {
 	uint32_t number;
+	uint32_t target; /* that last used it */
 	int fd;
 	/* Without it, volumes are detached from the root when the last process exits. */
 	int mount_namespace_fd;
