@@ -10,6 +10,13 @@ fail() {
 	exit 1
 }
 
+# For a benchmark that says nothing under emulation.
+need_real_time() {
+	[[ $CTBPF_BENCH_UNIT == ns ]] && return
+	echo "${0##*/}: left out, since it needs real time"
+	exit
+}
+
 # exec_in_cgroup NAME COMMAND...: replaces the calling subshell.
 exec_in_cgroup() {
 	mkdir -p "$cgroups/$1"
