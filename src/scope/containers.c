@@ -1,17 +1,20 @@
 #include "scope/containers.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <strings.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/parse.h"
+#include "base/proc.h"
 #include "scope/runtimes/runtimes.h"
 
 #define MAX_LISTED 30
 
 void containers_discover(struct containers *containers)
 {
+	containers_release(containers);
 	/* runc comes last: the others run on it, and know better names. */
 	docker_list(containers);
 	podman_list(containers);
@@ -24,6 +27,10 @@ void containers_release(struct containers *containers)
 		free(container->id);
 		free(container->name);
 		free(container->image);
+		free(container->pod);
+		array_for_each(label, &container->labels)
+			free(*label);
+		array_free(&container->labels);
 		array_for_each(directory, &container->cgroup_directories)
 			free(*directory);
 		array_free(&container->cgroup_directories);
@@ -168,23 +175,45 @@ static bool open_stated(const struct container *container, const struct cgroup_l
 	return false;
 }
 
-int container_open_cgroup(const struct container *container, const struct cgroup_layout *layout,
+static bool open_in(const struct container *container, const struct cgroup_layout *layout,
+		    const struct cgroup_mount *mount, const char *memberships,
+		    struct cgroup *cgroup)
+{
+	cleanup_free char *path = mount ? cgroup_membership(memberships, mount->hierarchy) : NULL;
+
+	return path && (container->cgroup_directories.count
+				? open_stated(container, layout, mount, path, cgroup)
+				: open_named_after_id(container, layout, mount, path, cgroup));
+}
+
+int container_open_cgroup(const struct containers *containers, const struct container *container,
+			  const struct cgroup_layout *layout, const struct cgroup_mount *preferred,
 			  struct cgroup *cgroup, struct error *err)
 {
 	cleanup_free char *memberships = file_read("/proc/%d/cgroup", container->pid);
 
+	(void)containers;
 	if (!memberships)
 		return error_set(err, -ESRCH, "container %s has ended", container->name);
-	array_for_each(mount, &layout->mounts) {
-		cleanup_free char *path = cgroup_membership(memberships, mount->hierarchy);
-
-		if (path && (container->cgroup_directories.count
-				     ? open_stated(container, layout, mount, path, cgroup)
-				     : open_named_after_id(container, layout, mount, path, cgroup)))
+	if (open_in(container, layout, preferred, memberships, cgroup))
+		return 0;
+	array_for_each(mount, &layout->mounts)
+		if (open_in(container, layout, mount, memberships, cgroup))
 			return 0;
-	}
-	return error_set(
-		err, -ENOENT,
-		"container %s has no cgroup of its own in the hierarchies mounted here; try --pidns /proc/%d/ns/pid",
-		container->name, container->pid);
+	return error_set(err, -ENOTUNIQ, "container %s has no cgroup of its own", container->name);
+}
+
+int container_open_pidns(const struct containers *containers, const struct container *container,
+			 struct error *err)
+{
+	(void)containers;
+	if (proc_status_number(container->pid, "NSpid") != 1)
+		return error_set(
+			err, -ENOTUNIQ,
+			"container %s has neither a cgroup nor a pid namespace of its own, so it cannot be told apart; try --pid %d",
+			container->name, container->pid);
+
+	int fd = file_open(O_RDONLY, "/proc/%d/ns/pid", container->pid);
+
+	return fd < 0 ? error_set(err, -ESRCH, "container %s has ended", container->name) : fd;
 }

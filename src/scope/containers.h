@@ -7,8 +7,12 @@ struct container {
 	char *id;
 	char *name;
 	const char *runtime;
-	char *image; /* or NULL */
-	pid_t pid;   /* of its first process; 0 if it is not running */
+	char *image;	      /* or NULL */
+	char *pod;	      /* NAMESPACE/NAME, or NULL */
+	ARRAY(char *) labels; /* KEY=VALUE */
+	/* It only holds a pod's namespaces, and is no workload. */
+	bool is_pause;
+	pid_t pid; /* of its first process; 0 if it is not running */
 	/* Where the runtime says that its cgroups are. If empty, one is named after the id. */
 	ARRAY(char *) cgroup_directories;
 };
@@ -19,6 +23,7 @@ struct containers {
 	struct error trouble;
 };
 
+/* May be called again, to bring the list up to date. */
 void containers_discover(struct containers *containers);
 void containers_release(struct containers *containers);
 
@@ -33,6 +38,13 @@ const struct container *containers_find(const struct containers *containers, con
 /* Appends the running containers to an error. */
 void containers_append_list(const struct containers *containers, struct error *err);
 
-/* The cgroup that holds this container and nothing else. */
-int container_open_cgroup(const struct container *container, const struct cgroup_layout *layout,
+/*
+ * Opens a cgroup that holds this container and no other, in `preferred` (or NULL) if possible.
+ * -ENOTUNIQ: it has none. -ESRCH: it has ended.
+ */
+int container_open_cgroup(const struct containers *containers, const struct container *container,
+			  const struct cgroup_layout *layout, const struct cgroup_mount *preferred,
 			  struct cgroup *cgroup, struct error *err);
+/* For one with no cgroup: opens its pid namespace, unless it shares that too (-ENOTUNIQ). */
+int container_open_pidns(const struct containers *containers, const struct container *container,
+			 struct error *err);

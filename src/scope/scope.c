@@ -42,7 +42,8 @@ static int resolve_container(struct scope *scope, struct target *target,
 	target->runtime = container->runtime;
 	target->image = container->image ? must_copy_string(container->image) : NULL;
 	target->pid = container->pid;
-	return container_open_cgroup(container, &scope->layout, &target->cgroup, err)
+	return container_open_cgroup(containers, container, &scope->layout, NULL, &target->cgroup,
+				     err)
 		       ?: watch_init(target, err);
 }
 
