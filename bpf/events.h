@@ -51,7 +51,7 @@ struct thread_identity {
 _Static_assert(sizeof(struct thread_identity) == 32, "shared with BPF");
 
 enum event_type {
-	EVENT_CALLS = 1,
+	EVENT_CELL = 1,
 	EVENT_EARLIER_CALL,
 	EVENT_SAMPLE,
 	EVENT_SLOW_CALL,
@@ -76,16 +76,21 @@ enum call_abi {
 #define MAX_CHOSEN_CALL 1024
 
 /* Each histogram is kept as cells of one band of buckets, made when first needed. */
-struct cell_key {
-	__s32 number;
-	__u16 target;
-	__u16 error;
-	__u8 abi;
-	__u8 band;
-	__u8 shard;
-	__u8 denied;
+union cell_key {
+	struct {
+		__s32 number;
+		__u32 target : 13;
+		__u32 error : 12;
+		__u32 band : 5;
+		__u32 abi : 1;
+		__u32 denied : 1;
+	};
+	__u64 word; /* never 0, since a target is not */
 };
-_Static_assert(sizeof(struct cell_key) == 12, "shared with BPF");
+_Static_assert(sizeof(union cell_key) == 8, "shared with BPF");
+
+#define HISTOGRAM_SHARDS 8
+#define QUICK_CELL_BITS 9
 
 struct cell {
 	__u64 total_ns;
@@ -95,13 +100,12 @@ struct cell {
 _Static_assert(sizeof(struct cell) == 144, "shared with BPF");
 
 /* What a cell has gained since it was last sent. */
-struct calls_event {
+struct cell_event {
 	struct event header;
-	struct cell_key key;
-	__u32 padding;
+	union cell_key key;
 	struct cell cell;
 };
-_Static_assert(sizeof(struct calls_event) == 176, "shared with BPF");
+_Static_assert(sizeof(struct cell_event) == 168, "shared with BPF");
 
 /* A call that no histogram holds: it has not returned, or it began before the trace. */
 struct open_call {

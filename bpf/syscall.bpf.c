@@ -7,17 +7,10 @@
 #include "bpf/histogram.h"
 #include "bpf/stack_copy.h"
 
-/* Keeps one run of the flush program short. */
-#define FLUSH_BATCH 4096
-
 const volatile bool choose_calls = false;
 const volatile bool chosen_calls[ABI_COUNT][MAX_CHOSEN_CALL] = {};
 const volatile bool errors_only = false;
 const volatile __u64 slower_than_ns = 0;
-
-__u64 flush_round = 0;
-/* The flush frees the cells of these. */
-bool target_ended[MAX_TARGETS + 1] = {};
 
 enum call_phase {
 	/* Nothing is known, so the next exit is passed over: a new child's, or one not chosen. */
@@ -45,14 +38,6 @@ struct {
 	__type(key, int);
 	__type(value, struct call_state);
 } syscall_states SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1);
-	__type(key, struct cell_key);
-	__type(value, struct stored_cell);
-} syscall_cells SEC(".maps");
 
 /* One for each program that can end a call, since one can preempt another. */
 enum ending {
@@ -137,13 +122,13 @@ static __always_inline void finish_call(struct task_struct *task, struct call_st
 		return;
 	}
 
-	struct cell_key key = {
+	union cell_key key = {
 		.number = state->number, .target = state->target, .error = error, .abi = state->abi
 	};
 
 	__u64 duration_ns = end_ns - state->start_ns;
 
-	histogram_add(&syscall_cells, &key, duration_ns);
+	histogram_add(key, duration_ns);
 	if (slower_than_ns && duration_ns >= slower_than_ns)
 		send_slow_call(task, state, duration_ns, error, ending);
 }
@@ -208,12 +193,12 @@ static __always_inline __u16 error_of(long result, enum call_abi abi)
 /* Seccomp answers before the entry tracepoint, so there is no time to give. */
 static __noinline void count_denied(struct task_struct *task, __s32 number, long result)
 {
-	struct cell_key key = { .number = number, .abi = call_abi(task), .denied = true };
+	union cell_key key = { .number = number, .abi = call_abi(task), .denied = true };
 
 	key.target = scope_target(task);
 	key.error = error_of(result, key.abi);
 	if (tracing && key.target && is_chosen(key.abi, number) && (key.error || !errors_only))
-		histogram_add(&syscall_cells, &key, 0);
+		histogram_add(key, 0);
 }
 
 SEC("tp_btf/sys_exit")
@@ -358,48 +343,4 @@ int syscall_list_open(struct bpf_iter__task *context)
 		bpf_seq_write(context->meta->seq, &call, sizeof(call));
 	}
 	return 0;
-}
-
-struct flush {
-	__u32 sent;
-	bool unfinished;
-};
-
-static long flush_cell(void *cells, struct cell_key *key, struct stored_cell *stored,
-		       struct flush *flush)
-{
-	__u32 target = key->target;
-
-	if (stored->flushed_in_round == flush_round)
-		return 0;
-	if (!cell_is_empty(&stored->cell)) {
-		struct calls_event *event = flush->sent++ < FLUSH_BATCH
-						    ? bpf_ringbuf_reserve(&ring, sizeof(*event), 0)
-						    : NULL;
-
-		/* The counts stay in the cell until the ring has room. */
-		if (!event) {
-			flush->unfinished = true;
-			return 1;
-		}
-		event->header = (struct event){ EVENT_CALLS, sizeof(*event), bpf_ktime_get_ns() };
-		event->key = *key;
-		event->padding = 0;
-		cell_move(&event->cell, &stored->cell);
-		bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
-	}
-	stored->flushed_in_round = flush_round;
-	if (target <= MAX_TARGETS && target_ended[target])
-		bpf_map_delete_elem(cells, key);
-	return 0;
-}
-
-/* Run by the tracer, again and again while it returns true. */
-SEC("raw_tp")
-int syscall_flush(void *context)
-{
-	struct flush flush = {};
-
-	bpf_for_each_map_elem(&syscall_cells, flush_cell, &flush, 0);
-	return flush.unfinished;
 }

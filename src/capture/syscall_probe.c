@@ -1,4 +1,6 @@
 /* The user-space half of bpf/syscall.bpf.c. */
+#include <sys/param.h>
+
 #include "base/cleanup.h"
 #include "capture/stacks/stacks.h"
 #include "capture/syscall_names.h"
@@ -27,8 +29,17 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	}
 	bpf->rodata->choose_calls = options->choose_calls;
 	memcpy(bpf->rodata->chosen_calls, options->chosen_calls, sizeof(options->chosen_calls));
-	return bpf_map__set_max_entries(bpf->maps.syscall_cells,
-					options->map_size ?: DEFAULT_CELLS);
+
+	uint32_t cells = options->map_size ?: DEFAULT_CELLS;
+	uint32_t quick_cells = MIN(libbpf_num_possible_cpus(), HISTOGRAM_SHARDS) << QUICK_CELL_BITS;
+
+	loader_enable(&tracer->loader, "histogram_");
+	bpf->rodata->has_quick_cells = cells > 2 * quick_cells;
+	if (bpf->rodata->has_quick_cells) {
+		bpf_map__set_max_entries(bpf->maps.histogram_quick, quick_cells);
+		cells -= quick_cells;
+	}
+	return bpf_map__set_max_entries(bpf->maps.histogram_cells, cells);
 }
 
 static int start(void *context, struct error *err)
@@ -46,9 +57,9 @@ static char *error_name(int error)
 	return name ? must_copy_string(name) : must_format("errno_%d", error);
 }
 
-static void put_calls(struct tracer *tracer, const struct calls_event *event)
+static void put_calls(struct tracer *tracer, const struct cell_event *event)
 {
-	const struct cell_key *key = &event->key;
+	const union cell_key *key = &event->key;
 	struct calls_record record = { .target = key->target,
 				       .first_bucket = key->band * BAND_BUCKETS,
 				       .denied = key->denied,
@@ -91,7 +102,7 @@ static void handle(void *context, const struct event *event)
 {
 	struct syscall_state *state = context;
 
-	if (event->type == EVENT_CALLS)
+	if (event->type == EVENT_CELL)
 		put_calls(state->tracer, (const void *)event);
 	else if (event->type == EVENT_EARLIER_CALL)
 		put_open_call(state->tracer, (const void *)event, true);
@@ -125,7 +136,7 @@ static int flush(void *context, struct error *err)
 {
 	struct syscall_state *state = context;
 
-	return loader_run(state->bpf->progs.syscall_flush, err);
+	return loader_run(state->bpf->progs.histogram_flush, err);
 }
 
 static void summarize(void *context, bool is_last)
