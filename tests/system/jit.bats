@@ -101,16 +101,21 @@ profile_started() {
 
 @test "a tracer that falls behind gives no sample a later name" {
 	container_start web jit log 60 3
-	trace_start profile --container web -F 999 --format json
+	start_quiet db
+	trace_start profile --container web --container db -F 999 --format json
 	kill -STOP "$TRACER"
-	workload_run web
+	workload_run db web
+	let_time_pass 0.5
+	echo '10000000 100 turn_2' >"$(map_of db)"
+	workload_run db
 	kill -CONT "$TRACER"
 	trace_stop
-	expect_jit 'target | wrong | is(0)' 'target | named("turn_3") | at_least(10)'
+	expect_jit '.targets[] | wrong | is(0)' 'target("web") | named("turn_3") | at_least(10)' \
+		'target("db") | named("turn_2") | at_least(10)'
 }
 
 @test "a map that is written at exit names only the code that was still there" {
-	container_start web jit exit 700 2
+	container_start web jit exit 800 2
 	trace_start profile --container web -F 999 --format json
 	workload_release web
 	trace_wait

@@ -4,7 +4,7 @@
  *   quiet  writes no perf map
  *   log    appends each turn's code to its perf map, as turn_N
  *   memfd  the same, with the code in a memfd
- *   exit   writes only the last turn's code, just before it exits after one round
+ *   exit   rests between turns; writes only the last one's code, and exits after one round
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -17,6 +17,7 @@
 
 #define CODE_ADDRESS 0x10000000
 #define CODE_SIZE 256
+#define REST_US 600000
 
 /* Two that differ at every place. Neither refers to anything, so they run anywhere. */
 static void count_up(void)
@@ -69,6 +70,7 @@ int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "log";
 	bool in_memfd = strcmp(mode, "memfd") == 0;
+	bool at_exit = strcmp(mode, "exit") == 0;
 	long duration_ns = number_argument(argc, argv, 2, 100) * NS_PER_MS;
 	long turns = number_argument(argc, argv, 3, 1);
 	char *code = map_code(in_memfd);
@@ -83,8 +85,10 @@ int main(int argc, char **argv)
 			if (in_memfd || strcmp(mode, "log") == 0)
 				add_to_map(name);
 			run(code, duration_ns);
+			if (at_exit && left > 1)
+				usleep(REST_US);
 		}
-		if (strcmp(mode, "exit") == 0) {
+		if (at_exit) {
 			add_to_map(name);
 			break;
 		}

@@ -35,7 +35,8 @@ struct jit_process {
 	struct jit_map map;	     /* all zeros until it is sampled in code of its own */
 	struct table named, watched; /* by address */
 	bool has_new_watched;
-	uint64_t watched_ns;
+	uint64_t watched_ns; /* when all were last seen to be unchanged */
+	bool is_gone;
 	uint64_t first_sample_ns;
 	bool is_in_interval;
 };
@@ -61,6 +62,7 @@ static void compare_fingerprints(struct jit_process *jit, struct fingerprint_req
 		jit->map.failure = -ETIMEDOUT;
 		jit->map.has_given_up = true;
 	}
+	jit->is_gone = reply.is_gone;
 	for (size_t i = 0; i < request->count && !reply.is_gone; i++) {
 		struct watched_place *place =
 			table_find(&jit->watched, &request->addresses[i], sizeof(uint64_t));
@@ -78,7 +80,8 @@ static void watch(struct jit_process *jit, const struct range_set *ranges)
 	struct fingerprint_request request = { .kind = OPEN_FINGERPRINTS,
 					       .pid = jit->process->pid };
 
-	if (jit->process->exited_ns)
+	jit->is_gone = jit->process->exited_ns != 0;
+	if (jit->is_gone)
 		return;
 	table_for_each(struct watched_place, place, &jit->watched) {
 		if (ranges ? range_set_has(ranges, address_of(place)) : !place->fingerprint)
@@ -118,10 +121,18 @@ static void review_named(struct frames *frames, struct jit_process *jit,
 	}
 }
 
+static uint64_t watch_period_ns(const struct jit_process *jit)
+{
+	return MAX(WATCH_NS, table_count(&jit->watched) * WATCH_NS_PER_ADDRESS);
+}
+
 static void name_watched(struct frames *frames, struct jit_process *jit,
 			 const struct perf_map_changes *changes)
 {
 	watch(jit, &changes->added);
+	if (jit->is_gone &&
+	    jit->map.written_ns > jit->watched_ns + watch_period_ns(jit) + JIT_CODE_LIFE_NS)
+		table_clear(&jit->watched);
 	table_for_each(struct watched_place, place, &jit->watched) {
 		uint64_t address = address_of(place), offset;
 		bool is_reused = range_set_has(&changes->reused, address);
@@ -163,10 +174,15 @@ void jit_frames_expect(struct frames *frames, const struct process *process)
 	meet(frames, process);
 }
 
-static uint32_t add_watched(struct frames *frames, struct jit_process *jit, uint64_t address)
+static uint32_t add_watched(struct frames *frames, struct jit_process *jit, uint64_t address,
+			    uint64_t time_ns)
 {
-	if (jit->map.has_given_up || table_count(&jit->watched) >= MAX_WATCHED)
+	if (jit->map.has_given_up ||
+	    time_ns + JIT_CODE_LIFE_NS < loader_now_ns(frames->files->loader) ||
+	    table_count(&jit->watched) >= MAX_WATCHED)
 		return frames_unknown(frames, FRAME_JIT);
+	if (!table_count(&jit->watched))
+		jit->watched_ns = time_ns;
 
 	struct watched_place *place =
 		table_add(&jit->watched, &address, sizeof(address), sizeof(*place));
@@ -201,7 +217,7 @@ uint32_t jit_frames_at(struct frames *frames, const struct process *process, uin
 	const char *name = jit_map_name(&jit->map, address, &offset);
 
 	if (!name)
-		return add_watched(frames, jit, address);
+		return add_watched(frames, jit, address, time_ns);
 	if (named && named->name_crc == crc_of(name))
 		return add_named(jit, address, named->frame, name);
 	return add_named(jit, address, frames_define(frames, FRAME_JIT, 0, offset, name), name);
@@ -212,13 +228,12 @@ void jit_frames_end_batch(struct frames *frames, uint64_t batch_ns)
 	static const struct range_set everywhere = { 1, { { 0, UINT64_MAX } } };
 
 	table_for_each(struct jit_process, jit, &frames->jit_processes) {
-		size_t count = table_count(&jit->watched);
-
-		if (count &&
-		    batch_ns - jit->watched_ns >= MAX(WATCH_NS, count * WATCH_NS_PER_ADDRESS)) {
-			jit->watched_ns = batch_ns;
+		if (table_count(&jit->watched) &&
+		    batch_ns >= jit->watched_ns + watch_period_ns(jit)) {
 			refresh(frames, jit, batch_ns);
 			watch(jit, &everywhere);
+			if (!jit->is_gone)
+				jit->watched_ns = batch_ns;
 		} else if (jit->has_new_watched) {
 			watch(jit, NULL);
 		}
@@ -266,7 +281,7 @@ void jit_frames_end_interval(struct frames *frames)
 {
 	table_for_each(struct jit_process, jit, &frames->jit_processes) {
 		if (jit->is_in_interval)
-			refresh(frames, jit, 0);
+			refresh(frames, jit, jit->map.read_ns);
 		advise(frames, jit);
 	}
 }
@@ -280,7 +295,7 @@ void jit_frames_forget(struct frames *frames, const struct process *process)
 		return;
 	/* After an exec, the map would be the next program's. */
 	if (process->exited_ns && jit->is_in_interval)
-		refresh(frames, jit, 0);
+		refresh(frames, jit, jit->map.read_ns);
 	advise(frames, jit);
 	jit_map_release(&jit->map);
 	table_clear(&jit->named);

@@ -2,7 +2,6 @@
 
 #include <sys/param.h>
 
-#include "base/clock.h"
 #include "base/proc.h"
 #include "symbols/stamp.h"
 
@@ -82,10 +81,10 @@ static int read_if_changed(struct jit_map *map, struct perf_map_changes *changes
 	return 0;
 }
 
-static void add_doubt(struct jit_map *map, const struct range_set *ranges)
+static void add_doubt(struct jit_map *map, const struct range_set *ranges, uint64_t until_ns)
 {
 	if (ranges->count)
-		*array_add(&map->doubts) = (struct jit_doubt){ map->written_ns, *ranges };
+		*array_add(&map->doubts) = (struct jit_doubt){ until_ns, *ranges };
 }
 
 static void drop_doubts(struct jit_map *map, uint64_t time_ns)
@@ -120,8 +119,11 @@ bool jit_map_refresh(struct jit_map *map, uint64_t time_ns, struct perf_map_chan
 			 changes->written_ns;
 
 	map->written_ns = now_ns - MIN((uint64_t)MAX(age_ns, 0), now_ns);
-	add_doubt(map, &changes->reused);
-	add_doubt(map, &changes->contradicted);
+	add_doubt(map, &changes->reused, map->written_ns);
+	add_doubt(map, &changes->contradicted, map->written_ns);
+	/* Samples that have waited for long may have run code that the map never listed. */
+	if (map->written_ns > time_ns + JIT_CODE_LIFE_NS)
+		add_doubt(map, &changes->added, map->written_ns - JIT_CODE_LIFE_NS);
 	return true;
 }
 

@@ -5,8 +5,12 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "capture/stacks/code_files.h"
 #include "symbols/perf_map.h"
+
+/* Code that has just run is taken to stay this long, unless the map says otherwise. */
+#define JIT_CODE_LIFE_NS (500 * NS_PER_MS)
 
 struct jit_doubt {
 	uint64_t until_ns;
