@@ -8,11 +8,12 @@ static const struct {
 	const char *extensions[5];
 	bool is_one_document;
 } formats[FORMAT_COUNT] = {
-	[FORMAT_TEXT] = { "text", { ".txt" } },
-	[FORMAT_JSON] = { "json", { ".json", ".jsonl", ".ndjson" } },
-	[FORMAT_FOLDED] = { "folded", { ".folded", ".collapsed" } },
-	[FORMAT_PPROF] = { "pprof", { ".pprof", ".pb.gz", ".prof" }, .is_one_document = true },
-	[FORMAT_SVG] = { "svg", { ".svg" }, .is_one_document = true },
+	[FORMAT_TEXT] = { "text", .extensions = { ".txt" } },
+	[FORMAT_JSON] = { "json", .extensions = { ".json", ".jsonl", ".ndjson" } },
+	[FORMAT_FOLDED] = { "folded", .extensions = { ".folded", ".collapsed" } },
+	[FORMAT_PPROF] = { "pprof", .extensions = { ".pprof", ".pb.gz", ".prof" },
+			   .is_one_document = true },
+	[FORMAT_SVG] = { "svg", .extensions = { ".svg" }, .is_one_document = true },
 };
 
 const char *format_name(enum format format)
