@@ -228,14 +228,12 @@ static void check_runtimes(struct check *check)
 
 	containers_discover(&containers);
 	array_for_each(container, &containers.all)
-		running += container->pid != 0;
+		running += container_is_workload(container);
 	if (*containers.trouble.message)
-		conclude(check, CHECK_WARNING,
-			 "use sudo and check the runtime, or trace by --cgroup", "%s",
+		conclude(check, CHECK_WARNING, "mend that, or trace by --cgroup", "%s",
 			 containers.trouble.message);
 	else
-		conclude(check, CHECK_OK, NULL,
-			 "running containers in Docker, podman and runc: %zu", running);
+		conclude(check, CHECK_OK, NULL, "running containers: %zu", running);
 }
 
 /* In the order in which their failures explain each other. */

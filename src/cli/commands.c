@@ -6,10 +6,7 @@
 #include "cli/options.h"
 
 const struct command *const commands[] = {
-	&profile_command,
-	&syscall_latency_command,
-	&doctor_command,
-	NULL,
+	&list_command, &profile_command, &syscall_latency_command, &doctor_command, NULL,
 };
 
 static const struct command *find_command(const char *name, struct error *err)

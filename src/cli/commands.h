@@ -52,6 +52,7 @@ struct command {
 
 /* Ends with NULL. */
 extern const struct command *const commands[];
+extern const struct command list_command;
 extern const struct command profile_command, syscall_latency_command, doctor_command;
 
 /* Returns the exit status. */

@@ -1,65 +1,172 @@
 #include "scope/containers.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <ctype.h>
+#include <inttypes.h>
 #include <strings.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
 #include "base/parse.h"
-#include "base/proc.h"
-#include "scope/runtimes/runtimes.h"
 
 #define MAX_LISTED 30
 
-void containers_discover(struct containers *containers)
+void container_release(struct container *container)
 {
-	containers_release(containers);
-	/* runc comes last: the others run on it, and know better names. */
-	docker_list(containers);
-	podman_list(containers);
-	runc_list(containers);
+	free(container->id);
+	free(container->name);
+	free(container->image);
+	free(container->pod);
+	free(container->cgroup_name);
+	array_for_each(label, &container->labels)
+		free(*label);
+	array_free(&container->labels);
+	array_for_each(directory, &container->cgroup_directories)
+		free(*directory);
+	array_free(&container->cgroup_directories);
 }
 
-void containers_release(struct containers *containers)
+void containers_clear(struct containers *containers)
 {
-	array_for_each(container, &containers->all) {
-		free(container->id);
-		free(container->name);
-		free(container->image);
-		free(container->pod);
-		array_for_each(label, &container->labels)
-			free(*label);
-		array_free(&container->labels);
-		array_for_each(directory, &container->cgroup_directories)
-			free(*directory);
-		array_free(&container->cgroup_directories);
-	}
+	array_for_each(container, &containers->all)
+		container_release(container);
 	array_free(&containers->all);
+	table_clear(&containers->by_id);
+	table_clear(&containers->by_pid);
+	table_clear(&containers->places);
 }
 
 struct container *containers_with_id(const struct containers *containers, const char *id)
 {
-	array_for_each(container, &containers->all)
-		if (strcmp(container->id, id) == 0)
-			return container;
-	return NULL;
+	const size_t *index = table_find(&containers->by_id, id, strlen(id));
+
+	return index ? &containers->all.items[*index] : NULL;
 }
 
-struct container *containers_add(struct containers *containers, const char *runtime, const char *id,
-				 const char *name, const char *image, pid_t pid)
+struct container *containers_with_pid(const struct containers *containers, pid_t pid)
 {
-	if (containers_with_id(containers, id))
+	const size_t *index = table_find(&containers->by_pid, &pid, sizeof(pid));
+
+	return index ? &containers->all.items[*index] : NULL;
+}
+
+/* Who claims one cgroup or pid namespace. */
+struct place {
+	size_t first_index;
+	bool is_shared;
+};
+
+/* Root's containers come first, so what a user claims cannot take a place from them. */
+static void claim_place(struct containers *containers, size_t index, const char *name)
+{
+	struct place *place = table_find(&containers->places, name, strlen(name));
+	const struct container *all = containers->all.items;
+
+	if (!place) {
+		place = table_add(&containers->places, name, strlen(name), sizeof(*place));
+		place->first_index = index;
+	} else if (place->first_index != index &&
+		   (!all[index].owner || all[index].owner == all[place->first_index].owner)) {
+		place->is_shared = true;
+	}
+}
+
+static bool shares_place(const struct containers *containers, const struct container *container,
+			 const char *name)
+{
+	const struct place *place = table_find(&containers->places, name, strlen(name));
+	const struct container *first = place ? &containers->all.items[place->first_index] : NULL;
+
+	return place && (strcmp(first->id, container->id) == 0
+				 ? place->is_shared
+				 : !first->owner || first->owner == container->owner);
+}
+
+static char *pidns_place(const struct container *container)
+{
+	return must_format("pid:[%" PRIu64 "]", container->pidns_inode);
+}
+
+bool container_shares_cgroup(const struct containers *containers, const struct container *container,
+			     const char *directory, const char *path)
+{
+	return shares_place(containers, container, directory) ||
+	       shares_place(containers, container, path);
+}
+
+bool container_shares_pidns(const struct containers *containers, const struct container *container)
+{
+	cleanup_free char *name = pidns_place(container);
+
+	return shares_place(containers, container, name);
+}
+
+static void index_running(struct containers *containers, size_t index)
+{
+	const struct container *container = &containers->all.items[index];
+	cleanup_free char *pidns = pidns_place(container);
+
+	*(size_t *)table_find_or_add(&containers->by_pid, &container->pid, sizeof(pid_t),
+				     sizeof(size_t)) = index;
+	claim_place(containers, index, pidns);
+	if (container->cgroup_name && *container->cgroup_name == '/')
+		claim_place(containers, index, container->cgroup_name);
+	array_for_each(directory, &container->cgroup_directories)
+		claim_place(containers, index, *directory);
+}
+
+static char *copy_unless_empty(const char *text)
+{
+	return text && *text ? must_copy_string(text) : NULL;
+}
+
+struct container *containers_add(struct containers *containers, const struct container *container)
+{
+	size_t index = containers->all.count;
+
+	if (containers_with_id(containers, container->id))
 		return NULL;
 
-	struct container *container = array_add(&containers->all);
+	struct container *copy = array_add(&containers->all);
 
-	container->runtime = runtime;
-	container->id = must_copy_string(id);
-	container->name = must_copy_string(name && *name ? name : id);
-	container->image = image ? must_copy_string(image) : NULL;
-	container->pid = pid;
-	return container;
+	*copy = (struct container){
+		.id = must_copy_string(container->id),
+		.name = copy_unless_empty(container->name) ?: must_copy_string(container->id),
+		.runtime = container->runtime,
+		.image = copy_unless_empty(container->image),
+		.pod = copy_unless_empty(container->pod),
+		.is_pause = container->is_pause,
+		.pid = container->pid,
+		.start_ticks = container->start_ticks,
+		.pidns_inode = container->pidns_inode,
+		.owner = container->owner,
+		.cgroup_name = copy_unless_empty(container->cgroup_name),
+	};
+	array_for_each(label, &container->labels)
+		*array_add(&copy->labels) = must_copy_string(*label);
+	array_for_each(directory, &container->cgroup_directories)
+		*array_add(&copy->cgroup_directories) = must_copy_string(*directory);
+	*(size_t *)table_add(&containers->by_id, copy->id, strlen(copy->id), sizeof(size_t)) =
+		index;
+	if (copy->pid)
+		index_running(containers, index);
+	return copy;
+}
+
+/* As in /docker/ID, docker-ID.scope and libpod-ID; a monitor is in libpod-conmon-ID.scope. */
+const char *container_cgroup_end(const struct container *container, const char *path)
+{
+	const char *name = container->cgroup_name;
+
+	for (const char *at = path; name && *name && (at = strstr(at, name)); at++) {
+		const char *end = after_prefix(at + strlen(name), ".scope") ?: at + strlen(name);
+		size_t monitor_length = strlen("conmon-");
+
+		if ((*name == '/' || (at > path && !isalnum((unsigned char)at[-1]))) &&
+		    (!*end || *end == '/' || *end == '\n') &&
+		    !((size_t)(at - path) >= monitor_length &&
+		      after_prefix(at - monitor_length, "conmon-")))
+			return end;
+	}
+	return NULL;
 }
 
 typedef bool container_test(const struct container *container, const char *text);
@@ -85,9 +192,11 @@ static size_t append_running(const struct containers *containers, container_test
 	size_t count = 0;
 
 	array_for_each(container, &containers->all)
-		if (container->pid && test(container, text) && count++ < MAX_LISTED)
-			error_append(err, "\n  %-24s  %-16.16s  %s", container->name, container->id,
-				     container->runtime);
+		if (container_is_workload(container) && test(container, text) &&
+		    count++ < MAX_LISTED)
+			error_append(err, "\n  %-24s  %-16.16s  %s%s%s", container->name,
+				     container->id, container->runtime,
+				     container->pod ? ", pod " : "", container->pod ?: "");
 	if (count > MAX_LISTED)
 		error_append(err, "\n  and %zu more", count - MAX_LISTED);
 	return count;
@@ -97,7 +206,7 @@ void containers_append_list(const struct containers *containers, struct error *e
 {
 	error_append(err, "\nRunning containers:");
 	if (!append_running(containers, is_any, "", err))
-		error_append(err, " none found in Docker, podman or runc.");
+		error_append(err, " none found.");
 	if (*containers->trouble.message)
 		error_append(err, "\nSome may be missing: %s", containers->trouble.message);
 }
@@ -110,19 +219,27 @@ static const char *without_decoration(const char *text)
 	return scheme_end ? scheme_end + strlen("://") : after_prefix(text, "/") ?: text;
 }
 
+static bool is_spelled_with_runtime(const struct container *container, const char *text)
+{
+	const char *id = after_prefix(after_prefix(text, container->runtime) ?: "", "://");
+
+	return id && has_id_or_name(container, id);
+}
+
 const struct container *containers_find(const struct containers *containers, const char *text,
 					struct error *err)
 {
-	static container_test *const tests[] = { has_id_or_name, has_id_prefix };
-	const char *wanted = without_decoration(text);
+	static container_test *const tests[] = { is_spelled_with_runtime, has_id_or_name,
+						 has_id_prefix };
 	const struct container *stopped = NULL;
 
 	for (size_t i = 0; i < COUNT_OF(tests) && !stopped; i++) {
+		const char *wanted = i ? without_decoration(text) : text;
 		const struct container *running = NULL;
 		size_t count = 0;
 
 		array_for_each(container, &containers->all) {
-			if (!tests[i](container, wanted))
+			if (container->is_pause || !tests[i](container, wanted))
 				continue;
 			*(container->pid ? &running : &stopped) = container;
 			count += container->pid != 0;
@@ -132,7 +249,7 @@ const struct container *containers_find(const struct containers *containers, con
 		if (count > 1) {
 			error_format(
 				err,
-				"'%s' is ambiguous; give more of the id of one of these containers:",
+				"'%s' is ambiguous; give the id, or RUNTIME://ID, of one of these containers:",
 				text);
 			append_running(containers, tests[i], wanted, err);
 			return NULL;
@@ -145,75 +262,4 @@ const struct container *containers_find(const struct containers *containers, con
 		error_format(err, "no container has the name or id '%s'.", text);
 	containers_append_list(containers, err);
 	return NULL;
-}
-
-/*
- * The first process may have moved down, as systemd does, so the path is cut after the outermost
- * part that has the id. Below that the tenant chooses the names.
- */
-static bool open_named_after_id(const struct container *container,
-				const struct cgroup_layout *layout,
-				const struct cgroup_mount *mount, char *path, struct cgroup *cgroup)
-{
-	char *id = strstr(path, container->id);
-
-	if (!id)
-		return false;
-	*strchrnul(id, '/') = '\0';
-	return cgroup_open_path(cgroup, layout, mount, path);
-}
-
-static bool open_stated(const struct container *container, const struct cgroup_layout *layout,
-			const struct cgroup_mount *mount, const char *path, struct cgroup *cgroup)
-{
-	array_for_each(directory, &container->cgroup_directories) {
-		if (cgroup_open_directory(cgroup, layout, *directory) && cgroup->mount == mount &&
-		    !cgroup_is_root(cgroup) && path_below(path, cgroup->path))
-			return true;
-		cgroup_close(cgroup);
-	}
-	return false;
-}
-
-static bool open_in(const struct container *container, const struct cgroup_layout *layout,
-		    const struct cgroup_mount *mount, const char *memberships,
-		    struct cgroup *cgroup)
-{
-	cleanup_free char *path = mount ? cgroup_membership(memberships, mount->hierarchy) : NULL;
-
-	return path && (container->cgroup_directories.count
-				? open_stated(container, layout, mount, path, cgroup)
-				: open_named_after_id(container, layout, mount, path, cgroup));
-}
-
-int container_open_cgroup(const struct containers *containers, const struct container *container,
-			  const struct cgroup_layout *layout, const struct cgroup_mount *preferred,
-			  struct cgroup *cgroup, struct error *err)
-{
-	cleanup_free char *memberships = file_read("/proc/%d/cgroup", container->pid);
-
-	(void)containers;
-	if (!memberships)
-		return error_set(err, -ESRCH, "container %s has ended", container->name);
-	if (open_in(container, layout, preferred, memberships, cgroup))
-		return 0;
-	array_for_each(mount, &layout->mounts)
-		if (open_in(container, layout, mount, memberships, cgroup))
-			return 0;
-	return error_set(err, -ENOTUNIQ, "container %s has no cgroup of its own", container->name);
-}
-
-int container_open_pidns(const struct containers *containers, const struct container *container,
-			 struct error *err)
-{
-	(void)containers;
-	if (proc_status_number(container->pid, "NSpid") != 1)
-		return error_set(
-			err, -ENOTUNIQ,
-			"container %s has neither a cgroup nor a pid namespace of its own, so it cannot be told apart; try --pid %d",
-			container->name, container->pid);
-
-	int fd = file_open(O_RDONLY, "/proc/%d/ns/pid", container->pid);
-
-	return fd < 0 ? error_set(err, -ESRCH, "container %s has ended", container->name) : fd;
 }

@@ -1,6 +1,7 @@
 /* The containers that the host's runtimes know. A container cannot name itself. */
 #pragma once
 
+#include "base/table.h"
 #include "scope/cgroup.h"
 
 struct container {
@@ -12,25 +13,51 @@ struct container {
 	ARRAY(char *) labels; /* KEY=VALUE */
 	/* It only holds a pod's namespaces, and is no workload. */
 	bool is_pause;
-	pid_t pid; /* of its first process; 0 if it is not running */
-	/* Where the runtime says that its cgroups are. If empty, one is named after the id. */
+	pid_t pid;	      /* of its first process; 0 if it is not running */
+	uint64_t start_ticks; /* of that process */
+	uint64_t pidns_inode; /* of that process; 0 if unknown */
+	/* The user whose files describe it: 0 unless it is rootless. */
+	uid_t owner;
+	/* Where the runtime says that its cgroups are. */
 	ARRAY(char *) cgroup_directories;
+	/* Failing that: how the path of its cgroup ends, or a word in that cgroup's name. */
+	char *cgroup_name;
 };
 
 struct containers {
 	ARRAY(struct container) all;
 	/* Why the list may be short, or "". */
 	struct error trouble;
+	/* The rest is private: indexes into `all`, and what is kept between discoveries. */
+	struct table by_id, by_pid, places;
+	struct discovery *discovery;
 };
 
-/* May be called again, to bring the list up to date. */
+static inline bool container_is_workload(const struct container *container)
+{
+	return container->pid && !container->is_pause;
+}
+
+/*
+ * May be called again, to bring the list up to date; pointers into it go stale. Only the first call
+ * ever waits for a daemon. Ids are unique, and stay the same while a container runs.
+ */
 void containers_discover(struct containers *containers);
 void containers_release(struct containers *containers);
 
 struct container *containers_with_id(const struct containers *containers, const char *id);
-/* Copies the strings. Returns NULL for an id that an earlier runtime has listed. */
-struct container *containers_add(struct containers *containers, const char *runtime, const char *id,
-				 const char *name, const char *image, pid_t pid);
+struct container *containers_with_pid(const struct containers *containers, pid_t pid);
+/* Adds a copy. Returns NULL for an id that is listed already. */
+struct container *containers_add(struct containers *containers, const struct container *container);
+void containers_clear(struct containers *containers);
+void container_release(struct container *container);
+
+/* Whether another running container claims the same cgroup, or is in the same pid namespace. */
+bool container_shares_cgroup(const struct containers *containers, const struct container *container,
+			     const char *directory, const char *path);
+bool container_shares_pidns(const struct containers *containers, const struct container *container);
+/* Where `cgroup_name` first ends in a cgroup's path, or NULL. Below that, tenants choose names. */
+const char *container_cgroup_end(const struct container *container, const char *path);
 
 /* By id, name or unique id prefix. An error lists the candidates. */
 const struct container *containers_find(const struct containers *containers, const char *text,

@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define SHORT_ID_LENGTH 12
 #define MAX_ADVICE_LINES 5
 #define MAX_BAR_WIDTH 40
 

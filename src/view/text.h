@@ -3,6 +3,8 @@
 
 #include "view/view.h"
 
+#define SHORT_ID_LENGTH 12
+
 /* Returned by value, so that several fit in one printf(). */
 struct short_text {
 	char text[32];

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "model/check.h"
+#include "model/listing.h"
 #include "model/trace.h"
 
 enum format {
@@ -33,5 +34,7 @@ view_function view_profile_pprof, view_profile_svg;
 /* For standard error, beside a format that has no place for losses and reasons. */
 view_function view_profile_notes;
 
+void view_list_text(const struct listing *listing, const struct output *output);
+void view_list_json(const struct listing *listing, const struct output *output);
 void view_checks_text(const struct check *checks, size_t count, const struct output *output);
 void view_checks_json(const struct check *checks, size_t count, const struct output *output);

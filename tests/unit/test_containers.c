@@ -3,20 +3,27 @@
 
 static struct error err;
 
+static void add(struct containers *containers, const char *runtime, char *id, char *name, pid_t pid)
+{
+	containers_add(
+		containers,
+		&(struct container){ .runtime = runtime, .id = id, .name = name, .pid = pid });
+}
+
 /* The pid of the container that `text` selects, or 0. */
 static pid_t find(const char *text)
 {
 	cleanup(containers_release) struct containers containers = {};
 
-	containers_add(&containers, "docker", "abc111", "web", NULL, 1);
-	containers_add(&containers, "docker", "abc222", "db", NULL, 2);
-	containers_add(&containers, "podman", "db0333", "cache", NULL, 3);
-	containers_add(&containers, "podman", "444444", "cache", NULL, 0);
-	containers_add(&containers, "podman", "555555", "fe", NULL, 0);
-	containers_add(&containers, "podman", "fe0666", "queue", NULL, 6);
-	containers_add(&containers, "runc", "queue", NULL, NULL, 7);
+	add(&containers, "docker", "abc111", "web", 1);
+	add(&containers, "docker", "abc222", "db", 2);
+	add(&containers, "podman", "db0333", "cache", 3);
+	add(&containers, "podman", "444444", "cache", 0);
+	add(&containers, "podman", "555555", "fe", 0);
+	add(&containers, "podman", "fe0666", "queue", 6);
+	add(&containers, "runc", "queue", NULL, 7);
 	/* Docker's first, as runc lists it again. */
-	containers_add(&containers, "runc", "abc111", NULL, NULL, 8);
+	add(&containers, "runc", "abc111", NULL, 8);
 
 	const struct container *found = containers_find(&containers, text, &err);
 

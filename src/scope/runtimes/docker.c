@@ -1,98 +1,104 @@
-/* The state files answer while the daemon hangs; its socket answers wherever the files are. */
-#include <errno.h>
-#include <poll.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+/* Docker's own files, which answer while the daemon hangs. */
+#include <fcntl.h>
 
-#include "base/clock.h"
 #include "base/parse.h"
 #include "scope/runtimes/runtimes.h"
 
-#define DAEMON_PATIENCE_NS (2 * NS_PER_SECOND)
-#define MAX_ANSWER_SIZE (64 << 20)
-#define READ_SIZE 65536
-
-/* config.v2.json and the daemon's answer differ only in how they spell the id. */
-static void add_from_description(struct containers *containers, json_t *description,
-				 const char *path)
+/* Docker mounts DATA_ROOT/containers/ID/hostname and the like, so a moved data root is found. */
+static char *find_data_root(const struct bundle *bundle, const char *id)
 {
-	const char *id = json_string_value(json_object_get(description, "ID")
-						   ?: json_object_get(description, "Id"));
-	const char *name, *image;
-	double pid;
-
-	(void)path;
-	if (id && json_unpack(description, "{s:s, s:{s:F}, s:{s:s}}", "Name", &name, "State", "Pid",
-			      &pid, "Config", "Image", &image) == 0)
-		containers_add(containers, "docker", id, after_prefix(name, "/") ?: name, image,
-			       runtime_confirm_pid(pid, id));
-}
-
-/* HTTP/1.0, so that the answer is not chunked and ends with the connection. */
-static json_t *ask_daemon(const char *socket_path, const char *resource, struct error *trouble)
-{
-	cleanup_fd int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	uint64_t deadline_ns = monotonic_ns() + DAEMON_PATIENCE_NS;
-
-	snprintf(address.sun_path, sizeof(address.sun_path), "%s", socket_path);
-	if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
-	    dprintf(fd, "GET %s HTTP/1.0\r\nHost: docker\r\n\r\n", resource) < 0) {
-		if (errno != ENOENT && errno != ECONNREFUSED)
-			error_from_errno(trouble, "cannot ask Docker at %s", socket_path);
-		return NULL;
-	}
-
-	ARRAY(char) answer = {};
-	ssize_t length = 1;
-
-	while (length > 0 && answer.count < MAX_ANSWER_SIZE &&
-	       poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, ms_until(deadline_ns)) > 0) {
-		length = read(fd, array_extend(&answer, READ_SIZE), READ_SIZE);
-		answer.count -= READ_SIZE - (length > 0 ? length : 0);
-	}
-	array_add(&answer);
-
-	const char *body = strstr(answer.items, "\r\n\r\n");
-	json_t *parsed =
-		body ? json_loads(body, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL) : NULL;
-
-	if (!parsed)
-		error_format(trouble, "Docker at %s gave no answer", socket_path);
-	array_free(&answer);
-	return parsed;
-}
-
-static void add_from_daemon(struct containers *containers, const char *socket_path)
-{
-	cleanup_json json_t *list =
-		ask_daemon(socket_path, "/containers/json", &containers->trouble);
-	json_t *entry;
+	cleanup_free char *own = must_format("/containers/%s/", id);
+	json_t *mount;
 	size_t index;
 
-	json_array_foreach(list, index, entry) {
-		const char *id = json_string_value(json_object_get(entry, "Id"));
+	json_array_foreach(bundle->mounts, index, mount) {
+		const char *source = json_string_at(mount, "source") ?: "";
+		const char *end = strstr(source, own);
 
-		if (!id || containers_with_id(containers, id))
-			continue;
-
-		cleanup_free char *resource = must_format("/containers/%s/json", id);
-		cleanup_json json_t *description =
-			ask_daemon(socket_path, resource, &containers->trouble);
-
-		if (!description)
-			return;
-		add_from_description(containers, description, NULL);
+		if (end)
+			return must(strndup(source, end - source));
 	}
+	return NULL;
 }
 
-void docker_list(struct containers *containers)
+bool docker_read_bundle(struct state_file *file, const struct bundle *bundle,
+			struct sighting *sighting)
+{
+	cleanup_free char *namespace = containerd_namespace(bundle);
+
+	(void)file;
+	/* With remapped users it is moby-UID.GID. */
+	if (!namespace || (strcmp(namespace, "moby") != 0 && !after_prefix(namespace, "moby-")))
+		return false;
+	sighting->container.runtime = "docker";
+	sighting->awaits_description = true;
+	sighting->store = find_data_root(bundle, sighting->container.id);
+	return true;
+}
+
+/* config.v2.json and the daemon's answer differ only in how they spell the id. */
+bool docker_add_description(struct state_file *file, json_t *description)
+{
+	const char *id = json_string_at(description, "ID") ?: json_string_at(description, "Id");
+	const char *name, *image;
+	json_t *labels = NULL;
+	double pid;
+
+	if (!id || json_unpack(description, "{s:s, s:{s:F}, s:{s:s, s?o}}", "Name", &name, "State",
+			       "Pid", &pid, "Config", "Image", &image, "Labels", &labels) < 0)
+		return state_fail(file, "%s does not describe a Docker container", file->path);
+
+	struct sighting *sighting = state_add_sighting(file, "docker", id);
+	struct container *container = &sighting->container;
+
+	sighting->is_description = true;
+	container->pid = pid_from_number(pid);
+	container->is_pause = strcmp(json_string_at(labels, "io.kubernetes.docker.type") ?: "",
+				     "podsandbox") == 0;
+	replace_text(&container->name, after_prefix(name, "/") ?: name);
+	replace_text(&container->image, image);
+	replace_text(&container->cgroup_name, id);
+	container_add_labels(container, labels);
+	container_name_by_kubelet(container, labels);
+	return true;
+}
+
+static bool parse_config(struct state_file *file)
+{
+	cleanup_json json_t *description = state_load_json(file, file->path);
+
+	return description && docker_add_description(file, description);
+}
+
+static bool read_config(struct state_files *files, const char *data_root, const char *id)
+{
+	return state_read(files, 0, parse_config, "%s/containers/%s/config.v2.json", data_root, id);
+}
+
+char *docker_data_root(void)
 {
 	cleanup_json json_t *settings = json_load_file("/etc/docker/daemon.json", 0, NULL);
-	const char *root = json_string_value(json_object_get(settings, "data-root"));
 
-	runtime_visit_state(containers, root ?: "/var/lib/docker", "containers/*/config.v2.json",
-			    add_from_description);
-	add_from_daemon(containers,
-			after_prefix(getenv("DOCKER_HOST") ?: "", "unix://") ?: "/run/docker.sock");
+	return must_copy_string(json_string_at(settings, "data-root") ?: "/var/lib/docker");
+}
+
+bool docker_scan(struct state_files *files, const char *data_root)
+{
+	cleanup_state_directory struct state_directory ids =
+		state_directory_open(files, 0, "%s/containers", data_root);
+	size_t count = files->sightings.count, tasks = 0, described = 0;
+
+	for (const char *id; (id = state_directory_next(&ids));)
+		read_config(files, data_root, id);
+	for (size_t i = 0; i < count; i++) {
+		const struct sighting *task = files->sightings.items[i];
+
+		if (strcmp(task->container.runtime, "docker") != 0)
+			continue;
+		tasks++;
+		described += read_config(files, task->store ?: data_root, task->container.id);
+	}
+	if (tasks)
+		return described == tasks;
+	return ids.stream && !getenv("DOCKER_HOST") && access("/run/docker", F_OK) == 0;
 }

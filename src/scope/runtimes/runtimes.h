@@ -1,22 +1,66 @@
-/* Each runtime adds the containers that it knows. None of them may block for long. */
+/* Each runtime adds what its files say to a round of discovery. */
 #pragma once
 
-#include <glob.h>
-#include <jansson.h>
+#include "scope/runtimes/state_files.h"
 
-#include "base/cleanup.h"
-#include "scope/containers.h"
+/* The layers that run processes. */
+void oci_scan_root(struct state_files *files, uid_t owner, const char *root);
+void containerd_scan(struct state_files *files);
+void lxc_scan(struct state_files *files, const char *cgroup_root);
+void nspawn_scan(struct state_files *files);
 
-void docker_list(struct containers *containers);
-void podman_list(struct containers *containers);
-void runc_list(struct containers *containers);
+/* What containers/storage, which podman and CRI-O share, was configured with. */
+struct storage_roots {
+	char *graph, *run;
+};
 
-DEFINE_CLEANUP(json_t *, json_decref)
-#define cleanup_json cleanup(json_decref_at)
+void storage_roots_read(struct storage_roots *roots);
+void storage_scan_pid_files(struct state_files *files, const struct storage_roots *roots);
+/* The engines that know names. They look up the sightings that await a description. */
+void podman_scan(struct state_files *files, const struct storage_roots *roots);
+char *docker_data_root(void);
+/* Returns false if Docker may have containers that its files do not show. */
+bool docker_scan(struct state_files *files, const char *data_root);
+/* From config.v2.json, or the daemon's answer. */
+bool docker_add_description(struct state_file *file, json_t *description);
 
-/* Calls `visit` with each JSON file that matches `pattern` below `root`. */
-void runtime_visit_state(struct containers *containers, const char *root, const char *pattern,
-			 void (*visit)(struct containers *, json_t *state, const char *path));
+/* A container as an OCI runtime was given it. */
+struct bundle {
+	const char *path;
+	json_t *annotations;
+	json_t *mounts;
+};
 
-/* `pid` if it is in a cgroup named after `id`, else 0: state files outlive a crash. */
-pid_t runtime_confirm_pid(json_int_t pid, const char *id);
+/* Each fills the sighting in, and returns true, if the bundle is one of its own. */
+typedef bool bundle_reader(struct state_file *file, const struct bundle *bundle,
+			   struct sighting *sighting);
+bundle_reader docker_read_bundle, containerd_read_bundle, crio_read_bundle, podman_read_bundle;
+
+/* For a container whose OCI runtime keeps its state elsewhere: `file` holds the pid. */
+bool oci_add_from_pid_file(struct state_file *file, const char *id, const char *bundle_path);
+/* Makes `bundles` the set of the bundles that this round has seen so far. */
+void oci_gather_bundles(const struct state_files *files, struct table *bundles);
+
+/* The namespace, if the bundle is containerd's; else NULL. The caller frees it. */
+char *containerd_namespace(const struct bundle *bundle);
+bool storage_is_folder(const char *name);
+/* ROOT/DRIVER-containers, if the bundle is in containers/storage; else NULL. The caller frees it.
+ */
+char *storage_folder(const struct bundle *bundle, const char *id);
+
+/* Pieces of parsers. */
+const char *json_string_at(const json_t *object, const char *key);
+/* As engines make them: unique anywhere. */
+bool is_random_id(const char *id);
+/* 0 unless it is a possible pid. */
+pid_t pid_from_number(double number);
+/* Does nothing if `text` is NULL or empty. */
+void replace_text(char **field, const char *text);
+/* Takes the string members of an object. */
+void container_add_labels(struct container *container, json_t *labels);
+/* Names it by the labels that the kubelet gives every container, if they are there. */
+void container_name_by_kubelet(struct container *container, const json_t *labels);
+/* The `count`th part of a path from its end, or "". The caller frees it. */
+char *path_part_from_end(const char *path, int count);
+/* The path without its last `count` parts. The caller frees it. */
+char *path_ancestor(const char *path, int count);

@@ -1,0 +1,96 @@
+/* containerd, on its own or below Kubernetes. A bundle is STATE/TASKS/NAMESPACE/ID. */
+#include "scope/runtimes/runtimes.h"
+
+#define TASKS "io.containerd.runtime.v2.task"
+#define CRI "io.kubernetes.cri."
+
+char *containerd_namespace(const struct bundle *bundle)
+{
+	cleanup_free char *folder = path_part_from_end(bundle->path, 3);
+
+	return strcmp(folder, TASKS) == 0 ? path_part_from_end(bundle->path, 2) : NULL;
+}
+
+static void name_by_cri(struct container *container, const json_t *annotations)
+{
+	const char *type = json_string_at(annotations, CRI "container-type");
+	const char *namespace = json_string_at(annotations, CRI "sandbox-namespace");
+	const char *pod = json_string_at(annotations, CRI "sandbox-name");
+
+	if (!type)
+		return;
+	container->is_pause = strcmp(type, "sandbox") == 0;
+	if (namespace && pod)
+		container->pod = must_format("%s/%s", namespace, pod);
+	replace_text(&container->name, json_string_at(annotations, CRI "container-name"));
+	replace_text(&container->image, json_string_at(annotations, CRI "image-name"));
+}
+
+bool containerd_read_bundle(struct state_file *file, const struct bundle *bundle,
+			    struct sighting *sighting)
+{
+	cleanup_free char *namespace = containerd_namespace(bundle);
+	struct container *container = &sighting->container;
+
+	(void)file;
+	if (!namespace)
+		return false;
+	container->runtime = "containerd";
+	container_add_labels(container, bundle->annotations);
+	replace_text(&container->name, json_string_at(bundle->annotations, "nerdctl/name"));
+	name_by_cri(container, bundle->annotations);
+	if (strcmp(namespace, "default") != 0 && strcmp(namespace, "k8s.io") != 0)
+		sighting->realm = take_pointer(namespace);
+	return true;
+}
+
+static bool parse_init_pid(struct state_file *file)
+{
+	cleanup_free char *bundle_path = path_ancestor(file->path, 1);
+
+	return oci_add_from_pid_file(file, basename(bundle_path), bundle_path);
+}
+
+static void scan_tasks(struct state_files *files, const char *state, const struct table *known)
+{
+	cleanup_state_directory struct state_directory namespaces =
+		state_directory_open(files, 0, "%s/" TASKS, state);
+
+	for (const char *namespace; (namespace = state_directory_next(&namespaces));) {
+		cleanup_state_directory struct state_directory ids =
+			state_directory_open(files, 0, "%s/" TASKS "/%s", state, namespace);
+
+		for (const char *id; (id = state_directory_next(&ids));) {
+			cleanup_free char *bundle =
+				must_format("%s/" TASKS "/%s/%s", state, namespace, id);
+
+			if (!table_find(known, bundle, strlen(bundle)))
+				state_read(files, 0, parse_init_pid, "%s/init.pid", bundle);
+		}
+	}
+}
+
+static void scan_runc_roots(struct state_files *files, const char *parent)
+{
+	cleanup_state_directory struct state_directory namespaces =
+		state_directory_open(files, 0, "%s", parent);
+
+	for (const char *namespace; (namespace = state_directory_next(&namespaces));) {
+		cleanup_free char *root = must_format("%s/%s", parent, namespace);
+
+		oci_scan_root(files, 0, root);
+	}
+}
+
+/* runc's state stays where it is when containerd's own is moved, and it says more. */
+void containerd_scan(struct state_files *files)
+{
+	cleanup(table_clear) struct table known = {};
+
+	scan_runc_roots(files, "/run/containerd/runc");
+	scan_runc_roots(files, "/run/docker/runtime-runc");
+	oci_gather_bundles(files, &known);
+	scan_tasks(files, "/run/containerd", &known);
+	scan_tasks(files, "/run/k3s/containerd", &known);
+	scan_tasks(files, "/run/docker/containerd/daemon", &known);
+}
