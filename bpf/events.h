@@ -8,9 +8,19 @@
 #endif
 
 #include "bpf/buckets.h"
+#include "bpf/namespace_kinds.h"
 
-/* Targets are numbered from 1. */
+/*
+ * The kernel knows a target by a tag, which is never used again. src/capture/routes.h turns tags
+ * into the targets of the stream.
+ */
 #define NO_TARGET 0
+#define TAG_BITS 24
+/* For a container that is left out, even where what is around it is traced. */
+#define IGNORED_TAG ((1 << TAG_BITS) - 1)
+/* Marks a cgroup that is collected until user space has looked at it. Its children are not. */
+#define PROVISIONAL_BIT (1U << 31)
+/* At the start; their tags count from 1. */
 #define MAX_TARGETS 4096
 #define MAX_HIERARCHIES 4
 #define MAX_CGROUP_DEPTH 64
@@ -24,11 +34,11 @@ struct hierarchy_setting {
 };
 _Static_assert(sizeof(struct hierarchy_setting) == 8, "shared with BPF");
 
-#define SCOPE_KEY_PIDNS MAX_HIERARCHIES
+#define SCOPE_KEY_NAMESPACE MAX_HIERARCHIES
 
 struct scope_key {
 	__u64 id;    /* of the cgroup, or the namespace's inode */
-	__u64 space; /* index of the hierarchy, or SCOPE_KEY_PIDNS */
+	__u64 space; /* index of the hierarchy, or SCOPE_KEY_NAMESPACE */
 };
 _Static_assert(sizeof(struct scope_key) == 16, "shared with BPF");
 
@@ -37,6 +47,7 @@ enum loss {
 	LOSS_MAP_FULL,
 	LOSS_THREAD_STATE,
 	LOSS_CHILD_NOT_FOLLOWED,
+	LOSS_CGROUP_NOT_WATCHED,
 	LOSS_COUNT,
 };
 
@@ -47,14 +58,21 @@ struct thread_identity {
 	__u32 container_pid;
 	__u32 target;
 	char comm[COMM_SIZE];
+	char process_comm[COMM_SIZE];
+	__u32 birth; /* tells apart processes that had the same pid */
+	__u32 cgroup_namespace;
 };
-_Static_assert(sizeof(struct thread_identity) == 32, "shared with BPF");
+_Static_assert(sizeof(struct thread_identity) == 56, "shared with BPF");
 
 enum event_type {
 	EVENT_CELL = 1,
 	EVENT_EARLIER_CALL,
 	EVENT_SAMPLE,
 	EVENT_SLOW_CALL,
+	EVENT_CGROUP_ENTERED,
+	EVENT_CGROUP_EXEC,
+	EVENT_CGROUP_REMOVED,
+	EVENT_MOVE,
 };
 
 struct event {
@@ -64,7 +82,55 @@ struct event {
 };
 _Static_assert(sizeof(struct event) == 16, "shared with BPF");
 
-/* System calls */
+/* Scope */
+
+/* Shell patterns, as an automaton with one bit for each position in them. */
+struct comm_filter {
+	__u64 starts, ends;
+	__u64 stars;	    /* positions that any byte can stay at */
+	__u64 accepts[256]; /* positions that each byte can reach from the one before */
+};
+
+/* Odd, so that a salt comes back only after every other has been used. */
+#define SALT_STEP 0x9e3779b97f4a7c15ULL
+
+#define MAX_WATCHED_DEPTH 32
+#define CGROUP_NAME_SIZE 256
+#define CGROUP_PATH_SIZE 1024
+
+struct cgroup_event {
+	struct event header;
+	__u32 tag;
+	/* At an exec: whether the process has a mount or pid namespace that the tracer has not. */
+	__u32 is_isolated;
+};
+
+struct cgroup_entered_event {
+	struct cgroup_event cgroup;
+	__u32 level;
+	__u32 path_length;
+	__u64 ancestors[MAX_WATCHED_DEPTH];		/* ids from the root down, its own last */
+	char path[CGROUP_PATH_SIZE + CGROUP_NAME_SIZE]; /* below the watched cgroup */
+};
+
+/* A thread is now in another target, or in other namespaces. */
+struct move_event {
+	struct event header;
+	struct thread_identity thread;
+	__u32 namespaces[NAMESPACE_COUNT];
+	__u32 from_target;
+	__u32 has_new_namespaces;
+};
+
+/* Histograms */
+
+/* What has cells of its own, within a target. */
+enum split {
+	SPLIT_NONE,
+	SPLIT_PROCESS,
+	SPLIT_THREAD,
+	SPLIT_CGROUP_NAMESPACE,
+};
 
 enum call_abi {
 	ABI_NATIVE,
@@ -76,18 +142,21 @@ enum call_abi {
 #define MAX_CHOSEN_CALL 1024
 
 /* Each histogram is kept as cells of one band of buckets, made when first needed. */
-union cell_key {
-	struct {
-		__s32 number;
-		__u32 target : 13;
-		__u32 error : 12;
-		__u32 band : 5;
-		__u32 abi : 1;
-		__u32 denied : 1;
-	};
-	__u64 word; /* never 0, since a target is not */
+struct cell_key {
+	__s32 number;
+	__u32 target;
+	__u16 error;
+	__u8 band;
+	__u8 flags;
+	__u32 shard;
+	__u64 member; /* see enum split */
 };
-_Static_assert(sizeof(union cell_key) == 8, "shared with BPF");
+_Static_assert(sizeof(struct cell_key) == 24, "shared with BPF");
+
+enum cell_flag {
+	CELL_COMPAT = 1 << 0,
+	CELL_DENIED = 1 << 1,
+};
 
 #define HISTOGRAM_SHARDS 8
 #define QUICK_CELL_BITS 9
@@ -102,10 +171,12 @@ _Static_assert(sizeof(struct cell) == 144, "shared with BPF");
 /* What a cell has gained since it was last sent. */
 struct cell_event {
 	struct event header;
-	union cell_key key;
+	struct cell_key key;
+	struct thread_identity thread; /* only its target, unless cells are split */
+	__u64 named_ns;		       /* when the thread had those names */
 	struct cell cell;
 };
-_Static_assert(sizeof(struct cell_event) == 168, "shared with BPF");
+_Static_assert(sizeof(struct cell_event) == 248, "shared with BPF");
 
 /* A call that no histogram holds: it has not returned, or it began before the trace. */
 struct open_call {
@@ -116,6 +187,6 @@ struct open_call {
 	__u16 abi;
 	__u16 before_trace;
 };
-_Static_assert(sizeof(struct open_call) == 64, "shared with BPF");
+_Static_assert(sizeof(struct open_call) == 88, "shared with BPF");
 
 #define KERNEL_SYMBOL_SIZE 640

@@ -1,14 +1,23 @@
 /* Sends what the cells of histogram.h have gained through the ring. */
 #include "bpf/histogram.h"
+#include "bpf/scope.h"
 
 /* Keeps one run of the program short. */
 #define FLUSH_BATCH 4096
 
 const volatile bool has_quick_cells = false;
+const volatile __u32 split = SPLIT_NONE;
 
 __u64 flush_round = 0;
-/* The flush frees the cells of these. */
-bool target_ended[MAX_TARGETS + 1] = {};
+
+/* Tags and members that have ended, to the round when they did. Their cells go a round later. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 16384);
+	__type(key, __u64);
+	__type(value, __u64);
+} histogram_ended SEC(".maps");
 
 struct flush {
 	__u32 sent;
@@ -32,12 +41,17 @@ static __always_inline void cell_move(struct cell *to, struct cell *from)
 	to->max_ns = __sync_lock_test_and_set(&from->max_ns, 0);
 }
 
-/* Returns whether the cell can go. */
-static __always_inline bool flush_cell(union cell_key key, struct stored_cell *stored,
-				       struct flush *flush)
+static __always_inline bool has_ended(__u64 owner)
 {
-	__u64 target = key.target;
+	__u64 *round = bpf_map_lookup_elem(&histogram_ended, &owner);
 
+	return round && *round + 1 < flush_round;
+}
+
+/* Returns whether the cell can go. `hashed` is NULL for a quick one. */
+static __always_inline bool flush_cell(const struct cell_key *key, struct stored_cell *stored,
+				       struct hashed_cell *hashed, struct flush *flush)
+{
 	if (stored->flushed_in_round == flush_round)
 		return false;
 	if (!cell_is_empty(&stored->cell)) {
@@ -51,30 +65,42 @@ static __always_inline bool flush_cell(union cell_key key, struct stored_cell *s
 			return false;
 		}
 		event->header = (struct event){ EVENT_CELL, sizeof(*event), bpf_ktime_get_ns() };
-		event->key = key;
+		event->key = *key;
+		event->thread = hashed ? hashed->thread : (struct thread_identity){};
+		event->thread.target = key->target;
+		event->named_ns = hashed ? hashed->named_ns : 0;
 		cell_move(&event->cell, &stored->cell);
 		bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
 	}
 	stored->flushed_in_round = flush_round;
-	barrier_var(target);
-	return target <= MAX_TARGETS && target_ended[target];
+	return has_ended(key->target) || (split && has_ended(key->member));
 }
 
 static long flush_quick(void *map, __u32 *slot, struct quick_cell *quick, struct flush *flush)
 {
-	union cell_key key = { .word = quick->owner };
+	union quick_key owner = { .word = quick->owner };
+	struct cell_key key = {
+		owner.number, owner.target, owner.error, owner.band, owner.flags, 0, 0
+	};
 
-	if (key.word && flush_cell(key, &quick->stored, flush))
+	if (owner.word && flush_cell(&key, &quick->stored, NULL, flush))
 		quick->owner = 0;
 	return flush->unfinished & 1;
 }
 
-static long flush_hashed(void *map, struct sharded_key *sharded, struct stored_cell *stored,
+static long flush_hashed(void *map, struct cell_key *key, struct hashed_cell *hashed,
 			 struct flush *flush)
 {
-	if (flush_cell(sharded->key, stored, flush))
-		bpf_map_delete_elem(map, sharded);
+	if (flush_cell(key, &hashed->stored, hashed, flush))
+		bpf_map_delete_elem(map, key);
 	return flush->unfinished & 1;
+}
+
+static long forget_ended(void *map, __u64 *owner, __u64 *round, void *unused)
+{
+	if (*round + 2 < flush_round)
+		bpf_map_delete_elem(map, owner);
+	return 0;
 }
 
 /* Run by the tracer, again and again while it returns true. */
@@ -83,8 +109,20 @@ int histogram_flush(void *context)
 {
 	struct flush flush = {};
 
+	bpf_for_each_map_elem(&histogram_ended, forget_ended, NULL, 0);
 	bpf_for_each_map_elem(&histogram_quick, flush_quick, &flush, 0);
 	if (!flush.unfinished)
 		bpf_for_each_map_elem(&histogram_cells, flush_hashed, &flush, 0);
 	return flush.unfinished;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(histogram_member_exit, struct task_struct *task)
+{
+	if ((split == SPLIT_THREAD || !task->signal->live.counter) && scope_place(task)) {
+		__u64 member = member_of(task), round = flush_round;
+
+		bpf_map_update_elem(&histogram_ended, &member, &round, BPF_ANY);
+	}
+	return 0;
 }

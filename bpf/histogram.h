@@ -8,24 +8,39 @@
  */
 #pragma once
 
-#include "bpf/ring.h"
+#include "bpf/identity.h"
 
 struct stored_cell {
 	struct cell cell;
 	__u64 flushed_in_round;
 };
 
+/* The keys that fit one word. */
+union quick_key {
+	struct {
+		__u64 target : TAG_BITS;
+		__u64 number : 15;
+		__u64 error : 12;
+		__u64 band : 5;
+		__u64 flags : 8;
+	};
+	__u64 word;
+};
+
 struct quick_cell {
-	__u64 owner; /* a key's word, or 0 */
+	__u64 owner; /* a quick key, or 0 */
 	struct stored_cell stored;
 };
 
-struct sharded_key {
-	union cell_key key;
-	__u64 shard;
+struct hashed_cell {
+	struct stored_cell stored;
+	struct thread_identity thread;
+	__u64 named_as; /* see name_hash() */
+	__u64 named_ns;
 };
 
 extern const volatile bool has_quick_cells;
+extern const volatile __u32 split;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -38,40 +53,84 @@ struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, 1);
-	__type(key, struct sharded_key);
-	__type(value, struct stored_cell);
+	__type(key, struct cell_key);
+	__type(value, struct hashed_cell);
 } histogram_cells __weak SEC(".maps");
 
-static const struct stored_cell empty_cell;
+static const struct hashed_cell empty_cell;
 
-static __always_inline struct stored_cell *find_cell(union cell_key key)
+static __always_inline __u64 member_of(struct task_struct *task)
 {
-	__u32 shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS;
-	__u32 slot = shard << QUICK_CELL_BITS |
-		     key.word * 0x9e3779b97f4a7c15ULL >> (64 - QUICK_CELL_BITS);
-	struct quick_cell *quick =
-		has_quick_cells ? bpf_map_lookup_elem(&histogram_quick, &slot) : NULL;
-
-	if (quick && (quick->owner == key.word ||
-		      (!quick->owner && !__sync_val_compare_and_swap(&quick->owner, 0, key.word))))
-		return &quick->stored;
-
-	struct sharded_key sharded = { key, shard };
-	struct stored_cell *stored = bpf_map_lookup_elem(&histogram_cells, &sharded);
-
-	if (stored)
-		return stored;
-	bpf_map_update_elem(&histogram_cells, &sharded, &empty_cell, BPF_NOEXIST);
-	return bpf_map_lookup_elem(&histogram_cells, &sharded);
+	if (split == SPLIT_CGROUP_NAMESPACE)
+		return namespace_inode(task, NAMESPACE_CGROUP);
+	if (split == SPLIT_PROCESS)
+		task = task->group_leader;
+	/* The top bit keeps it apart from every tag. */
+	return (task->start_time << 22 ^ task->pid) | 1ULL << 63;
 }
 
-static __always_inline void histogram_add(union cell_key key, __u64 value_ns)
+static __always_inline __u64 name_hash(struct task_struct *task)
+{
+	const __u64 *words =
+		(const void *)(split == SPLIT_THREAD ? task : task->group_leader)->comm;
+	__u64 copy[2];
+
+	bpf_probe_read_kernel(copy, sizeof(copy), words);
+	return (copy[0] * SALT_STEP + copy[1]) | 1;
+}
+
+static __always_inline struct stored_cell *find_quick_cell(const struct cell_key *key)
+{
+	__u64 word = (union quick_key){
+		{ key->target, key->number, key->error, key->band, key->flags }
+	}.word;
+	__u32 slot = key->shard << QUICK_CELL_BITS | word * SALT_STEP >> (64 - QUICK_CELL_BITS);
+	struct quick_cell *quick =
+		(__u32)key->number < 1 << 15 ? bpf_map_lookup_elem(&histogram_quick, &slot) : NULL;
+
+	if (quick && (quick->owner == word ||
+		      (!quick->owner && !__sync_val_compare_and_swap(&quick->owner, 0, word))))
+		return &quick->stored;
+	return NULL;
+}
+
+static __always_inline struct stored_cell *find_cell(struct cell_key *key, struct task_struct *task)
+{
+	struct stored_cell *stored;
+
+	if (split != SPLIT_THREAD)
+		key->shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS;
+	if (split)
+		key->member = member_of(task);
+	else if (has_quick_cells && (stored = find_quick_cell(key)))
+		return stored;
+
+	struct hashed_cell *hashed = bpf_map_lookup_elem(&histogram_cells, key);
+
+	if (!hashed) {
+		bpf_map_update_elem(&histogram_cells, key, &empty_cell, BPF_NOEXIST);
+		hashed = bpf_map_lookup_elem(&histogram_cells, key);
+	}
+	/* Names change at exec, and soon after a thread starts. */
+	if (split && hashed && hashed->named_as != name_hash(task)) {
+		struct thread_identity thread;
+
+		identify_thread(&thread, task, key->target);
+		hashed->thread = thread;
+		hashed->named_as = name_hash(task);
+		hashed->named_ns = bpf_ktime_get_ns();
+	}
+	return hashed ? &hashed->stored : NULL;
+}
+
+static __always_inline void histogram_add(struct cell_key *key, struct task_struct *task,
+					  __u64 value_ns)
 {
 	__u32 bucket = bucket_of(value_ns);
 
-	key.band = bucket / BAND_BUCKETS;
+	key->band = bucket / BAND_BUCKETS;
 
-	struct stored_cell *stored = find_cell(key);
+	struct stored_cell *stored = find_cell(key, task);
 
 	if (!stored) {
 		count_loss(LOSS_MAP_FULL);

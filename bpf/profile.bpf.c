@@ -19,13 +19,14 @@ int profile_sample(void *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!tracing || task->flags & PF_KTHREAD || !task->pid)
+	if (!tracing || !task->pid)
 		return 0;
 
 	__u32 target = scope_target(task), first = 0;
 	struct stack_buffer *buffer = target ? bpf_map_lookup_elem(&profile_buffer, &first) : NULL;
 
-	if (!buffer)
+	/* A kernel thread may sit in a container's cgroup, or share its namespaces. */
+	if (!buffer || (task->flags & PF_KTHREAD && target != host_target))
 		return 0;
 	__sync_fetch_and_add(&samples_taken, 1);
 	begin_stack(buffer, EVENT_SAMPLE, task, target);

@@ -1,15 +1,19 @@
-/*
- * The state behind scope.h and ring.h, the slow paths of the filter, and the programs that keep
- * a --pid target up to date as it forks.
- */
+/* The state behind scope.h and ring.h, and the slow paths of the filter. */
 #include "bpf/scope.h"
 #include "bpf/stack_types.h"
+
+#define MAX_PIDNS_DEPTH 33
+#define MAX_MOUNTED_HIERARCHIES 32
 
 char LICENSE[] SEC("license") = "GPL";
 
 const volatile struct hierarchy_setting hierarchies[MAX_HIERARCHIES] = {};
 const volatile __u32 hierarchy_count = 0;
-const volatile bool has_pidns_targets = false;
+const volatile bool may_have_namespace_targets = false;
+const volatile __u32 host_target = NO_TARGET;
+const volatile bool has_exceptions = false;
+const volatile bool hides_tracer = false;
+const volatile struct comm_filter comm_filter = {};
 const volatile bool has_pid_targets = false;
 const volatile __u32 unwind_mode = UNWIND_AUTO;
 const volatile bool takes_stacks = false;
@@ -17,27 +21,19 @@ const volatile bool takes_stacks = false;
 __u64 losses[LOSS_COUNT] = {};
 volatile bool tracing = false;
 __u64 verdicts[MAX_HIERARCHIES][VERDICT_SLOTS] = {};
+volatile __u64 verdict_salt = 0;
+volatile __u32 target_namespace_kinds = 0;
 __u32 tracer_pid_level = 0;
 __u64 tracer_pidns = 0;
 
 __s32 tracer_thread = 0;
+__u32 tracer_mount_namespace = 0;
 __u64 kernel_now_ns = 0;
-/* While this is set, a child of the tracer joins that target when it runs exec. */
-__u32 adopting_target = 0;
-/* Threads of each --pid target that have not exited. */
-__s64 threads_alive[MAX_TARGETS + 1] = {};
-
-/* The tracer's pid of each process given with --pid, to its target. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, MAX_TARGETS);
-	__type(key, __u32);
-	__type(value, __u32);
-} scope_pids SEC(".maps");
 
 struct ancestor_search {
 	struct cgroup **ancestors;
 	__u32 space;
+	__u32 own_level;
 	__u32 rank;
 };
 
@@ -50,17 +46,22 @@ static long rank_ancestor(__u32 level, struct ancestor_search *search)
 	struct scope_key key = { .id = BPF_CORE_READ(ancestor, kn, id), .space = search->space };
 	__u32 *target = bpf_map_lookup_elem(&scope_targets, &key);
 
-	if (target)
-		search->rank = level << VERDICT_TARGET_BITS | *target;
+	if (!target)
+		return 0;
+	/* With no depth, a provisional tag loses to a target in another hierarchy. */
+	if (!(*target & PROVISIONAL_BIT))
+		search->rank = (level + 1) << TAG_BITS | *target;
+	else if (level == search->own_level)
+		search->rank = *target & ~PROVISIONAL_BIT;
 	return 0;
 }
 
 __noinline __u32 scope_rank_cgroup(__u64 cgroup_address, __u32 space)
 {
 	struct cgroup *cgroup = (void *)cgroup_address;
-	struct ancestor_search search = { (void *)cgroup + bpf_core_field_offset(cgroup->ancestors),
-					  space, 0 };
 	__u32 level = BPF_CORE_READ(cgroup, level);
+	struct ancestor_search search = { (void *)cgroup + bpf_core_field_offset(cgroup->ancestors),
+					  space, level, 0 };
 
 	/* From the root down, so that nesting ever deeper is no way out of a target. */
 	bpf_loop((level < MAX_CGROUP_DEPTH ? level : MAX_CGROUP_DEPTH) + 1, rank_ancestor, &search,
@@ -68,22 +69,64 @@ __noinline __u32 scope_rank_cgroup(__u64 cgroup_address, __u32 space)
 	return search.rank;
 }
 
-__noinline __u32 scope_pidns_target(__u64 pid_address)
+static __always_inline __u32 target_of_namespace(__u32 inode)
 {
-	struct pid *pid = (void *)pid_address;
-	struct upid *own = pid_at_level(pid, BPF_CORE_READ(pid, level));
-	struct pid_namespace *namespace = BPF_CORE_READ(own, ns);
+	struct scope_key key = { .id = inode, .space = SCOPE_KEY_NAMESPACE };
+	__u32 *target = bpf_map_lookup_elem(&scope_targets, &key);
 
-	for (int depth = 0; depth < MAX_PIDNS_DEPTH && namespace; depth++) {
-		struct scope_key key = { .id = BPF_CORE_READ(namespace, ns.inum),
-					 .space = SCOPE_KEY_PIDNS };
-		__u32 *target = bpf_map_lookup_elem(&scope_targets, &key);
+	return target ? *target : NO_TARGET;
+}
 
-		if (target)
-			return *target;
-		namespace = BPF_CORE_READ(namespace, parent);
+/* A pid namespace comes first, and includes those nested in it. */
+__noinline __u32 scope_namespace_target(__u64 task_address)
+{
+	struct task_struct *task = (void *)task_address;
+	__u32 target = NO_TARGET;
+
+	if (!may_have_namespace_targets)
+		return NO_TARGET;
+	if (target_namespace_kinds & 1 << NAMESPACE_PID) {
+		struct pid_namespace *namespace = pid_namespace_of(task);
+
+		for (int depth = 0; depth < MAX_PIDNS_DEPTH && namespace && !target; depth++) {
+			target = target_of_namespace(BPF_CORE_READ(namespace, ns.inum));
+			namespace = BPF_CORE_READ(namespace, parent);
+		}
 	}
-	return NO_TARGET;
+#pragma unroll
+	for (int kind = NAMESPACE_PID + 1; kind < NAMESPACE_COUNT; kind++)
+		if (!target && target_namespace_kinds & 1 << kind)
+			target = target_of_namespace(namespace_inode(task, kind));
+	return target;
+}
+
+static __always_inline bool matches_comm_filter(const __u8 *comm)
+{
+	__u64 reached = comm_filter.starts;
+
+	for (int i = 0; i < COMM_SIZE && comm[i]; i++)
+		reached = (reached << 1 & comm_filter.accepts[comm[i]]) |
+			  (reached & comm_filter.stars);
+	return reached & comm_filter.ends;
+}
+
+__noinline int scope_is_exception(__u64 task_address)
+{
+	struct task_struct *task = (void *)task_address;
+	union {
+		__u8 bytes[COMM_SIZE];
+		__u32 first_four;
+	} comm = {};
+
+	if (!has_exceptions)
+		return false;
+	BPF_CORE_READ_STR_INTO(&comm.bytes, task, comm);
+	/* Its helper processes are those of its children whose names start with "ctbp". */
+	if (hides_tracer && (BPF_CORE_READ(task, tgid) == tracer_thread ||
+			     (comm.first_four == 0x70627463 &&
+			      BPF_CORE_READ(task, real_parent, tgid) == tracer_thread)))
+		return true;
+	return comm_filter.starts && !matches_comm_filter(comm.bytes);
 }
 
 /* A v1 hierarchy with no controller, such as name=systemd, is reached only through this list. */
@@ -118,6 +161,7 @@ int scope_meet_tracer(void *context)
 
 	tracer_pidns = (__u64)BPF_CORE_READ(own, ns);
 	tracer_thread = BPF_CORE_READ(task, pid);
+	tracer_mount_namespace = namespace_inode(task, NAMESPACE_MNT);
 	kernel_now_ns = bpf_ktime_get_ns();
 	return 0;
 }
@@ -131,94 +175,16 @@ int scope_list_threads(struct bpf_iter__task *context)
 
 	if (!task || task->flags & (PF_KTHREAD | PF_EXITING))
 		return 0;
-	/* A leader that has exited has no mappings to read, so its threads stand in. */
-	if (task->pid != task->tgid && !(task->group_leader->flags & PF_EXITING))
-		return 0;
+	__u32 target = scope_place(task);
 
-	__u32 target = scope_target(task);
+	/* A leader that has exited has no mappings to read, so its threads stand in. */
+	if (task->pid != task->tgid && !(task->group_leader->flags & PF_EXITING) &&
+	    target == scope_place(task->group_leader))
+		return 0;
 
 	if (target) {
 		identify_thread(&thread, task, target);
 		bpf_seq_write(context->meta->seq, &thread, sizeof(thread));
 	}
-	return 0;
-}
-
-static __always_inline void count_alive(struct pid_mark *mark, __u32 alive)
-{
-	__u32 target = mark->target;
-
-	if (__sync_lock_test_and_set(&mark->counted_alive, alive) != alive && target <= MAX_TARGETS)
-		__sync_fetch_and_add(&threads_alive[target], alive ? 1 : -1);
-}
-
-static __always_inline struct pid_mark *make_mark(struct task_struct *task)
-{
-	struct pid_mark *mark =
-		bpf_task_storage_get(&scope_marks, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-
-	if (!mark)
-		count_loss(LOSS_CHILD_NOT_FOLLOWED);
-	return mark;
-}
-
-SEC("iter/task")
-int pid_mark_threads(struct bpf_iter__task *context)
-{
-	struct task_struct *task = context->task;
-
-	if (!task)
-		return 0;
-
-	__u32 pid = pid_for_tracer(BPF_CORE_READ(task, group_leader, thread_pid));
-	__u32 *target = bpf_map_lookup_elem(&scope_pids, &pid);
-	struct pid_mark *mark = target ? make_mark(task) : NULL;
-
-	if (!mark || mark->target)
-		return 0;
-	mark->target = *target;
-	count_alive(mark, true);
-	/* Checked last: the thread may have passed pid_exit just before it was marked. */
-	if (*(volatile unsigned int *)&task->flags & PF_EXITING)
-		count_alive(mark, false);
-	return 0;
-}
-
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(pid_fork, struct task_struct *parent, struct task_struct *child)
-{
-	struct pid_mark *inherited = bpf_task_storage_get(&scope_marks, parent, NULL, 0);
-	__u32 target = inherited ? inherited->target : NO_TARGET;
-	__u32 target_after_exec = parent->pid == tracer_thread ? adopting_target : NO_TARGET;
-	struct pid_mark *mark = target || target_after_exec ? make_mark(child) : NULL;
-
-	if (!mark)
-		return 0;
-	mark->target = target;
-	mark->target_after_exec = target_after_exec;
-	if (target)
-		count_alive(mark, true);
-	return 0;
-}
-
-SEC("tp_btf/sched_process_exec")
-int BPF_PROG(pid_exec, struct task_struct *task)
-{
-	struct pid_mark *mark = bpf_task_storage_get(&scope_marks, task, NULL, 0);
-
-	if (mark && !mark->target) {
-		mark->target = mark->target_after_exec;
-		count_alive(mark, true);
-	}
-	return 0;
-}
-
-SEC("tp_btf/sched_process_exit")
-int BPF_PROG(pid_exit, struct task_struct *task)
-{
-	struct pid_mark *mark = bpf_task_storage_get(&scope_marks, task, NULL, 0);
-
-	if (mark)
-		count_alive(mark, false);
 	return 0;
 }

@@ -263,7 +263,7 @@ static __always_inline void keep_only_leaf(struct stack_buffer *buffer, enum wal
 /* During exec the registers are the old program's, while the memory may be the new one's. */
 static __always_inline bool has_user_stack(struct task_struct *task)
 {
-	return task->mm && !(task->flags & PF_IO_WORKER) &&
+	return task->mm && !(task->flags & (PF_IO_WORKER | PF_KTHREAD)) &&
 	       !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 

@@ -24,9 +24,9 @@ struct call_state {
 	__u64 start_ns;
 	__u64 interrupted_ns;
 	__s32 number;
-	__u16 target;
-	__u16 restart_code;
+	__u32 target;
 	__u32 phase;
+	__u16 restart_code;
 	__u8 abi;
 	bool before_trace;
 	__u8 exec_count;
@@ -122,13 +122,14 @@ static __always_inline void finish_call(struct task_struct *task, struct call_st
 		return;
 	}
 
-	union cell_key key = {
-		.number = state->number, .target = state->target, .error = error, .abi = state->abi
-	};
+	struct cell_key key = { .number = state->number,
+				.target = state->target,
+				.error = error,
+				.flags = state->abi == ABI_COMPAT ? CELL_COMPAT : 0 };
 
 	__u64 duration_ns = end_ns - state->start_ns;
 
-	histogram_add(key, duration_ns);
+	histogram_add(&key, task, duration_ns);
 	if (slower_than_ns && duration_ns >= slower_than_ns)
 		send_slow_call(task, state, duration_ns, error, ending);
 }
@@ -145,8 +146,14 @@ int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 target = scope_target(task);
 
-	if (!target)
+	if (!target) {
+		/* If this call brings it back into scope, its exit must not look like a denial. */
+		struct call_state *earlier = task->seccomp.mode ? find_state(task) : NULL;
+
+		if (earlier)
+			earlier->phase = PHASE_UNKNOWN;
 		return 0;
+	}
 
 	enum call_abi abi = call_abi(task);
 	struct call_state *state = make_state(task);
@@ -193,12 +200,14 @@ static __always_inline __u16 error_of(long result, enum call_abi abi)
 /* Seccomp answers before the entry tracepoint, so there is no time to give. */
 static __noinline void count_denied(struct task_struct *task, __s32 number, long result)
 {
-	union cell_key key = { .number = number, .abi = call_abi(task), .denied = true };
+	enum call_abi abi = call_abi(task);
+	struct cell_key key = { .number = number,
+				.target = scope_target(task),
+				.error = error_of(result, abi),
+				.flags = CELL_DENIED | (abi == ABI_COMPAT ? CELL_COMPAT : 0) };
 
-	key.target = scope_target(task);
-	key.error = error_of(result, key.abi);
-	if (tracing && key.target && is_chosen(key.abi, number) && (key.error || !errors_only))
-		histogram_add(key, 0);
+	if (tracing && key.target && is_chosen(abi, number) && (key.error || !errors_only))
+		histogram_add(&key, task, 0);
 }
 
 SEC("tp_btf/sys_exit")

@@ -60,6 +60,7 @@ struct list_head {
 };
 
 struct kernfs_node {
+	const char *name;
 	__u64 id;
 };
 
@@ -96,6 +97,53 @@ struct ns_common {
 struct pid_namespace {
 	struct pid_namespace *parent;
 	struct ns_common ns;
+};
+
+struct uts_namespace {
+	struct ns_common ns;
+};
+
+struct ipc_namespace {
+	struct ns_common ns;
+};
+
+struct mnt_namespace {
+	struct ns_common ns;
+};
+
+struct net {
+	struct ns_common ns;
+};
+
+struct time_namespace {
+	struct ns_common ns;
+};
+
+struct cgroup_namespace {
+	struct ns_common ns;
+};
+
+struct user_namespace {
+	struct ns_common ns;
+};
+
+struct nsproxy {
+	struct uts_namespace *uts_ns;
+	struct ipc_namespace *ipc_ns;
+	struct mnt_namespace *mnt_ns;
+	struct net *net_ns;
+	struct time_namespace *time_ns;
+	struct cgroup_namespace *cgroup_ns;
+};
+
+struct cred {
+	struct user_namespace *user_ns;
+};
+
+struct signal_struct {
+	struct {
+		int counter;
+	} live;
 };
 
 struct upid {
@@ -140,6 +188,10 @@ struct task_struct {
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;
+	struct task_struct *real_parent;
+	const struct cred *real_cred;
+	struct nsproxy *nsproxy;
+	struct signal_struct *signal;
 	struct pid *thread_pid;
 	__u64 start_time;
 	char comm[16];

@@ -6,8 +6,13 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "capture/filter.h"
-#include "capture/probe.h"
+#include "capture/histograms.h"
+#include "capture/moves.h"
 #include "capture/stacks/stacks.h"
+#include "capture/watch.h"
+
+/* Histograms are flushed this often in any case, so that ended targets free their memory. */
+#define UPKEEP_NS NS_PER_SECOND
 
 static const struct probe *const all_probes[PROBE_COUNT] = {
 	[PROBE_PROFILE] = &profile_probe,
@@ -19,6 +24,7 @@ static const char *const loss_causes[LOSS_COUNT] = {
 	[LOSS_MAP_FULL] = "map_full",
 	[LOSS_THREAD_STATE] = "no_thread_state",
 	[LOSS_CHILD_NOT_FOLLOWED] = "child_not_followed",
+	[LOSS_CGROUP_NOT_WATCHED] = "cgroup_not_watched",
 };
 
 struct running_probe {
@@ -29,8 +35,10 @@ struct running_probe {
 struct capture {
 	struct tracer tracer;
 	ARRAY(struct running_probe) probes;
-	enum target_state states[MAX_TARGETS + 1];
+	struct roster roster;
+	struct watch watch;
 	uint64_t states_checked_ns;
+	uint64_t upkeep_ns;
 	uint64_t reported_losses[LOSS_COUNT];
 };
 
@@ -81,37 +89,27 @@ static int configure_probes(struct capture *capture, struct error *err)
 		valid_ring_size(tracer->options->ring_size ?: default_ring_size(tracer)));
 }
 
-static void announce(struct tracer *tracer)
-{
-	struct start_record start = { clock_read_ns(CLOCK_REALTIME), tracer->options->sample_hz };
-
-	stream_put(tracer->stream, RECORD_START, 0, &start);
-	array_for_each(target, &tracer->scope->targets) {
-		struct target_record record = { .target = target_number(tracer->scope, target),
-						.pid = target->pid,
-						.cgroup_id = target->cgroup.id };
-
-		memcpy(record.namespaces, target->namespaces, sizeof(record.namespaces));
-		stream_put(tracer->stream, RECORD_TARGET, 0, &record, target->id, target->name,
-			   target->runtime, NULL, target->image, target->cgroup.path);
-	}
-}
-
-struct capture *capture_start(const struct scope *scope, const struct capture_options *options,
+struct capture *capture_start(struct scope *scope, const struct capture_options *options,
 			      struct stream *stream, struct error *err)
 {
 	cleanup(capture_free_at) struct capture *capture = must_new(struct capture);
 	struct tracer *tracer = &capture->tracer;
 	struct loader *loader = &tracer->loader;
 
-	*tracer = (struct tracer){ .scope = scope, .options = options, .stream = stream };
+	*tracer = (struct tracer){ .scope = scope,
+				   .options = options,
+				   .stream = &tracer->routes.inlet };
+	routes_init(&tracer->routes, stream);
 	if (loader_open(loader, options->show_libbpf_log, err) < 0 ||
 	    filter_configure(loader, scope, err) < 0 || configure_probes(capture, err) < 0 ||
-	    loader_load(loader, err) < 0 || filter_install(loader, scope, err) < 0 ||
-	    loader_attach(loader, err) < 0 || filter_mark_processes(loader, err) < 0)
+	    loader_load(loader, err) < 0 ||
+	    roster_install(&capture->roster, tracer, scope, err) < 0 ||
+	    loader_attach(loader, err) < 0 || filter_mark_processes(loader, err) < 0 ||
+	    moves_check(tracer, err) < 0)
 		return NULL;
 	tracer->pump = pump_new(bpf_map__fd(loader->bpf->maps.ring), err);
-	if (!tracer->pump || (tracer->stacks && stacks_start(tracer->stacks, err) < 0))
+	if (!tracer->pump || (tracer->stacks && stacks_start(tracer->stacks, err) < 0) ||
+	    watch_start(&capture->watch, tracer, &capture->roster, &scope->survey, err) < 0)
 		return NULL;
 	array_for_each(probe, &capture->probes)
 		if (probe->type->start && probe->type->start(probe->state, err) < 0)
@@ -120,7 +118,11 @@ struct capture *capture_start(const struct scope *scope, const struct capture_op
 		return NULL;
 	tracer->start_ns = loader_now_ns(loader);
 	loader->bpf->bss->tracing = true;
-	announce(tracer);
+	capture->upkeep_ns = monotonic_ns();
+	stream_put(stream, RECORD_START, 0,
+		   (&(struct start_record){ clock_read_ns(CLOCK_REALTIME), options->sample_hz,
+					    scope_watches(scope) }));
+	roster_announce(&capture->roster);
 	return take_pointer(capture);
 }
 
@@ -128,6 +130,8 @@ void capture_free(struct capture *capture)
 {
 	if (!capture)
 		return;
+	pump_stop(capture->tracer.pump);
+	watch_release(&capture->watch);
 	pump_free(capture->tracer.pump);
 	array_for_each(probe, &capture->probes) {
 		if (probe->type->release)
@@ -137,6 +141,8 @@ void capture_free(struct capture *capture)
 	array_free(&capture->probes);
 	stacks_free(capture->tracer.stacks);
 	loader_release(&capture->tracer.loader);
+	roster_release(&capture->roster);
+	routes_release(&capture->tracer.routes);
 	free(capture);
 }
 
@@ -145,115 +151,105 @@ int capture_fd(const struct capture *capture)
 	return pump_fd(capture->tracer.pump);
 }
 
-static void handle_events(struct capture *capture)
+static void free_cells_if_ended(struct capture *capture, uint32_t tag)
 {
-	uint64_t batch_ns = loader_now_ns(&capture->tracer.loader);
-	const struct event *end, *event = pump_take(capture->tracer.pump, &end);
-	struct stacks *stacks = capture->tracer.stacks;
-
-	if (stacks)
-		stacks_begin_batch(stacks);
-	for (; event < end; event = event_next(event))
-		array_for_each(probe, &capture->probes)
-			probe->type->handle(probe->state, event);
-	if (stacks)
-		stacks_end_batch(stacks, batch_ns);
+	if (!table_find(&capture->roster.members, &tag, sizeof(tag)) &&
+	    routes_get(&capture->tracer.routes, tag) != ROUTE_UNDECIDED)
+		histograms_free_cells(&capture->tracer, tag);
 }
 
-static bool has_ended(const struct capture *capture, const struct target *target, uint32_t number)
-{
-	if (target_matches_by_pid(target))
-		return capture->tracer.loader.bpf->bss->threads_alive[number] <= 0;
-	return target_has_ended(target);
-}
-
-/* Looking for frozen targets reads files, so it is done only for a result. */
-static void update_states(struct capture *capture, bool check_frozen)
+static void handle_events(struct capture *capture, enum urgency urgency)
 {
 	struct tracer *tracer = &capture->tracer;
 
-	capture->states_checked_ns = monotonic_ns();
-	array_for_each(target, &tracer->scope->targets) {
-		uint32_t number = target_number(tracer->scope, target);
-		enum target_state state = capture->states[number];
+	watch_collect(&capture->watch, urgency);
 
-		if (state == TARGET_ENDED)
-			continue;
-		if (has_ended(capture, target, number))
-			state = TARGET_ENDED;
-		else if (check_frozen)
-			state = target_is_frozen(tracer->scope, target) ? TARGET_FROZEN
-									: TARGET_RUNNING;
-		if (state == capture->states[number])
-			continue;
-		capture->states[number] = state;
-		stream_put(tracer->stream, RECORD_TARGET_STATE, trace_now(tracer),
-			   (&(struct target_state_record){ number, state }));
+	uint64_t batch_ns = loader_now_ns(&tracer->loader);
+	const struct event *end, *event = pump_take(tracer->pump, &end);
+
+	if (tracer->stacks)
+		stacks_begin_batch(tracer->stacks);
+	for (; event < end; event = event_next(event)) {
+		watch_handle(&capture->watch, event);
+		moves_handle(tracer, event);
+		/* A call can return long after its tag has ended. */
+		if (event->type == EVENT_CELL)
+			free_cells_if_ended(capture,
+					    ((const struct cell_event *)event)->key.target);
 		array_for_each(probe, &capture->probes)
-			if (state == TARGET_ENDED && probe->type->target_ended)
-				probe->type->target_ended(probe->state, number);
+			probe->type->handle(probe->state, event);
 	}
+	if (tracer->stacks)
+		stacks_end_batch(tracer->stacks, batch_ns);
+	watch_decide(&capture->watch, urgency);
 }
 
-void capture_poll(struct capture *capture)
+static int flush(struct capture *capture, struct error *err)
 {
-	handle_events(capture);
-	if (monotonic_ns() - capture->states_checked_ns >= CAPTURE_POLL_NS / 2)
-		update_states(capture, false);
+	int more = 1;
+
+	capture->upkeep_ns = monotonic_ns();
+	for (bool is_first = true; more > 0; is_first = false) {
+		more = histograms_flush(&capture->tracer, is_first, err);
+		handle_events(capture, DECIDE_WHEN_SURE);
+	}
+	return more;
+}
+
+int capture_poll(struct capture *capture, struct error *err)
+{
+	bool needs_upkeep = monotonic_ns() - capture->upkeep_ns >= UPKEEP_NS;
+
+	handle_events(capture, DECIDE_WHEN_SURE);
+	if (needs_upkeep || monotonic_ns() - capture->states_checked_ns >= CAPTURE_POLL_NS / 2) {
+		capture->states_checked_ns = monotonic_ns();
+		roster_update(&capture->roster, needs_upkeep ? UPDATE_NAMESPACES : UPDATE_ENDED);
+	}
+	return needs_upkeep ? moves_check(&capture->tracer, err) ?: flush(capture, err) : 0;
 }
 
 bool capture_all_targets_ended(const struct capture *capture)
 {
-	for (size_t number = 1; number <= capture->tracer.scope->targets.count; number++)
-		if (capture->states[number] != TARGET_ENDED)
-			return false;
-	return true;
-}
-
-static int flush_probes(struct capture *capture, struct error *err)
-{
-	handle_events(capture);
-	array_for_each(probe, &capture->probes) {
-		for (int more = probe->type->flush != NULL; more;) {
-			more = probe->type->flush(probe->state, err);
-			if (more < 0)
-				return more;
-			handle_events(capture);
-		}
-	}
-	return 0;
+	return !capture->roster.selected_count &&
+	       !selection_waits(capture->tracer.scope->selection);
 }
 
 static void report_losses(struct capture *capture)
 {
-	for (int cause = 0; cause < LOSS_COUNT; cause++) {
-		uint64_t total = capture->tracer.loader.bpf->bss->losses[cause];
+	struct tracer *tracer = &capture->tracer;
 
-		trace_loss(&capture->tracer, loss_causes[cause],
-			   total - capture->reported_losses[cause]);
+	for (int cause = 0; cause < LOSS_COUNT; cause++) {
+		uint64_t total = tracer->loader.bpf->bss->losses[cause];
+
+		trace_loss(tracer, loss_causes[cause], total - capture->reported_losses[cause]);
 		capture->reported_losses[cause] = total;
 	}
+	trace_loss(tracer, "held_too_long", tracer->routes.overflowed);
+	tracer->routes.overflowed = 0;
 }
 
 int capture_end_interval(struct capture *capture, bool is_last, struct error *err)
 {
 	struct tracer *tracer = &capture->tracer;
-	int result;
+	enum urgency urgency = is_last ? DECIDE_ALL : DECIDE_FOR_INTERVAL;
+	int result = moves_check(tracer, err);
 
-	update_states(capture, true);
-	array_for_each(probe, &capture->probes) {
-		result = probe->type->pause ? probe->type->pause(probe->state, is_last, err) : 0;
-		if (result < 0)
-			return result;
-	}
+	/* First, since what is in flight cannot wait for its cgroup to be named. */
+	if (table_count(&capture->watch.undecided))
+		handle_events(capture, urgency);
+	roster_update(&capture->roster, UPDATE_ALL);
+	array_for_each(probe, &capture->probes)
+		if (!result && probe->type->pause)
+			result = probe->type->pause(probe->state, is_last, err);
 	if (is_last)
 		tracer->loader.bpf->bss->tracing = false;
 
 	uint64_t end_ns = trace_now(tracer);
 
-	result = flush_probes(capture, err);
+	result = result ?: flush(capture, err);
 	if (result < 0)
 		return result;
+	handle_events(capture, urgency);
 	array_for_each(probe, &capture->probes)
 		if (probe->type->summarize)
 			probe->type->summarize(probe->state, is_last);
@@ -271,5 +267,5 @@ void capture_adopt_children(struct capture *capture, bool adopt)
 	array_for_each(target, &scope->targets)
 		if (target->kind == SELECT_PROGRAM)
 			capture->tracer.loader.bpf->bss->adopting_target =
-				adopt ? target_number(scope, target) : NO_TARGET;
+				adopt ? target_tag(scope, target) : NO_TARGET;
 }

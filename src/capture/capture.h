@@ -12,22 +12,23 @@ enum probe_kind {
 };
 
 struct capture_options {
-	bool probes[PROBE_COUNT];
 	uint64_t ring_size; /* 0: what the probes ask for */
 	uint64_t map_size;
+	enum split split;
+	bool probes[PROBE_COUNT];
 	bool show_libbpf_log;
 
-	uint64_t sample_hz;
-	bool user_only;
-	bool kernel_only;
-
 	/* For every probe that takes stacks. */
+	ARRAY(char *) debug_directories;
 	enum unwind_mode unwind_mode;
 	bool want_lines;
-	ARRAY(char *) debug_directories;
 
-	bool errors_only;
+	bool user_only;
+	bool kernel_only;
+	uint64_t sample_hz;
+
 	uint64_t slower_than_ns; /* 0: no call is listed */
+	bool errors_only;
 	bool choose_calls;
 	bool chosen_calls[ABI_COUNT][MAX_CHOSEN_CALL];
 };
@@ -35,14 +36,14 @@ struct capture_options {
 struct capture;
 
 /* When this returns, the probes are live. The arguments must outlive the capture. */
-struct capture *capture_start(const struct scope *scope, const struct capture_options *options,
+struct capture *capture_start(struct scope *scope, const struct capture_options *options,
 			      struct stream *stream, struct error *err);
 void capture_free(struct capture *capture);
 
 /* Readable when capture_poll() has work. Call that every CAPTURE_POLL_NS in any case. */
 int capture_fd(const struct capture *capture);
 #define CAPTURE_POLL_NS 100000000
-void capture_poll(struct capture *capture);
+int capture_poll(struct capture *capture, struct error *err);
 bool capture_all_targets_ended(const struct capture *capture);
 
 /* Writes all that belongs to the interval, then the record that closes it. */

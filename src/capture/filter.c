@@ -1,10 +1,14 @@
 #include "capture/filter.h"
 
+#include <bpf/bpf.h>
 #include <bpf/btf.h>
 
 #include "base/cleanup.h"
 #include "base/parse.h"
 #include "bpf/events.h"
+
+/* For cgroups that wait for a name, and containers that are left out. */
+#define SPARE_ENTRIES 4096
 
 DEFINE_CLEANUP(struct btf *, btf__free)
 
@@ -31,56 +35,77 @@ static int subsystem_of(const struct cgroup_mount *mount)
 	return -1;
 }
 
-/* The index of the target's hierarchy among those in use, or their count. */
-static uint32_t space_of(const struct loader *loader, const struct target *target)
+/* The index of the hierarchy among those in use, or their count. */
+static uint32_t space_of(const struct loader *loader, const struct cgroup_mount *mount)
 {
 	const struct probes__rodata *settings = loader->bpf->rodata;
 	uint32_t space = 0;
 
 	while (space < settings->hierarchy_count &&
-	       settings->hierarchies[space].id != target->cgroup.mount->hierarchy)
+	       settings->hierarchies[space].id != mount->hierarchy)
 		space++;
 	return space;
+}
+
+static int use_hierarchy(struct loader *loader, const struct cgroup_mount *mount, struct error *err)
+{
+	struct probes__rodata *settings = loader->bpf->rodata;
+
+	if (space_of(loader, mount) < settings->hierarchy_count)
+		return 0;
+	if (settings->hierarchy_count == MAX_HIERARCHIES)
+		return error_set(
+			err, -E2BIG,
+			"the cgroups are in more than %d hierarchies; name them in the same one",
+			MAX_HIERARCHIES);
+	settings->hierarchies[settings->hierarchy_count++] =
+		(struct hierarchy_setting){ mount->hierarchy, subsystem_of(mount) };
+	return 0;
 }
 
 int filter_configure(struct loader *loader, const struct scope *scope, struct error *err)
 {
 	struct probes__rodata *settings = loader->bpf->rodata;
+	size_t entries = scope->targets.count + 1;
+	int result = 0;
 
+	if (scope_watches(scope)) {
+		/* The second is for a container that has no cgroup of its own in the first. */
+		result = use_hierarchy(loader, scope->watched.mount, err)
+				 ?: use_hierarchy(loader, scope->layout.mounts.items, err);
+		settings->watched_id = scope->watched.id;
+		settings->may_have_namespace_targets = true;
+		entries += scope->selection->max_targets + SPARE_ENTRIES;
+		loader_enable(loader, "watch_");
+	}
 	array_for_each(target, &scope->targets) {
 		settings->has_pid_targets |= target_matches_by_pid(target);
-		settings->has_pidns_targets |= target->kind == SELECT_PIDNS;
-		if (!target_matches_by_cgroup(target) ||
-		    space_of(loader, target) < settings->hierarchy_count)
-			continue;
-		if (settings->hierarchy_count == MAX_HIERARCHIES)
-			return error_set(
-				err, -E2BIG,
-				"the cgroups are in more than %d hierarchies; name them in the same one",
-				MAX_HIERARCHIES);
-		settings->hierarchies[settings->hierarchy_count++] =
-			(struct hierarchy_setting){ target->cgroup.mount->hierarchy,
-						    subsystem_of(target->cgroup.mount) };
+		settings->may_have_namespace_targets |= target_matches_by_namespace(target);
+		if (target->kind == SELECT_HOST)
+			settings->host_target = target_tag(scope, target);
+		if (target_matches_by_cgroup(target))
+			result = result ?: use_hierarchy(loader, target->cgroup.mount, err);
 	}
+	settings->comm_filter = scope->selection->comm_filter;
+	settings->hides_tracer = scope->hides_tracer;
+	settings->has_exceptions = scope->hides_tracer || scope->selection->comm_filter.starts;
+	bpf_map__set_max_entries(loader->bpf->maps.scope_targets, entries);
 	loader_enable(loader, "scope_");
+	loader_enable(loader, "move_");
 	if (settings->has_pid_targets)
 		loader_enable(loader, "pid_");
-	return 0;
+	return result;
 }
 
-static int install(struct loader *loader, const struct target *target, uint32_t number)
+struct scope_key filter_key_of(const struct loader *loader, const struct target *target)
 {
-	struct scope_key key = { target->namespaces[NAMESPACE_PID].ino, SCOPE_KEY_PIDNS };
-
-	if (target->kind == SELECT_PROGRAM)
-		return 0;
-	if (target->kind == SELECT_PID)
-		return bpf_map__update_elem(loader->bpf->maps.scope_pids, &target->pid,
-					    sizeof(target->pid), &number, sizeof(number), BPF_ANY);
 	if (target_matches_by_cgroup(target))
-		key = (struct scope_key){ target->cgroup.id, space_of(loader, target) };
-	return bpf_map__update_elem(loader->bpf->maps.scope_targets, &key, sizeof(key), &number,
-				    sizeof(number), BPF_ANY);
+		return (struct scope_key){ target->cgroup.id,
+					   space_of(loader, target->cgroup.mount) };
+	if (target_matches_by_namespace(target))
+		return (struct scope_key){ target->namespaces[target->namespace_kind].ino,
+					   SCOPE_KEY_NAMESPACE };
+	return (struct scope_key){};
 }
 
 static int depth_of(const char *path)
@@ -92,19 +117,48 @@ static int depth_of(const char *path)
 	return depth;
 }
 
-int filter_install(struct loader *loader, const struct scope *scope, struct error *err)
+static void forget_verdicts(struct loader *loader)
 {
-	array_for_each(target, &scope->targets) {
-		if (target_matches_by_cgroup(target) &&
-		    depth_of(target->cgroup.path) > MAX_CGROUP_DEPTH)
-			return error_set(
-				err, -E2BIG,
-				"%s is nested deeper than the limit of %d; trace a cgroup above it",
-				target->name, MAX_CGROUP_DEPTH);
-		if (install(loader, target, target_number(scope, target)) < 0)
-			return error_from_errno(err, "cannot tell the kernel of %s", target->name);
-	}
-	return 0;
+	__atomic_add_fetch(&loader->bpf->bss->verdict_salt, SALT_STEP, __ATOMIC_SEQ_CST);
+}
+
+int filter_add(struct loader *loader, const struct target *target, uint32_t tag)
+{
+	struct scope_key key = filter_key_of(loader, target);
+
+	if (target->kind == SELECT_PROGRAM || target->kind == SELECT_HOST)
+		return 0;
+	if (target->kind == SELECT_PID)
+		return bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.pid_targets), &target->pid,
+					   &tag, BPF_ANY);
+	if (!key.id || (target_matches_by_cgroup(target) &&
+			(key.space == loader->bpf->rodata->hierarchy_count ||
+			 depth_of(target->cgroup.path) > MAX_CGROUP_DEPTH)))
+		return -E2BIG;
+
+	int result = bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.scope_targets), &key, &tag,
+					 BPF_ANY);
+
+	if (target_matches_by_namespace(target))
+		loader->bpf->bss->target_namespace_kinds |= 1 << target->namespace_kind;
+	forget_verdicts(loader);
+	return result;
+}
+
+uint32_t filter_entry(const struct loader *loader, struct scope_key key)
+{
+	uint32_t entry = 0;
+
+	bpf_map_lookup_elem(bpf_map__fd(loader->bpf->maps.scope_targets), &key, &entry);
+	return entry;
+}
+
+void filter_remove(struct loader *loader, struct scope_key key, uint32_t entry)
+{
+	if (filter_entry(loader, key) != entry)
+		return;
+	bpf_map_delete_elem(bpf_map__fd(loader->bpf->maps.scope_targets), &key);
+	forget_verdicts(loader);
 }
 
 int filter_mark_processes(struct loader *loader, struct error *err)

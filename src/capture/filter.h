@@ -6,7 +6,14 @@
 
 /* Before the load. */
 int filter_configure(struct loader *loader, const struct scope *scope, struct error *err);
-/* Before anything is attached: a verdict is never taken back. */
-int filter_install(struct loader *loader, const struct scope *scope, struct error *err);
+
+/* Returns a negative errno if the kernel has no room, or cannot match such a target. */
+int filter_add(struct loader *loader, const struct target *target, uint32_t tag);
+struct scope_key filter_key_of(const struct loader *loader, const struct target *target);
+/* The tag under a key, with its PROVISIONAL_BIT; or 0. */
+uint32_t filter_entry(const struct loader *loader, struct scope_key key);
+/* Removes it unless another has taken its place. */
+void filter_remove(struct loader *loader, struct scope_key key, uint32_t entry);
+
 /* Once forks are followed. */
 int filter_mark_processes(struct loader *loader, struct error *err);

@@ -4,11 +4,14 @@
 #include "capture/capture.h"
 #include "capture/loader.h"
 #include "capture/pump.h"
+#include "capture/routes.h"
 
 struct tracer {
 	const struct scope *scope;
 	const struct capture_options *options;
+	/* The inlet of `routes`. Its records name a target by its tag. */
 	struct stream *stream;
+	struct routes routes;
 	struct loader loader;
 	struct pump *pump;
 	/* Made by the first probe that takes stacks, and shared. */
@@ -37,10 +40,15 @@ static inline void trace_loss(const struct tracer *tracer, const char *cause, ui
 
 static inline struct record_thread record_thread_from(const struct thread_identity *identity)
 {
-	struct record_thread thread = { identity->target, identity->pid, identity->tid,
-					identity->container_pid, "" };
+	struct record_thread thread = { .target = identity->target,
+					.pid = identity->pid,
+					.tid = identity->tid,
+					.container_pid = identity->container_pid,
+					.birth = identity->birth,
+					.cgroup_namespace = identity->cgroup_namespace };
 
 	memcpy(thread.comm, identity->comm, sizeof(thread.comm));
+	memcpy(thread.process_comm, identity->process_comm, sizeof(thread.process_comm));
 	return thread;
 }
 
@@ -56,11 +64,8 @@ struct probe {
 	/* Once its programs are attached, before the trace starts. */
 	int (*start)(void *state, struct error *err);
 	void (*handle)(void *state, const struct event *event);
-	void (*target_ended)(void *state, uint32_t target);
-	/* At the end of an interval: `pause` while the probes are still live, then `flush`. */
+	/* At the end of an interval, while the probes are still live. */
 	int (*pause)(void *state, bool is_last, struct error *err);
-	/* Returns 1 to be called again once the ring has been drained. */
-	int (*flush)(void *state, struct error *err);
 	/* When all of the interval's events have been handled. */
 	void (*summarize)(void *state, bool is_last);
 	void (*release)(void *state);

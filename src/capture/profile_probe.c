@@ -111,7 +111,8 @@ static int pause_sampling(void *context, bool is_last, struct error *err)
 static void summarize(void *context, bool is_last)
 {
 	struct profile_state *state = context;
-	uint64_t taken = state->tracer->loader.bpf->bss->samples_taken;
+	uint64_t taken = state->tracer->loader.bpf->bss->samples_taken -
+			 state->tracer->routes.withheld_samples;
 
 	(void)is_last;
 	stream_put(state->tracer->stream, RECORD_SAMPLES_TAKEN, trace_now(state->tracer),

@@ -21,6 +21,8 @@ struct pump {
 	int other_fd;
 	void (*drain_other)(void *context);
 	void *other_context;
+	void (*look)(void *context, const struct event *event);
+	void *look_context;
 
 	int ready_fd;
 	int stop_fd;
@@ -37,6 +39,8 @@ static int enqueue(void *context, void *event, size_t size)
 {
 	struct pump *pump = context;
 
+	if (pump->look)
+		pump->look(pump->look_context, event);
 	memcpy(array_extend(&pump->waiting, size), event, size);
 	return pump->waiting.count < pump->waiting_limit ? 0 : -ENOBUFS;
 }
@@ -90,6 +94,13 @@ void pump_also_drain(struct pump *pump, int fd, void (*drain)(void *context), vo
 	pump->other_context = context;
 }
 
+void pump_also_show(struct pump *pump, void (*look)(void *context, const struct event *event),
+		    void *context)
+{
+	pump->look = look;
+	pump->look_context = context;
+}
+
 int pump_start(struct pump *pump, struct error *err)
 {
 	errno = pthread_create(&pump->thread, NULL, run, pump);
@@ -97,14 +108,20 @@ int pump_start(struct pump *pump, struct error *err)
 	return pump->is_running ? 0 : error_from_errno(err, "cannot start a thread");
 }
 
+void pump_stop(struct pump *pump)
+{
+	if (!pump || !pump->is_running)
+		return;
+	eventfd_write(pump->stop_fd, 1);
+	pthread_join(pump->thread, NULL);
+	pump->is_running = false;
+}
+
 void pump_free(struct pump *pump)
 {
 	if (!pump)
 		return;
-	if (pump->is_running) {
-		eventfd_write(pump->stop_fd, 1);
-		pthread_join(pump->thread, NULL);
-	}
+	pump_stop(pump);
 	ring_buffer__free(pump->ring);
 	close_at(&pump->ready_fd);
 	close_at(&pump->stop_fd);

@@ -12,7 +12,11 @@ struct pump;
 struct pump *pump_new(int ring_fd, struct error *err);
 /* Another buffer to empty whenever `fd` is readable. Before pump_start(). */
 void pump_also_drain(struct pump *pump, int fd, void (*drain)(void *context), void *context);
+/* Shows each event to `look` as soon as it is drained, on any thread. Before pump_start(). */
+void pump_also_show(struct pump *pump, void (*look)(void *context, const struct event *event),
+		    void *context);
 int pump_start(struct pump *pump, struct error *err);
+void pump_stop(struct pump *pump);
 void pump_free(struct pump *pump);
 
 /* Readable when events are waiting. */

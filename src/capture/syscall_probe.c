@@ -1,11 +1,8 @@
 /* The user-space half of bpf/syscall.bpf.c. */
-#include <sys/param.h>
-
 #include "base/cleanup.h"
+#include "capture/histograms.h"
 #include "capture/stacks/stacks.h"
 #include "capture/syscall_names.h"
-
-#define DEFAULT_CELLS 131072
 
 struct syscall_state {
 	struct tracer *tracer;
@@ -29,17 +26,8 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	}
 	bpf->rodata->choose_calls = options->choose_calls;
 	memcpy(bpf->rodata->chosen_calls, options->chosen_calls, sizeof(options->chosen_calls));
-
-	uint32_t cells = options->map_size ?: DEFAULT_CELLS;
-	uint32_t quick_cells = MIN(libbpf_num_possible_cpus(), HISTOGRAM_SHARDS) << QUICK_CELL_BITS;
-
-	loader_enable(&tracer->loader, "histogram_");
-	bpf->rodata->has_quick_cells = cells > 2 * quick_cells;
-	if (bpf->rodata->has_quick_cells) {
-		bpf_map__set_max_entries(bpf->maps.histogram_quick, quick_cells);
-		cells -= quick_cells;
-	}
-	return bpf_map__set_max_entries(bpf->maps.histogram_cells, cells);
+	histograms_enable(tracer);
+	return 0;
 }
 
 static int start(void *context, struct error *err)
@@ -59,13 +47,15 @@ static char *error_name(int error)
 
 static void put_calls(struct tracer *tracer, const struct cell_event *event)
 {
-	const union cell_key *key = &event->key;
-	struct calls_record record = { .target = key->target,
+	const struct cell_key *key = &event->key;
+	struct calls_record record = { .thread = record_thread_from(&event->thread),
 				       .first_bucket = key->band * BAND_BUCKETS,
-				       .denied = key->denied,
+				       .denied = (key->flags & CELL_DENIED) != 0,
+				       .named_ns = trace_time(tracer, event->named_ns),
 				       .total_ns = event->cell.total_ns,
 				       .max_ns = event->cell.max_ns };
-	cleanup_free char *name = syscall_name(key->abi, key->number);
+	cleanup_free char *name =
+		syscall_name(key->flags & CELL_COMPAT ? ABI_COMPAT : ABI_NATIVE, key->number);
 	cleanup_free char *error = error_name(key->error);
 
 	memcpy(record.counts, event->cell.counts, sizeof(record.counts));
@@ -110,13 +100,6 @@ static void handle(void *context, const struct event *event)
 		put_slow_call(state->tracer, (const void *)event);
 }
 
-static void target_ended(void *context, uint32_t target)
-{
-	struct syscall_state *state = context;
-
-	state->bpf->bss->target_ended[target] = true;
-}
-
 static void put_call_in_flight(void *tracer, const void *call)
 {
 	put_open_call(tracer, call, false);
@@ -127,16 +110,8 @@ static int list_calls_in_flight(void *context, bool is_last, struct error *err)
 	struct syscall_state *state = context;
 
 	(void)is_last;
-	state->bpf->bss->flush_round++;
 	return loader_iterate(state->bpf->progs.syscall_list_open, sizeof(struct open_call),
 			      put_call_in_flight, state->tracer, err);
-}
-
-static int flush(void *context, struct error *err)
-{
-	struct syscall_state *state = context;
-
-	return loader_run(state->bpf->progs.histogram_flush, err);
 }
 
 static void summarize(void *context, bool is_last)
@@ -156,8 +131,6 @@ const struct probe syscall_probe = {
 	.configure = configure,
 	.start = start,
 	.handle = handle,
-	.target_ended = target_ended,
 	.pause = list_calls_in_flight,
-	.flush = flush,
 	.summarize = summarize,
 };

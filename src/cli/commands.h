@@ -27,7 +27,8 @@ enum option_group {
 struct request {
 	const struct command *command;
 	bool wants_help;
-	ARRAY(struct selector) selectors;
+	struct selection selection;
+	enum grouping grouping;
 	char **program;	      /* or NULL */
 	uint64_t duration_ns; /* 0: no limit */
 	uint64_t interval_ns; /* 0: one result */

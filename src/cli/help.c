@@ -3,7 +3,7 @@
 #include "cli/formats.h"
 #include "cli/options.h"
 
-#define HELP_COLUMN 28
+#define HELP_COLUMN 30
 #define TRACE_SYNOPSIS "[SCOPE] [OPTIONS] [-- PROGRAM ARGS...]"
 
 void help_print_overview(FILE *file)

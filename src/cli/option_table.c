@@ -9,11 +9,13 @@
 #include "capture/syscall_names.h"
 #include "cli/formats.h"
 #include "cli/options.h"
+#include "scope/comm_filter.h"
 
 /* The kernel's clock event fires no faster. */
 #define MAX_SAMPLE_HZ 100000
 #define MIN_INTERVAL_NS (10 * NS_PER_MS)
 #define MAX_MAP_SIZE (1 << 24)
+#define MAX_WATCHED_TARGETS 65536
 
 static int expect_count(const char *value, uint64_t max, uint64_t *count, struct error *err)
 {
@@ -49,26 +51,72 @@ static int apply_to_each(struct request *request, char *list, struct error *err,
 
 static int add_selector(struct request *request, enum selector_kind kind, const char *value)
 {
-	*array_add(&request->selectors) = (struct selector){ kind, must_copy_string(value) };
+	*array_add(&request->selection.selectors) =
+		(struct selector){ kind, must_copy_string(value) };
 	return 0;
 }
 
-static int add_container(struct request *request, char *value, struct error *err)
+#define DEFINE_SELECTOR(name, kind)                                              \
+	static int name(struct request *request, char *value, struct error *err) \
+	{                                                                        \
+		(void)err;                                                       \
+		return add_selector(request, kind, value);                       \
+	}
+
+DEFINE_SELECTOR(add_container, SELECT_CONTAINER)
+DEFINE_SELECTOR(add_cgroup, SELECT_CGROUP)
+DEFINE_SELECTOR(add_pidns, SELECT_PIDNS)
+DEFINE_SELECTOR(add_namespace, SELECT_NAMESPACE)
+DEFINE_SELECTOR(add_pod, SELECT_POD)
+DEFINE_SELECTOR(add_label, SELECT_LABEL)
+DEFINE_SELECTOR(add_image, SELECT_IMAGE)
+
+static int add_excluded(struct request *request, char *value, struct error *err)
 {
 	(void)err;
-	return add_selector(request, SELECT_CONTAINER, value);
+	*array_add(&request->selection.excluded) = must_copy_string(value);
+	return 0;
 }
 
-static int add_cgroup(struct request *request, char *value, struct error *err)
+static int add_comm(struct request *request, char *value, struct error *err)
 {
-	(void)err;
-	return add_selector(request, SELECT_CGROUP, value);
+	return comm_filter_add(&request->selection.comm_filter, value, err);
 }
 
-static int add_pidns(struct request *request, char *value, struct error *err)
+static int set_under(struct request *request, char *value, struct error *err)
 {
 	(void)err;
-	return add_selector(request, SELECT_PIDNS, value);
+	free(request->selection.under);
+	request->selection.under = must_copy_string(value);
+	return 0;
+}
+
+static int set_max_targets(struct request *request, char *value, struct error *err)
+{
+	return expect_count(value, MAX_WATCHED_TARGETS, &request->selection.max_targets, err);
+}
+
+static int set_grouping(struct request *request, char *value, struct error *err)
+{
+	static const struct {
+		const char *name;
+		enum split split;
+	} groupings[] = {
+		[BY_CONTAINER] = { "container", SPLIT_NONE },
+		[BY_POD] = { "pod", SPLIT_NONE },
+		[BY_PROCESS] = { "process", SPLIT_PROCESS },
+		[BY_THREAD] = { "thread", SPLIT_THREAD },
+		[BY_CGROUP_NAMESPACE] = { "cgroupns", SPLIT_CGROUP_NAMESPACE },
+	};
+
+	for (size_t by = 0; by < COUNT_OF(groupings); by++) {
+		if (strcasecmp(value, groupings[by].name) == 0) {
+			request->grouping = by;
+			request->capture.split = groupings[by].split;
+			return 0;
+		}
+	}
+	return error_set(err, -EINVAL, "expected container, pod, process, thread or cgroupns");
 }
 
 static int add_pid(struct request *request, char *value, struct error *err)
@@ -212,13 +260,35 @@ const struct option_spec option_specs[] = {
 	  .apply = add_cgroup },
 	{ OPTIONS_SCOPE, 0, "pidns", "INODE|PATH", "a pid namespace and those nested in it",
 	  .apply = add_pidns },
+	{ OPTIONS_SCOPE, 0, "ns", "PATH", "a namespace of any kind, as nsenter takes it",
+	  .apply = add_namespace },
 	{ OPTIONS_SCOPE, 'p', "pid", "PID,...", "a process, its threads and the children it starts",
 	  .apply = add_pids },
+	{ OPTIONS_SCOPE, 0, "pod", "[NAMESPACE/]NAME", "containers of matching pods, now or later",
+	  .apply = add_pod },
+	{ OPTIONS_SCOPE, 0, "label", "KEY[=VALUE]", "containers with this label, now or later",
+	  .apply = add_label },
+	{ OPTIONS_SCOPE, 0, "image", "NAME", "containers of this image, now or later",
+	  .apply = add_image },
+	{ OPTIONS_SCOPE, 'a', "all", NULL, "every container, now or later", FLAG(selection.all) },
+	{ OPTIONS_SCOPE, 0, "host", NULL, "every container, and the rest as \"host\"",
+	  FLAG(selection.host) },
+	{ OPTIONS_SCOPE, 0, "wait", NULL, "wait for what is not there yet, and follow restarts",
+	  FLAG(selection.wait) },
+	{ OPTIONS_SCOPE, 0, "exclude", "PATTERN", "leave out containers with such a name",
+	  .apply = add_excluded },
+	{ OPTIONS_SCOPE, 0, "comm", "PATTERN", "only threads with such a name", .apply = add_comm },
+	{ OPTIONS_SCOPE, 0, "under", "CGROUP", "look for containers only below this cgroup",
+	  .apply = set_under },
 
 	{ OPTIONS_TRACE, 'd', "duration", "TIME",
 	  "stop after 10, 0.5, 500ms, 2m (default: at Ctrl-C)", .apply = set_duration },
 	{ OPTIONS_TRACE, 'i', "interval", "TIME", "print a result for each interval",
 	  .apply = set_interval },
+	{ OPTIONS_TRACE, 0, "by", "GROUP", "container (default), pod, process, thread or cgroupns",
+	  .apply = set_grouping },
+	{ OPTIONS_TRACE, 0, "max-targets", "N", "how many at once (default 4096)",
+	  .apply = set_max_targets },
 	{ OPTIONS_TRACE, 0, "ring-size", "SIZE", "size of the kernel's ring buffer, such as 8M",
 	  .apply = set_ring_size },
 	{ OPTIONS_TRACE, 0, "verbose", NULL, "show libbpf's log, for a bug report",

@@ -82,6 +82,13 @@ static int check_together(struct request *request, struct error *err)
 	if (request->capture.user_only && request->capture.kernel_only)
 		return error_set(err, -EINVAL,
 				 "--user-only and --kernel-only leave nothing; give one of them");
+	if (request->selection.under && !selection_watches(&request->selection))
+		return error_set(
+			err, -EINVAL,
+			"--under narrows --all, --wait, --pod, --label or --image; to trace a cgroup, use --cgroup");
+	if (request->selection.under && request->selection.host)
+		return error_set(err, -EINVAL,
+				 "--host is the whole machine; leave out --under, or use --all");
 	if (!request->has_format && request->output_path &&
 	    format_of_path(request->command, request->output_path, &request->format, err) < 0)
 		return -EINVAL;
@@ -99,6 +106,7 @@ int options_parse(struct request *request, int argc, char **argv, struct error *
 	int word = 1, code;
 
 	request->capture.sample_hz = DEFAULT_SAMPLE_HZ;
+	request->selection.max_targets = MAX_TARGETS;
 	opterr = 0;
 	optind = 0;
 	for (;
@@ -129,9 +137,7 @@ int options_parse(struct request *request, int argc, char **argv, struct error *
 
 void request_release(struct request *request)
 {
-	array_for_each(selector, &request->selectors)
-		free(selector->text);
-	array_free(&request->selectors);
+	selection_release(&request->selection);
 	array_for_each(directory, &request->capture.debug_directories)
 		free(*directory);
 	array_free(&request->capture.debug_directories);

@@ -8,12 +8,10 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "capture/checks.h"
+#include "cli/announce.h"
 #include "cli/destination.h"
 #include "cli/program.h"
-#include "scope/containers.h"
-#include "view/text.h"
-
-#define MAX_ANNOUNCED_TARGETS 20
+#include "scope/own_container.h"
 
 struct run {
 	struct request *request;
@@ -98,44 +96,6 @@ static void consume(void *context, const struct record *record)
 	}
 }
 
-static void announce(const struct run *run)
-{
-	const struct request *request = run->request;
-	const struct scope *scope = &run->scope;
-	bool traces_program = scope->targets.items[0].kind == SELECT_PROGRAM;
-	struct output output = output_for(stderr, request);
-	cleanup_free char *line = NULL;
-	size_t size;
-
-	/* In one piece, since scripts wait for it. */
-	output.file = must(open_memstream(&line, &size));
-	fputs("Tracing ", output.file);
-	for (size_t i = 0; i < MIN(scope->targets.count, MAX_ANNOUNCED_TARGETS); i++) {
-		const struct target *target = &scope->targets.items[i];
-
-		fputs(i ? ", " : "", output.file);
-		print_untrusted(&output, target->name);
-		if (target->kind == SELECT_PID)
-			fprintf(output.file, " (pid %d)", target->pid);
-		if (target->is_everything)
-			fputs(" (which holds every process here)", output.file);
-	}
-	if (scope->targets.count > MAX_ANNOUNCED_TARGETS)
-		fprintf(output.file, " and %zu more", scope->targets.count - MAX_ANNOUNCED_TARGETS);
-	if (request->duration_ns)
-		fprintf(output.file, " for %s",
-			format_duration(request->duration_ns, output.unicode).text);
-	if (request->program && !traces_program) {
-		fputs(" while ", output.file);
-		print_untrusted(&output, request->program[0]);
-		fputs(" runs untraced", output.file);
-	}
-	fputs(request->program || request->duration_ns ? ".\n" : ". Ctrl-C ends the trace.\n",
-	      output.file);
-	fclose(output.file);
-	fputs(line, stderr);
-}
-
 static void read_signals(struct run *run)
 {
 	struct signalfd_siginfo received;
@@ -158,7 +118,7 @@ static void wait_for_work(struct run *run, uint64_t deadline_ns)
 	run->destination.is_closed |= sources[0].revents != 0;
 	if (sources[1].revents)
 		read_signals(run);
-	capture_poll(run->capture);
+	run->has_failed |= capture_poll(run->capture, run->err) < 0;
 }
 
 static bool is_over(struct run *run, uint64_t end_ns)
@@ -237,8 +197,10 @@ static int refuse_without_scope(const struct request *request, struct error *err
 {
 	cleanup(containers_release) struct containers containers = {};
 
-	error_format(err, "%s needs a scope: --container, --cgroup, --pidns, --pid or -- PROGRAM.",
-		     request->command->name);
+	error_format(
+		err,
+		"%s needs a scope: --container, --pod, --all, --cgroup, --pid, -- PROGRAM or another that --help lists.",
+		request->command->name);
 	containers_discover(&containers);
 	containers_append_list(&containers, err);
 	return STATUS_USAGE;
@@ -248,17 +210,19 @@ int run_trace(struct request *request, struct error *err)
 {
 	cleanup(release_run) struct run run = { .request = request, .err = err, .signal_fd = -1 };
 	int failure = request->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
+	struct selection *selection = &request->selection;
+	bool has_scope = selection->selectors.count || selection->all || selection->host;
 
-	if (!request->selectors.count && !request->program)
+	if (!has_scope && !request->program && !is_in_container())
 		return refuse_without_scope(request, err);
-	if (!request->selectors.count)
-		*array_add(&request->selectors) =
+	if (!has_scope && request->program)
+		*array_add(&selection->selectors) =
 			(struct selector){ SELECT_PROGRAM, must_copy_string(request->program[0]) };
+	run.trace.groups.by = request->grouping;
 	request->capture.probes[request->command->probe] = true;
 	run.stream = (struct stream){ .consume = consume, .consumer = &run };
 	if (prepare_process(&run) < 0 || checks_require_access(err) < 0 ||
-	    scope_resolve(&run.scope, request->selectors.items, request->selectors.count, err) <
-		    0 ||
+	    scope_resolve(&run.scope, selection, err) < 0 ||
 	    destination_open(&run.destination, request, err) < 0)
 		return failure;
 	run.capture = capture_start(&run.scope, &request->capture, &run.stream, err);
@@ -267,7 +231,7 @@ int run_trace(struct request *request, struct error *err)
 
 	uint64_t start_ns = monotonic_ns();
 
-	announce(&run);
+	announce_trace(request, &run.scope);
 	if (request->program)
 		return trace_program(&run, start_ns);
 	if (destination_claim(&run.destination, err) < 0)

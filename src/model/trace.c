@@ -6,52 +6,76 @@ static bool add_target(struct trace *trace, const struct record *record)
 {
 	const struct target_record *facts = record_body(record);
 
-	if (facts->target != trace->targets.count + 1)
+	if (!facts->target || facts->target > trace->sources.count + 1)
 		return false;
+	if (facts->target > trace->sources.count)
+		array_add(&trace->sources);
 
-	struct traced_target *target = array_add(&trace->targets);
+	struct traced_target *target = &trace->sources.items[facts->target - 1];
 
+	target->restarts += target->facts.target != 0;
 	target->facts = *facts;
+	target->state = TARGET_RUNNING;
+	target->has_been_shown_ended = false;
 	for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
-		target->strings[i] = must_copy_string(record_string(record, i));
+		target_set_string(target, i, record_string(record, i));
 	return true;
 }
 
-/* The body of each of these starts with the target's number. */
 static bool apply_to_target(struct trace *trace, const struct record *record)
 {
 	uint32_t number = *(const uint32_t *)record_body(record);
 
-	if (!number || number > trace->targets.count)
+	if (!number || number > trace->sources.count)
 		return false;
 
-	struct traced_target *target = &trace->targets.items[number - 1];
+	struct traced_target *source = &trace->sources.items[number - 1];
 	const struct target_state_record *change = record_body(record);
 
-	switch (record->type) {
-	case RECORD_TARGET_STATE:
-		if (change->state > TARGET_ENDED)
-			return false;
-		target->state = change->state;
-		return true;
-	case RECORD_ADVICE:
-		tally_add(&target->advice, record_string(record, 0), 1);
-		return true;
-	case RECORD_CALLS:
-		syscalls_add_calls(&target->syscalls, record);
-		return true;
-	case RECORD_OPEN_CALL:
-		syscalls_add_open_call(&target->syscalls, record);
-		return true;
-	default:
-		if (!code_has_frames(&trace->code, record))
-			return false;
-		if (record->type == RECORD_SLOW_CALL)
-			slow_calls_add(&target->slow_calls, record);
-		else
-			profile_add_sample(&target->profile, record);
-		return true;
+	if (record_has_thread(record))
+		return target_add_record(groups_find(&trace->groups, source, record), &trace->code,
+					 record);
+	if (record->type == RECORD_ADVICE)
+		tally_add(&source->advice, record_string(record, 0), 1);
+	else if (change->state <= TARGET_ENDED)
+		source->state = change->state;
+	else
+		return false;
+	return true;
+}
+
+static int compare_shown(const void *left, const void *right)
+{
+	const struct traced_target *a = left, *b = right;
+
+	return compare_numbers(a->facts.target, b->facts.target) ?: compare_numbers(a->member.pid, b->member.pid) ?:
+		compare_numbers(a->member.tid, b->member.tid) ?: strcmp(a->strings[TARGET_NAME], b->strings[TARGET_NAME]);
+}
+
+/* A target with no group is shown itself, so that it can say why it is empty. */
+static void choose_shown(struct trace *trace)
+{
+	trace->targets.count = 0;
+	array_for_each(source, &trace->sources) {
+		bool is_past = trace->start.is_open_ended && source->has_been_shown_ended &&
+			       !source->has_records;
+
+		target_finish(source);
+		if (!is_past && !groups_absorb(&trace->groups, source))
+			*array_add(&trace->targets) = *source;
+		source->has_been_shown_ended = source->state == TARGET_ENDED;
 	}
+	table_for_each(struct traced_target, group, &trace->groups.by_key) {
+		const struct traced_target *source = &trace->sources.items[group->facts.target - 1];
+
+		target_finish(group);
+		if (group->container) {
+			group->container = source->strings[TARGET_NAME];
+			group->state = source->state;
+		}
+		*array_add(&trace->targets) = *group;
+	}
+	array_sort(&trace->targets, compare_shown);
 }
 
 static bool end_interval(struct trace *trace, const struct record *record)
@@ -60,10 +84,7 @@ static bool end_interval(struct trace *trace, const struct record *record)
 		return false;
 	trace->to_ns = record->time_ns;
 	trace->is_last_interval = ((const struct interval_record *)record_body(record))->is_last;
-	array_for_each(target, &trace->targets) {
-		syscalls_finish(&target->syscalls);
-		slow_calls_finish(&target->slow_calls);
-	}
+	choose_shown(trace);
 	return true;
 }
 
@@ -94,15 +115,8 @@ static bool apply(struct trace *trace, const struct record *record)
 		return code_add_name(&trace->code, record);
 	case RECORD_SOURCE:
 		return code_add_source(&trace->code, record);
-	case RECORD_TARGET_STATE:
-	case RECORD_ADVICE:
-	case RECORD_CALLS:
-	case RECORD_OPEN_CALL:
-	case RECORD_SAMPLE:
-	case RECORD_SLOW_CALL:
-		return apply_to_target(trace, record);
 	default:
-		return true;
+		return !record_has_target(record) || apply_to_target(trace, record);
 	}
 }
 
@@ -118,20 +132,18 @@ void trace_next_interval(struct trace *trace)
 	trace->from_ns = trace->to_ns;
 	trace->samples_taken = 0;
 	table_clear(&trace->lost);
-	array_for_each(target, &trace->targets) {
-		table_clear(&target->advice);
-		syscalls_clear(&target->syscalls);
-		slow_calls_clear(&target->slow_calls);
-		profile_clear(&target->profile);
-	}
+	trace->targets.count = 0;
+	groups_clear(&trace->groups);
+	array_for_each(source, &trace->sources)
+		target_clear_results(source);
 }
 
 void trace_release(struct trace *trace)
 {
 	trace_next_interval(trace);
-	array_for_each(target, &trace->targets)
-		for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
-			free(target->strings[i]);
+	array_for_each(source, &trace->sources)
+		target_release_all(source);
+	array_free(&trace->sources);
 	array_free(&trace->targets);
 	code_release(&trace->code);
 }

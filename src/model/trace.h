@@ -1,25 +1,18 @@
 /* What the records say of the current interval. */
 #pragma once
 
-#include "model/profile.h"
-#include "model/slow_calls.h"
-#include "model/syscalls.h"
-
-struct traced_target {
-	char *strings[TARGET_STRING_COUNT]; /* "" where one does not apply */
-	struct target_record facts;
-	enum target_state state;
-	struct table advice; /* the keys are the sentences */
-	struct syscalls syscalls;
-	struct slow_calls slow_calls;
-	struct profile profile;
-};
+#include "model/groups.h"
 
 struct trace {
 	struct start_record start;
 	/* Of the interval, since the start of the trace. */
 	uint64_t from_ns, to_ns;
 	bool is_last_interval;
+	/* The targets of the stream, by number. */
+	ARRAY(struct traced_target) sources;
+	struct groups groups;
+	/* What to show, once the interval has ended: copies of sources and groups, which own
+	 * nothing. */
 	ARRAY(struct traced_target) targets;
 	struct code code;
 	struct table lost; /* a tally */

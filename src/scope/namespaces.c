@@ -32,76 +32,114 @@ void namespaces_of_process(pid_t pid, struct namespace_id namespaces[NAMESPACE_C
 		namespaces[kind] = namespace_of_process(pid, kind);
 }
 
+struct namespace_id namespace_of_fd(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) < 0 ? (struct namespace_id){}
+				      : (struct namespace_id){ status.st_dev, status.st_ino };
+}
+
 /* Its process 1; or any other, since that of the tracer's own namespace may be out of reach. */
-static pid_t find_member(uint64_t inode, bool *is_init)
+static pid_t find_member(enum namespace_kind kind, uint64_t inode, bool *is_best)
 {
 	cleanup_dir DIR *processes = opendir("/proc");
 	pid_t member = 0;
 
-	*is_init = false;
-	for (struct dirent *entry; processes && !*is_init && (entry = readdir(processes));) {
+	*is_best = false;
+	for (struct dirent *entry;
+	     inode && processes && !*is_best && (entry = readdir(processes));) {
 		pid_t pid = strtol(entry->d_name, NULL, 10);
 
-		if (pid > 0 && namespace_of_process(pid, NAMESPACE_PID).ino == inode) {
+		if (pid > 0 && namespace_of_process(pid, kind).ino == inode) {
 			member = pid;
-			*is_init = proc_status_number(pid, "NSpid") == 1;
+			*is_best = kind != NAMESPACE_PID || proc_status_number(pid, "NSpid") == 1;
 		}
 	}
 	return member;
 }
 
-static int inode_of_path(const char *path, uint64_t *inode, struct error *err)
+bool namespace_has_process(enum namespace_kind kind, uint64_t inode)
 {
+	bool is_best;
+
+	return find_member(kind, inode, &is_best);
+}
+
+static int open_path(const char *path, bool wants_pid, enum namespace_kind *kind, struct error *err)
+{
+	static const int types[NAMESPACE_COUNT] = {
+		[NAMESPACE_PID] = CLONE_NEWPID,	  [NAMESPACE_CGROUP] = CLONE_NEWCGROUP,
+		[NAMESPACE_MNT] = CLONE_NEWNS,	  [NAMESPACE_NET] = CLONE_NEWNET,
+		[NAMESPACE_IPC] = CLONE_NEWIPC,	  [NAMESPACE_UTS] = CLONE_NEWUTS,
+		[NAMESPACE_USER] = CLONE_NEWUSER, [NAMESPACE_TIME] = CLONE_NEWTIME,
+	};
+	const char *example = wants_pid ? "/proc/PID/ns/pid" : "/proc/PID/ns/net";
 	cleanup_fd int handle = file_open(O_PATH, "%s", path);
 	struct statfs filesystem;
-	struct stat status;
 
-	if (handle < 0 || fstatfs(handle, &filesystem) < 0 || fstat(handle, &status) < 0)
-		return error_from_errno(
-			err,
-			"--pidns takes an inode number or a file such as /proc/PID/ns/pid, and cannot open %s",
-			path);
+	if (handle < 0 || fstatfs(handle, &filesystem) < 0)
+		return error_from_errno(err, "%s a file such as %s, and cannot open %s",
+					wants_pid ? "--pidns takes an inode number or"
+						  : "--ns takes",
+					example, path);
 
 	cleanup_fd int fd = filesystem.f_type == NSFS_MAGIC
 				    ? file_open(O_RDONLY, "/proc/self/fd/%d", handle)
 				    : -1;
 
-	if (fd < 0 || ioctl(fd, NS_GET_NSTYPE) != CLONE_NEWPID)
-		return error_set(err, -EINVAL,
-				 "%s is not a pid namespace; give a file such as /proc/PID/ns/pid",
-				 path);
-	*inode = status.st_ino;
-	return 0;
+	for (*kind = 0; fd >= 0 && *kind < (wants_pid ? NAMESPACE_PID + 1 : NAMESPACE_COUNT);
+	     ++*kind)
+		if (ioctl(fd, NS_GET_NSTYPE) == types[*kind])
+			return take_fd(&fd);
+	return error_set(err, -EINVAL, "%s is not a %snamespace; give a file such as %s", path,
+			 wants_pid ? "pid " : "", example);
 }
 
-static bool parse_inode(const char *text, uint64_t *inode)
+static bool parse_inode(const char *text, bool wants_pid, enum namespace_kind *kind,
+			uint64_t *inode)
 {
-	int length = 0;
+	*kind = NAMESPACE_PID;
+	if (wants_pid && parse_count(text, 0, UINT64_MAX, inode))
+		return true;
+	for (; *kind < (wants_pid ? NAMESPACE_PID + 1 : NAMESPACE_COUNT); ++*kind) {
+		const char *rest = after_prefix(text, namespace_names[*kind]);
+		int length = 0;
 
-	return parse_count(text, 0, UINT64_MAX, inode) ||
-	       (sscanf(text, "pid:[%" SCNu64 "]%n", inode, &length) == 1 && length &&
-		!text[length]);
+		if (rest && sscanf(rest, ":[%" SCNu64 "]%n", inode, &length) == 1 && length &&
+		    !rest[length])
+			return true;
+	}
+	return false;
 }
 
-int pidns_open(const char *text, struct namespace_id *id, pid_t *init, struct error *err)
+int namespace_open(struct opened_namespace *opened, const char *text, bool wants_pid,
+		   struct error *err)
 {
+	cleanup_fd int fd = -1;
 	uint64_t inode = 0;
-	int result = parse_inode(text, &inode) ? 0 : inode_of_path(text, &inode, err);
+	bool is_best;
 
-	if (result < 0)
-		return result;
+	if (!parse_inode(text, wants_pid, &opened->kind, &inode)) {
+		fd = open_path(text, wants_pid, &opened->kind, err);
+		if (fd < 0)
+			return fd;
+		inode = namespace_of_fd(fd).ino;
+	}
 
-	bool is_init = false;
-	pid_t member = inode ? find_member(inode, &is_init) : 0;
-	cleanup_fd int fd = member ? file_open(O_RDONLY, "/proc/%d/ns/pid", member) : -1;
-	struct stat status;
+	const char *kind = namespace_names[opened->kind];
+	pid_t member = find_member(opened->kind, inode, &is_best);
 
-	if (fd < 0 || fstat(fd, &status) < 0 || status.st_ino != inode)
+	if (fd < 0 && member)
+		fd = file_open(O_RDONLY, "/proc/%d/ns/%s", member, kind);
+	/* An empty namespace can be entered later, unless it is a pid namespace. */
+	if (fd < 0 || namespace_of_fd(fd).ino != inode ||
+	    (!member && opened->kind == NAMESPACE_PID))
 		return error_set(err, -ESRCH,
-				 "no process is in pid namespace %" PRIu64
-				 "; `lsns -t pid` lists those in use",
-				 inode);
-	*id = (struct namespace_id){ status.st_dev, status.st_ino };
-	*init = is_init ? member : 0;
-	return take_fd(&fd);
+				 "no process is in %s namespace %" PRIu64
+				 "; `lsns -t %s` lists those in use",
+				 kind, inode, kind);
+	opened->member = is_best ? member : 0;
+	opened->fd = take_fd(&fd);
+	return 0;
 }

@@ -9,8 +9,16 @@
 /* Leaves zeros for what cannot be read. */
 void namespaces_of_process(pid_t pid, struct namespace_id namespaces[NAMESPACE_COUNT]);
 
-/*
- * Opens the pid namespace that `text` names: an inode number, "pid:[INODE]" or a path. Returns a
- * descriptor, which keeps its inode number from being used again, and finds its first process.
- */
-int pidns_open(const char *text, struct namespace_id *id, pid_t *init, struct error *err);
+struct namespace_id namespace_of_fd(int fd);
+bool namespace_has_process(enum namespace_kind kind, uint64_t inode);
+
+struct opened_namespace {
+	int fd;
+	enum namespace_kind kind;
+	/* For a pid namespace its first process, else any process in it; or 0. */
+	pid_t member;
+};
+
+/* Opens the namespace that `text` names: a path, "KIND:[INODE]" or, if `wants_pid`, an inode. */
+int namespace_open(struct opened_namespace *opened, const char *text, bool wants_pid,
+		   struct error *err);

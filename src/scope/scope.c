@@ -2,230 +2,211 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
-#include <sys/syscall.h>
 
 #include "base/cleanup.h"
-#include "base/proc.h"
-#include "bpf/events.h"
-#include "scope/containers.h"
-#include "scope/namespaces.h"
-
-static void target_release(struct target *target)
-{
-	free(target->id);
-	free(target->name);
-	free(target->image);
-	cgroup_close(&target->cgroup);
-	close_at(&target->pidns_fd);
-	close_at(&target->init_pidfd);
-}
-
-static int watch_init(struct target *target, struct error *err)
-{
-	target->init_pidfd = syscall(SYS_pidfd_open, target->pid, 0);
-	if (target->init_pidfd < 0)
-		return error_from_errno(err, "cannot follow the first process of %s", target->name);
-	return 0;
-}
-
-static int resolve_container(struct scope *scope, struct target *target,
-			     const struct containers *containers, const char *text,
-			     struct error *err)
-{
-	const struct container *container = containers_find(containers, text, err);
-
-	if (!container)
-		return -ENOENT;
-	target->id = must_copy_string(container->id);
-	target->name = must_copy_string(container->name);
-	target->runtime = container->runtime;
-	target->image = container->image ? must_copy_string(container->image) : NULL;
-	target->pid = container->pid;
-	return container_open_cgroup(containers, container, &scope->layout, NULL, &target->cgroup,
-				     err)
-		       ?: watch_init(target, err);
-}
-
-static int resolve_cgroup(struct scope *scope, struct target *target, const char *text,
-			  struct error *err)
-{
-	int result = cgroup_open(&target->cgroup, &scope->layout, text, err);
-
-	if (result < 0)
-		return result;
-
-	const struct cgroup_mount *mount = target->cgroup.mount;
-
-	target->id =
-		must_format("%d:%s:%s", mount->hierarchy, mount->controllers, target->cgroup.path);
-	target->name = must_copy_string(target->cgroup.path);
-	target->pid = cgroup_any_process(&target->cgroup);
-	target->is_everything = cgroup_is_root(&target->cgroup);
-	return 0;
-}
-
-static int resolve_pidns(struct target *target, const char *text, struct error *err)
-{
-	struct namespace_id *id = &target->namespaces[NAMESPACE_PID], own[NAMESPACE_COUNT];
-
-	target->pidns_fd = pidns_open(text, id, &target->pid, err);
-	if (target->pidns_fd < 0)
-		return target->pidns_fd;
-	namespaces_of_process(getpid(), own);
-	target->id = must_format("pid:[%" PRIu64 "]", id->ino);
-	target->name = must_copy_string(target->id);
-	target->is_everything = id->ino == own[NAMESPACE_PID].ino;
-	return target->pid ? watch_init(target, err) : 0;
-}
-
-static int resolve_pid(struct target *target, const char *text, struct error *err)
-{
-	pid_t pid = strtol(text, NULL, 10);
-	long process = proc_status_number(pid, "Tgid");
-	struct proc_stat stat;
-
-	if (!proc_read_stat(pid, &stat) || stat.is_dead)
-		return error_set(
-			err, -ESRCH,
-			"no process has pid %d; give the pid that `ps` shows here, not the one inside a container",
-			pid);
-	if (stat.is_kernel_thread)
-		return error_set(err, -EINVAL, "pid %d is a kernel thread; give a program's pid",
-				 pid);
-	if (process != pid)
-		return error_set(err, -EINVAL, "%d is a thread of process %ld; use --pid %ld", pid,
-				 process, process);
-	target->id = must_format("%d", pid);
-	target->name = must_copy_string(stat.comm);
-	target->pid = pid;
-	return 0;
-}
-
-static int resolve(struct scope *scope, struct target *target, const struct containers *containers,
-		   const char *text, struct error *err)
-{
-	switch (target->kind) {
-	case SELECT_CONTAINER:
-		return resolve_container(scope, target, containers, text, err);
-	case SELECT_CGROUP:
-		return resolve_cgroup(scope, target, text, err);
-	case SELECT_PIDNS:
-		return resolve_pidns(target, text, err);
-	case SELECT_PID:
-		return resolve_pid(target, text, err);
-	case SELECT_PROGRAM:
-		target->id = must_copy_string(text);
-		target->name = must_copy_string(basename(text));
-	}
-	return 0;
-}
-
-static void describe_surroundings(struct scope *scope, struct target *target)
-{
-	/* A program starts where the tracer is. */
-	pid_t pid = target->kind == SELECT_PROGRAM ? getpid() : target->pid;
-	struct namespace_id pidns = target->namespaces[NAMESPACE_PID];
-
-	if (!pid)
-		return;
-	namespaces_of_process(pid, target->namespaces);
-	if (target->kind == SELECT_PIDNS)
-		target->namespaces[NAMESPACE_PID] = pidns;
-	if (!target_matches_by_cgroup(target))
-		cgroup_open_of_process(&target->cgroup, &scope->layout, pid);
-}
+#include "scope/own_container.h"
 
 static bool match_alike(const struct target *a, const struct target *b)
 {
 	if (target_matches_by_cgroup(a) && target_matches_by_cgroup(b))
 		return a->cgroup.mount->hierarchy == b->cgroup.mount->hierarchy &&
 		       a->cgroup.id == b->cgroup.id;
+	if (target_matches_by_namespace(a) && target_matches_by_namespace(b))
+		return a->namespaces[a->namespace_kind].ino == b->namespaces[b->namespace_kind].ino;
 	return a->kind == b->kind && strcmp(a->id, b->id) == 0;
 }
 
 /* Takes over `target`. What was named twice is one target, with the container's name. */
-static int add_once(struct scope *scope, struct target *target, struct error *err)
+static void add_once(struct scope *scope, struct target *target)
 {
-	array_for_each(earlier, &scope->targets) {
-		if (!match_alike(earlier, target))
+	struct target *slot = NULL;
+
+	array_for_each(earlier, &scope->targets)
+		if (match_alike(earlier, target))
+			slot = earlier;
+	if (slot && !target->runtime)
+		return;
+	if (slot)
+		target_release(slot);
+	*(slot ?: array_add(&scope->targets)) = *target;
+	*target = target_new(target->kind);
+}
+
+static int resolve_container(struct scope *scope, struct target *target, const char *text,
+			     struct error *err)
+{
+	struct containers *containers = &scope->survey.containers;
+	const struct container *container = containers_find(containers, text, err);
+
+	return container ? target_from_container(target, containers, container, &scope->layout,
+						 NULL, err)
+			 : -ENOENT;
+}
+
+/* Leaves the target without an id if the survey is to find it. */
+static int resolve(struct scope *scope, struct target *target, const char *text, struct error *err)
+{
+	switch (target->kind) {
+	case SELECT_CONTAINER:
+		return scope_watches(scope) ? 0 : resolve_container(scope, target, text, err);
+	case SELECT_CGROUP:
+		return scope->selection->wait
+			       ? 0
+			       : target_from_cgroup(target, &scope->layout, text, err);
+	case SELECT_PIDNS:
+	case SELECT_NAMESPACE:
+		return target_from_namespace(target, &scope->layout, text, err);
+	case SELECT_PID:
+		return target_from_pid(target, &scope->layout, text, err);
+	case SELECT_PROGRAM:
+		target_from_program(target, &scope->layout, text);
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+/* The hierarchy that a cgroup which does not exist yet will be in. */
+static const struct cgroup_mount *mount_of_awaited(const struct cgroup_layout *layout,
+						   const char *text)
+{
+	array_for_each(mount, &layout->mounts) {
+		cleanup_free char *spelling =
+			must_format("%d:%s:", mount->hierarchy, mount->controllers);
+
+		if (path_below(text, mount->directory) ||
+		    strncmp(text, spelling, strlen(spelling)) == 0)
+			return mount;
+	}
+	return layout->mounts.items;
+}
+
+/* On hybrid cgroups some runtimes leave their containers in the daemon's v2 cgroup. */
+static const struct cgroup_mount *mount_to_watch(const struct scope *scope)
+{
+	array_for_each(selector, &scope->selection->selectors)
+		if (selector->kind == SELECT_CGROUP && scope->selection->wait)
+			return mount_of_awaited(&scope->layout, selector->text);
+	array_for_each(mount, &scope->layout.mounts)
+		if (mount->hierarchy != HIERARCHY_V2 && !strstr(mount->controllers, "name="))
+			return mount;
+	return scope->layout.mounts.items;
+}
+
+static int open_watched(struct scope *scope, struct error *err)
+{
+	const struct cgroup_mount *mount = mount_to_watch(scope);
+	const char *under = scope->selection->under;
+
+	if (mount && cgroup_open_path(&scope->watched, &scope->layout, mount, under ?: mount->root))
+		return 0;
+	return cgroup_open(&scope->watched, &scope->layout, under ?: "/", err);
+}
+
+/* A container that runs now may be named by any unique prefix, but only that one. */
+static int spell_out_prefixes(struct scope *scope, struct selection *selection, struct error *err)
+{
+	array_for_each(selector, &selection->selectors) {
+		if (selector->kind != SELECT_CONTAINER)
 			continue;
 
-		int result = 0;
+		struct error cause = {};
+		const struct container *container =
+			containers_find(&scope->survey.containers, selector->text, &cause);
+		bool is_named = false;
 
-		if (earlier->runtime && target->runtime && strcmp(earlier->id, target->id) != 0)
-			result = error_set(
-				err, -EINVAL,
-				"containers %s and %s share cgroup %s, so they cannot be told apart; use --pidns",
-				earlier->name, target->name, target->cgroup.path);
-		target_release(target->runtime ? earlier : target);
-		if (target->runtime)
-			*earlier = *target;
-		return result;
+		array_for_each(other, &scope->survey.containers.all)
+			is_named |= other->pid && selection_names(selector->text, other);
+		if (container && !is_named) {
+			free(selector->text);
+			selector->text = must_copy_string(container->id);
+		} else if (!container && !is_named &&
+			   (!selection_waits(selection) || strstr(cause.message, "ambiguous"))) {
+			return error_set(err, -ENOENT, "%s", cause.message);
+		}
 	}
-	*array_add(&scope->targets) = *target;
 	return 0;
 }
 
-int scope_resolve(struct scope *scope, const struct selector *selectors, size_t count,
-		  struct error *err)
+static int add_running(struct scope *scope, struct error *err)
 {
-	cleanup(containers_release) struct containers containers = {};
-	bool discovered = false;
+	const struct selection *selection = scope->selection;
+	cleanup(targets_release) target_list found = {};
+	struct error refusal = {};
+	size_t selected = 0;
 
-	if (count > MAX_TARGETS)
-		return error_set(err, -E2BIG, "%zu targets are more than the limit of %d", count,
-				 MAX_TARGETS);
-	cgroup_layout_read(&scope->layout);
-	for (const struct selector *selector = selectors; selector < selectors + count;
-	     selector++) {
-		struct target target = { .kind = selector->kind,
-					 .cgroup = NO_CGROUP,
-					 .pidns_fd = -1,
-					 .init_pidfd = -1 };
+	survey_run(&scope->survey, &found, &refusal);
+	if (*refusal.message)
+		return error_set(err, -ENOTUNIQ, "%s%s", refusal.message,
+				 selection->all || selection->host
+					 ? "; or leave it out with --exclude"
+					 : "");
+	array_for_each(target, &found) {
+		selected += target->choice == CHOICE_SELECTED;
+		if (target->choice != CHOICE_NOT_SELECTED)
+			add_once(scope, target);
+	}
+	if (selected || selection_waits(selection) ||
+	    !(selection_has_patterns(selection) || selection_has(selection, SELECT_CONTAINER)))
+		return 0;
+	error_format(err, "no running container matches; add --wait to wait for one.");
+	containers_append_list(&scope->survey.containers, err);
+	return -ENOENT;
+}
 
-		if (selector->kind == SELECT_CONTAINER && !discovered) {
-			containers_discover(&containers);
-			discovered = true;
-		}
+static int add_implied(struct scope *scope, struct error *err)
+{
+	cleanup(target_release) struct target target = target_new(SELECT_HOST);
 
-		int result = resolve(scope, &target, &containers, selector->text, err);
+	if (scope->selection->host) {
+		target.id = must_copy_string("host");
+		target.name = must_copy_string("host");
+	} else if (!scope->selection->all && !scope->selection->selectors.count) {
+		int result = target_from_own_container(&target, &scope->layout, err);
 
-		if (result < 0) {
-			target_release(&target);
-			return result;
-		}
-		describe_surroundings(scope, &target);
-		result = add_once(scope, &target, err);
 		if (result < 0)
 			return result;
+	} else {
+		return 0;
 	}
+	scope->hides_tracer = true;
+	add_once(scope, &target);
 	return 0;
+}
+
+int scope_resolve(struct scope *scope, struct selection *selection, struct error *err)
+{
+	int result = 0;
+
+	*scope = (struct scope){ .selection = selection, .watched = NO_CGROUP };
+	scope->survey = (struct survey){ .selection = selection,
+					 .layout = &scope->layout,
+					 .watched = &scope->watched };
+	if (selection->selectors.count > MAX_TARGETS)
+		return error_set(err, -E2BIG, "%zu targets are more than the limit of %d",
+				 selection->selectors.count, MAX_TARGETS);
+	cgroup_layout_read(&scope->layout);
+	if (selection_has(selection, SELECT_CONTAINER))
+		containers_discover(&scope->survey.containers);
+	if (selection_watches(selection))
+		result = open_watched(scope, err) ?: spell_out_prefixes(scope, selection, err);
+	result = result ?: add_implied(scope, err);
+	array_for_each(selector, &selection->selectors) {
+		cleanup(target_release) struct target target = target_new(selector->kind);
+
+		result = result ?: resolve(scope, &target, selector->text, err);
+		if (!result && target.id)
+			add_once(scope, &target);
+	}
+	return result ?: scope_watches(scope) ? add_running(scope, err) : 0;
 }
 
 void scope_release(struct scope *scope)
 {
-	array_for_each(target, &scope->targets)
-		target_release(target);
-	array_free(&scope->targets);
+	if (!scope->selection)
+		return;
+	targets_release(&scope->targets);
+	survey_release(&scope->survey);
+	cgroup_close(&scope->watched);
 	cgroup_layout_release(&scope->layout);
-}
-
-bool target_has_ended(const struct target *target)
-{
-	if (target->kind == SELECT_CGROUP)
-		return cgroup_is_removed(&target->cgroup);
-	return poll(&(struct pollfd){ .fd = target->init_pidfd, .events = POLLIN }, 1, 0) > 0;
-}
-
-bool target_is_frozen(const struct scope *scope, const struct target *target)
-{
-	if (target_matches_by_cgroup(target) && cgroup_is_frozen(&target->cgroup))
-		return true;
-
-	/* On hybrid cgroups the freezer is in another hierarchy. */
-	pid_t pid =
-		target->kind == SELECT_CGROUP ? cgroup_any_process(&target->cgroup) : target->pid;
-
-	return pid && cgroup_process_is_frozen(&scope->layout, pid);
 }

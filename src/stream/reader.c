@@ -30,6 +30,7 @@ static const struct layout {
 	[RECORD_SAMPLES_TAKEN] = { sizeof(struct samples_taken_record), TAIL_STRINGS },
 	[RECORD_SOURCE] = { sizeof(struct source_record), TAIL_STRINGS },
 	[RECORD_SLOW_CALL] = { sizeof(struct slow_call_record), TAIL_FRAMES },
+	[RECORD_MOVE] = { sizeof(struct move_record), TAIL_STRINGS },
 };
 
 bool record_is_sound(const struct record *record)
@@ -65,4 +66,24 @@ const char *record_string(const struct record *record, size_t index)
 	for (; index && string < end; index--)
 		string += strlen(string) + 1;
 	return string < end ? string : "";
+}
+
+bool record_has_thread(const struct record *record)
+{
+	switch (record->type) {
+	case RECORD_CALLS:
+	case RECORD_OPEN_CALL:
+	case RECORD_SAMPLE:
+	case RECORD_SLOW_CALL:
+	case RECORD_MOVE:
+		return true;
+	default:
+		return false;
+	}
+}
+
+bool record_has_target(const struct record *record)
+{
+	return record_has_thread(record) || record->type == RECORD_TARGET_STATE ||
+	       record->type == RECORD_ADVICE;
 }

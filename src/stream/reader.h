@@ -9,6 +9,11 @@
 /* Whether body and tail fit the type. An unknown type is sound, and its reader skips it. */
 bool record_is_sound(const struct record *record);
 
+/* Whether its body starts with a record_thread. */
+bool record_has_thread(const struct record *record);
+/* Whether its body starts with the number of the target that it tells of. */
+bool record_has_target(const struct record *record);
+
 static inline const void *record_body(const struct record *record)
 {
 	return record + 1;

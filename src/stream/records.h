@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "bpf/buckets.h"
+#include "bpf/namespace_kinds.h"
 
 #define RECORD_MAX_SIZE (1 << 20)
 
@@ -27,6 +28,7 @@ enum record_type {
 	RECORD_SAMPLES_TAKEN,
 	RECORD_SOURCE,
 	RECORD_SLOW_CALL,
+	RECORD_MOVE,
 	RECORD_TYPE_END,
 };
 
@@ -40,18 +42,7 @@ struct record {
 struct start_record {
 	uint64_t realtime_ns;
 	uint64_t sample_hz;
-};
-
-enum namespace_kind {
-	NAMESPACE_PID,
-	NAMESPACE_CGROUP,
-	NAMESPACE_MNT,
-	NAMESPACE_NET,
-	NAMESPACE_IPC,
-	NAMESPACE_UTS,
-	NAMESPACE_USER,
-	NAMESPACE_TIME,
-	NAMESPACE_COUNT,
+	uint64_t is_open_ended; /* targets may come later */
 };
 
 extern const char *const namespace_names[NAMESPACE_COUNT];
@@ -71,7 +62,10 @@ enum target_string {
 	TARGET_STRING_COUNT,
 };
 
-/* Tail: the strings of enum target_string, empty where they do not apply. */
+/*
+ * A second one for the same target means that it was restarted.
+ * Tail: the strings of enum target_string, empty where they do not apply.
+ */
 struct target_record {
 	uint32_t target; /* 1, 2, ... in the order of these records; so are files and frames */
 	uint32_t pid;
@@ -105,22 +99,40 @@ struct advice_record {
 	uint64_t target;
 };
 
-/* More calls for one band of a histogram. Tail: the call's name; the error's name, or "". */
-struct calls_record {
-	uint32_t target;
-	uint16_t first_bucket;
-	uint16_t denied;
-	uint64_t total_ns;
-	uint64_t max_ns;
-	uint64_t counts[BAND_BUCKETS];
-};
-
 struct record_thread {
 	uint32_t target;
 	uint32_t pid;
 	uint32_t tid;
 	uint32_t container_pid;
 	char comm[16];
+	char process_comm[16];
+	uint32_t birth; /* tells apart processes that had the same pid */
+	uint32_t cgroup_namespace;
+};
+
+enum move_kind {
+	MOVE_ENTERED,
+	MOVE_LEFT,
+	MOVE_NAMESPACES,
+	MOVE_KIND_COUNT,
+};
+
+/* At the time that it was noticed. */
+struct move_record {
+	struct record_thread thread;
+	uint64_t kind;
+	uint32_t namespaces[NAMESPACE_COUNT]; /* inodes, after the move */
+};
+
+/* More calls for one band of a histogram. Tail: the call's name; the error's name, or "". */
+struct calls_record {
+	struct record_thread thread; /* only its target, unless the trace was split finer */
+	uint32_t first_bucket;
+	uint32_t denied;
+	uint64_t named_ns; /* when the thread had those names */
+	uint64_t total_ns;
+	uint64_t max_ns;
+	uint64_t counts[BAND_BUCKETS];
 };
 
 /* A call that is in no histogram. Tail: its name. */

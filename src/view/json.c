@@ -87,6 +87,38 @@ static json_t *json_namespaces(const struct namespace_id *namespaces)
 	return object;
 }
 
+void json_add_pids(json_t *object, const struct record_thread *thread)
+{
+	json_add_number(object, "pid", thread->pid);
+	if (thread->tid)
+		json_add_number(object, "tid", thread->tid);
+	json_add_number(object, "container_pid", thread->container_pid);
+}
+
+static json_t *json_moves(const struct traced_target *target)
+{
+	static const char *const kinds[MOVE_KIND_COUNT] = {
+		[MOVE_ENTERED] = "entered", [MOVE_LEFT] = "left", [MOVE_NAMESPACES] = "namespaces"
+	};
+	json_t *array = json_array();
+
+	array_for_each(move, &target->moves) {
+		json_t *object = json_append_object(array);
+
+		json_add(object, "change", json_text(kinds[move->facts.kind]));
+		json_add_number(object, "time_ns", move->time_ns);
+		json_add(object, "comm", json_text(move->facts.thread.comm));
+		json_add_pids(object, &move->facts.thread);
+
+		json_t *inodes = json_add(object, "inodes", json_object());
+
+		for (int kind = 0; kind < NAMESPACE_COUNT; kind++)
+			json_add_number(inodes, namespace_names[kind],
+					move->facts.namespaces[kind]);
+	}
+	return array;
+}
+
 json_t *json_add_target(json_t *result, const struct trace *trace,
 			const struct traced_target *target, bool is_empty)
 {
@@ -102,6 +134,14 @@ json_t *json_add_target(json_t *result, const struct trace *trace,
 	json_add_number(object, "cgroup_id", target->facts.cgroup_id);
 	json_add(object, "namespaces", json_namespaces(target->facts.namespaces));
 	json_add(object, "state", json_text(target_state_name(target->state)));
+	json_add_number(object, "restarts", target->restarts);
+	json_add(object, "moves", json_moves(target));
+	json_add_number(object, "moves_omitted", target->moves_omitted);
+	if (target->container) {
+		json_add(object, "container", json_text(target->container));
+		json_add(object, "comm", json_text(target->member.comm));
+		json_add_pids(object, &target->member);
+	}
 	if (is_empty)
 		json_add(object, "empty", json_text(trace_why_empty(trace, target)));
 

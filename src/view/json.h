@@ -10,6 +10,7 @@
 /* Any bytes as a string; NULL as null. */
 json_t *json_text(const char *bytes);
 void json_add_histogram(json_t *object, const struct histogram *histogram);
+void json_add_pids(json_t *object, const struct record_thread *thread);
 
 /* The keys that every result has. Its "targets" is an empty array. */
 json_t *json_result(const struct trace *trace, const struct output *output);

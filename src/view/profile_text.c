@@ -1,8 +1,9 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
+#include "view/comparison.h"
 #include "view/labels.h"
-#include "view/text.h"
 #include "view/truncation.h"
 
 #define MAX_FUNCTIONS 15
@@ -28,11 +29,13 @@ static int compare_functions(const void *left, const void *right)
 							     strcmp(a->label, b->label);
 }
 
-static void print_functions(const struct output *output, const struct profile *profile,
-			    struct labels *labels)
+typedef ARRAY(struct function) function_list;
+
+/* Most own time first. The caller frees the array. */
+static function_list list_functions(const struct profile *profile, struct labels *labels)
 {
 	cleanup(table_clear) struct table by_label = {};
-	ARRAY(struct function) functions = {};
+	function_list functions = {};
 
 	table_for_each(struct stack_count, stack, &profile->stacks) {
 		const label_list *list = labels_of_stack(labels, stack);
@@ -51,6 +54,13 @@ static void print_functions(const struct output *output, const struct profile *p
 	table_for_each(struct function, function, &by_label)
 		*array_add(&functions) = *function;
 	array_sort(&functions, compare_functions);
+	return functions;
+}
+
+static void print_functions(const struct output *output, const struct profile *profile,
+			    struct labels *labels)
+{
+	function_list functions = list_functions(profile, labels);
 
 	fprintf(output->file, "\n%6s  %6s  FUNCTION\n", "SELF", "TOTAL");
 	for (size_t i = 0; i < MIN(functions.count, MAX_FUNCTIONS) && functions.items[i].self; i++)
@@ -148,12 +158,37 @@ static void print_quality(const struct output *output, const struct trace *trace
 	print_advice(output, target);
 }
 
+static struct compared summarize(const struct trace *trace, const struct traced_target *target,
+				 const struct output *output)
+{
+	cleanup(labels_release) struct labels labels = { .code = &trace->code,
+							 .reserved = "",
+							 .merge_unnamed = true };
+	function_list functions = list_functions(&target->profile, &labels);
+	uint64_t samples = target->profile.samples,
+		 cpu_ns = samples * NS_PER_SECOND / (trace->start.sample_hz ?: 1);
+	char *top = functions.count
+			    ? must_format("%s (%s)", functions.items->label,
+					  format_percent(functions.items->self, samples).text)
+			    : NULL;
+
+	array_free(&functions);
+	return (struct compared){ samples,
+				  { format_count(samples), format_duration(cpu_ns, output->unicode),
+				    format_percent(cpu_ns, trace->to_ns - trace->from_ns) },
+				  top };
+}
+
 void view_profile_text(const struct trace *trace, const struct output *output)
 {
 	cleanup(labels_release) struct labels labels = { .code = &trace->code,
 							 .reserved = "",
 							 .merge_unnamed = true };
 
+	print_comparison(output, trace,
+			 &(struct comparison){ { "SAMPLES", "CPU TIME", "OF A CPU" },
+					       "MOST TIME IN",
+					       summarize });
 	array_for_each(target, &trace->targets) {
 		print_target_heading(output, trace, target, target->profile.samples, "sample");
 		if (!target->profile.samples)
@@ -167,6 +202,8 @@ void view_profile_text(const struct trace *trace, const struct output *output)
 
 void view_profile_notes(const struct trace *trace, const struct output *output)
 {
+	if (!trace->targets.count)
+		fputs("No running container matched.\n", output->file);
 	array_for_each(target, &trace->targets) {
 		print_untrusted(output, target->strings[TARGET_NAME]);
 		fputs(": ", output->file);

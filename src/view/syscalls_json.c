@@ -19,13 +19,6 @@ static json_t *json_calls(const struct syscalls *syscalls)
 	return array;
 }
 
-static void add_pids(json_t *object, const struct record_thread *thread)
-{
-	json_add_number(object, "pid", thread->pid);
-	json_add_number(object, "tid", thread->tid);
-	json_add_number(object, "container_pid", thread->container_pid);
-}
-
 static json_t *json_slow_calls(const struct trace *trace, const struct slow_calls *slow)
 {
 	cleanup(json_frames_release) struct json_frames frames = { .code = &trace->code };
@@ -38,7 +31,7 @@ static json_t *json_slow_calls(const struct trace *trace, const struct slow_call
 		json_add_number(object, "duration_ns", call->facts.duration_ns);
 		json_add_number(object, "end_ns", call->end_ns);
 		json_add(object, "errno", json_text(*call->facts.error ? call->facts.error : NULL));
-		add_pids(object, &call->facts.sample.thread);
+		json_add_pids(object, &call->facts.sample.thread);
 		json_add_stack(object, &frames, call->stack);
 	}
 	return array;
@@ -53,7 +46,7 @@ static json_t *json_waiting(const waiting_calls *calls)
 
 		json_add(object, "name", json_text(call->name));
 		json_add(object, "comm", json_text(call->thread.comm));
-		add_pids(object, &call->thread);
+		json_add_pids(object, &call->thread);
 		json_add_number(object, "age_ns", call->age_ns);
 		json_add(object, "before_trace", json_boolean(call->before_trace));
 	}

@@ -2,8 +2,8 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "view/comparison.h"
 #include "view/labels.h"
-#include "view/text.h"
 
 /* A younger call is just one that the end of the interval happened to cut. */
 #define MIN_WAITING_NS NS_PER_MS
@@ -146,8 +146,31 @@ static void print_waiting(const struct output *output, const char *title,
 	}
 }
 
+static struct compared summarize(const struct trace *trace, const struct traced_target *target,
+				 const struct output *output)
+{
+	syscall_list calls = syscalls_sorted(&target->syscalls);
+	uint64_t total_ns = 0, errors = 0;
+	char *top = calls.count ? must_copy_string(calls.items[0]->name) : NULL;
+
+	(void)trace;
+	array_for_each(call, &calls) {
+		total_ns += (*call)->latency.total_ns;
+		errors += tally_total(&(*call)->errors);
+	}
+	array_free(&calls);
+	return (struct compared){ total_ns,
+				  { format_count(target->syscalls.count),
+				    format_duration(total_ns, output->unicode),
+				    format_count(errors) },
+				  top };
+}
+
 void view_syscalls_text(const struct trace *trace, const struct output *output)
 {
+	print_comparison(
+		output, trace,
+		&(struct comparison){ { "CALLS", "TOTAL", "ERRORS" }, "MOST TIME IN", summarize });
 	array_for_each(target, &trace->targets) {
 		syscall_list calls = syscalls_sorted(&target->syscalls);
 

@@ -90,8 +90,18 @@ static void print_identity(const struct output *output, const struct traced_targ
 	print_style(output, STYLE_BOLD);
 	print_untrusted(output, strings[TARGET_NAME]);
 	print_style(output, STYLE_PLAIN);
-	if (*strings[TARGET_RUNTIME]) {
+	if (target->container) {
+		fprintf(output->file, " (pid %u, %u inside ", target->member.pid,
+			target->member.container_pid);
+		print_untrusted(output, target->container);
+		fputs(")", output->file);
+	} else if (*strings[TARGET_RUNTIME]) {
 		fputs(" (", output->file);
+		if (*strings[TARGET_POD] &&
+		    strcmp(strings[TARGET_POD], strings[TARGET_NAME]) != 0) {
+			print_untrusted(output, strings[TARGET_POD]);
+			fputs(", ", output->file);
+		}
 		if (strcmp(strings[TARGET_ID], strings[TARGET_NAME]) != 0) {
 			print_untrusted(output, short_id);
 			fputs(", ", output->file);
@@ -119,7 +129,7 @@ void print_why_empty(const struct output *output, const struct trace *trace,
 void print_target_heading(const struct output *output, const struct trace *trace,
 			  const struct traced_target *target, uint64_t count, const char *noun)
 {
-	if (trace->from_ns || target != trace->targets.items)
+	if (trace->from_ns || trace->targets.count > 1)
 		fputc('\n', output->file);
 	if (output->has_intervals) {
 		time_t end = (trace->start.realtime_ns + trace->to_ns) / NS_PER_SECOND;
@@ -132,6 +142,9 @@ void print_target_heading(const struct output *output, const struct trace *trace
 	fprintf(output->file, "   %s   %s %s%s",
 		format_duration(trace->to_ns - trace->from_ns, output->unicode).text,
 		format_count(count).text, noun, plural(count));
+	if (target->restarts)
+		fprintf(output->file, "   %s restart%s", format_count(target->restarts).text,
+			plural(target->restarts));
 	if (target->state != TARGET_RUNNING)
 		fprintf(output->file, "   %s", target_state_name(target->state));
 	fputc('\n', output->file);
@@ -163,6 +176,11 @@ static const char *explain_loss(const char *cause)
 		  "new threads could not be followed, for want of kernel memory" },
 		{ "probe_skipped",
 		  "probe runs were skipped by the kernel; some may have been bystanders'" },
+		{ "cgroup_not_watched",
+		  "new cgroups were not collected at once, so their containers count late or never" },
+		{ "too_many_targets", "containers were left out; raise --max-targets" },
+		{ "unnamed_cgroup", "cgroups were gone before it was known whether they match" },
+		{ "held_too_long", "events overflowed while their cgroup waited for a name" },
 		{ "mapping_reports",
 		  "reports of new code were dropped, so some frames have no name" },
 	};

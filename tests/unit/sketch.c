@@ -32,7 +32,7 @@ void sketch_free(struct sketch *sketch)
 
 uint32_t sketch_target(struct sketch *sketch, const char *name)
 {
-	struct target_record target = { .target = sketch->trace.targets.count + 1 };
+	struct target_record target = { .target = sketch->trace.sources.count + 1 };
 
 	stream_put(&sketch->stream, RECORD_TARGET, 0, &target, "0123456789abcdef", name, "runc");
 	return target.target;
@@ -84,7 +84,7 @@ void sketch_source(struct sketch *sketch, uint32_t frame, const char *inlined, c
 void sketch_calls(struct sketch *sketch, const char *name, const char *error, uint64_t count,
 		  uint64_t duration_ns)
 {
-	struct calls_record calls = { .target = 1,
+	struct calls_record calls = { .thread.target = 1,
 				      .first_bucket = bucket_of(duration_ns),
 				      .total_ns = count * duration_ns,
 				      .max_ns = duration_ns,

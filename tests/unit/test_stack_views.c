@@ -114,7 +114,7 @@ TEST(stacks_may_be_weighed_in_nanoseconds)
 	uint32_t frame = sketch_frame(sketch, FRAME_USER, 0, 0, "sleep");
 
 	sketch_samples(sketch, 1, (struct sketched_stack){ FRAMES(frame) });
-	((struct stack_count *)table_first(&sketch->trace.targets.items->profile.stacks))->count =
+	((struct stack_count *)table_first(&sketch->trace.sources.items->profile.stacks))->count =
 		1ULL << 35;
 	assert_box(sketch_show(sketch, view_waiting_svg), "user", "sleep\n34.4 s, 100.0%");
 

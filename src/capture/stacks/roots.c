@@ -45,7 +45,8 @@ static struct root *open_root(struct roots *roots, uint32_t tid)
 
 void roots_assign(struct roots *roots, struct process *process, uint64_t time_ns)
 {
-	uint32_t *last = &roots->last_of_target[process->target];
+	uint32_t *last = table_find_or_add(&roots->last_of_target, &process->target,
+					   sizeof(process->target), sizeof(*last));
 	struct root *root = roots_find(roots, process->root);
 
 	if (!root) {
@@ -72,4 +73,7 @@ void roots_sweep(struct roots *roots, uint64_t time_ns)
 			     table_find(&roots->by_number, &root->number, sizeof(root->number)));
 		table_remove(&roots->by_place, root);
 	}
+	table_for_each(uint32_t, last, &roots->last_of_target)
+		if (!roots_find(roots, *last))
+			table_remove(&roots->last_of_target, last);
 }

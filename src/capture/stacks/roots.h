@@ -23,7 +23,7 @@ struct roots {
 	struct table by_number; /* to pointers into `by_place` */
 	uint32_t last_number;
 	/* Stands in for a process that was gone before it was seen. */
-	uint32_t last_of_target[MAX_TARGETS + 1];
+	struct table last_of_target; /* to a root's number */
 };
 
 /* Sets `process->root`, to 0 if nothing is known, and keeps that root for now. */

@@ -92,12 +92,11 @@ int stacks_start(struct stacks *stacks, struct error *err)
 	/* A program starts as a copy of the tracer, and with its root. */
 	array_for_each(target, &tracer->scope->targets)
 		if (target->kind == SELECT_PROGRAM)
-			meet_process(stacks,
-				     &(struct thread_identity){
-					     .pid = getpid(),
-					     .tid = getpid(),
-					     .container_pid = getpid(),
-					     .target = target_number(tracer->scope, target) });
+			meet_process(stacks, &(struct thread_identity){
+						     .pid = getpid(),
+						     .tid = getpid(),
+						     .container_pid = getpid(),
+						     .target = target_tag(tracer->scope, target) });
 	return loader_iterate(tracer->loader.bpf->progs.scope_list_threads,
 			      sizeof(struct thread_identity), meet_process, stacks, err);
 }

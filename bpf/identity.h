@@ -1,0 +1,89 @@
+/* Who a task is: its pids as the tracer sees them, its names and its namespaces. */
+#pragma once
+
+#include "bpf/ring.h"
+
+extern __u32 tracer_pid_level;
+extern __u64 tracer_pidns;
+
+/* The struct pid has one number for each namespace from the machine's down to the task's own. */
+static __always_inline struct upid *pid_at_level(struct pid *pid, __u32 level)
+{
+	return (void *)pid + bpf_core_field_offset(pid->numbers) +
+	       level * bpf_core_type_size(struct upid);
+}
+
+static __always_inline __u32 pid_for_tracer(struct pid *pid)
+{
+	struct upid *number = pid_at_level(pid, tracer_pid_level);
+
+	if (BPF_CORE_READ(pid, level) < tracer_pid_level ||
+	    (__u64)BPF_CORE_READ(number, ns) != tracer_pidns)
+		return 0;
+	return BPF_CORE_READ(number, nr);
+}
+
+static __always_inline struct pid_namespace *pid_namespace_of(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *own = pid_at_level(pid, BPF_CORE_READ(pid, level));
+
+	return BPF_CORE_READ(own, ns);
+}
+
+/* 0 for a kind that the kernel is built without, and in a task that has almost exited. */
+#define proxied_inode(task, field)                              \
+	(bpf_core_field_exists(struct nsproxy, field)           \
+		 ? BPF_CORE_READ(task, nsproxy, field, ns.inum) \
+		 : 0)
+
+static __always_inline __u32 namespace_inode(struct task_struct *task, enum namespace_kind kind)
+{
+	struct pid_namespace *pids;
+
+	switch (kind) {
+	case NAMESPACE_PID:
+		pids = pid_namespace_of(task);
+		return BPF_CORE_READ(pids, ns.inum);
+	case NAMESPACE_CGROUP:
+		return proxied_inode(task, cgroup_ns);
+	case NAMESPACE_MNT:
+		return proxied_inode(task, mnt_ns);
+	case NAMESPACE_NET:
+		return proxied_inode(task, net_ns);
+	case NAMESPACE_IPC:
+		return proxied_inode(task, ipc_ns);
+	case NAMESPACE_UTS:
+		return proxied_inode(task, uts_ns);
+	case NAMESPACE_TIME:
+		return proxied_inode(task, time_ns);
+	default:
+		return BPF_CORE_READ(task, real_cred, user_ns, ns.inum);
+	}
+}
+
+static __always_inline void identify_thread(struct thread_identity *thread,
+					    struct task_struct *task, __u32 target)
+{
+	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
+	struct pid *process = BPF_CORE_READ(leader, thread_pid);
+	struct upid *own = pid_at_level(process, BPF_CORE_READ(process, level));
+
+	*thread = (struct thread_identity){ .target = target };
+	thread->pid = pid_for_tracer(process);
+	thread->tid = pid_for_tracer(BPF_CORE_READ(task, thread_pid));
+	thread->container_pid = BPF_CORE_READ(own, nr);
+	thread->birth = BPF_CORE_READ(leader, start_time);
+	thread->cgroup_namespace = namespace_inode(task, NAMESPACE_CGROUP);
+	BPF_CORE_READ_STR_INTO(&thread->comm, task, comm);
+	BPF_CORE_READ_STR_INTO(&thread->process_comm, leader, comm);
+}
+
+/* A global function takes no kernel pointer, and the verifier does not let one be cast. */
+static __always_inline __u64 address_of(const void *pointer)
+{
+	__u64 address;
+
+	bpf_probe_read_kernel(&address, sizeof(address), &pointer);
+	return address;
+}

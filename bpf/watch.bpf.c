@@ -1,0 +1,153 @@
+/*
+ * Catches containers that start during the trace. The kernel cannot tell one from a service, so
+ * a cgroup that a process enters gets a tag at once, and user space decides later whose it is.
+ * The watched hierarchy is the first.
+ */
+#include "bpf/scope.h"
+
+/* Only what is below this cgroup is watched. */
+const volatile __u64 watched_id = 0;
+
+extern __u32 tracer_mount_namespace;
+__u64 last_tag = 0;
+
+static __always_inline __u32 *entry_of(__u64 id)
+{
+	return bpf_map_lookup_elem(&scope_targets, &(struct scope_key){ .id = id });
+}
+
+struct description {
+	struct cgroup **ancestors;
+	struct cgroup_entered_event *event;
+	__u32 is_below_watched;
+};
+
+static long describe_level(__u32 level, struct description *description)
+{
+	struct cgroup_entered_event *event = description->event;
+	__u64 length = event->path_length, index = level;
+	struct cgroup *ancestor;
+
+	bpf_probe_read_kernel(&ancestor, sizeof(ancestor), &description->ancestors[level]);
+
+	__u64 id = BPF_CORE_READ(ancestor, kn, id);
+
+	barrier_var(index);
+	barrier_var(length);
+	if (index >= MAX_WATCHED_DEPTH)
+		return 1;
+	event->ancestors[index] = id;
+	if (description->is_below_watched && length < CGROUP_PATH_SIZE) {
+		event->path[length] = '/';
+		event->path_length +=
+			bpf_probe_read_kernel_str(event->path + length + 1, CGROUP_NAME_SIZE - 1,
+						  BPF_CORE_READ(ancestor, kn, name));
+	}
+	if (id == watched_id)
+		description->is_below_watched = true;
+	return 0;
+}
+
+__noinline int watch_collect(__u64 cgroup_address)
+{
+	struct cgroup *cgroup = (void *)cgroup_address;
+	struct scope_key key = { .id = BPF_CORE_READ(cgroup, kn, id) };
+	__u32 level = BPF_CORE_READ(cgroup, level);
+
+	if (level >= MAX_WATCHED_DEPTH || entry_of(key.id))
+		return 0;
+
+	struct cgroup_entered_event *event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
+
+	if (!event) {
+		count_loss(LOSS_CGROUP_NOT_WATCHED);
+		return 0;
+	}
+
+	struct description description = {
+		(void *)cgroup + bpf_core_field_offset(cgroup->ancestors), event, false
+	};
+
+	event->cgroup = (struct cgroup_event){ .header = { EVENT_CGROUP_ENTERED, sizeof(*event),
+							   bpf_ktime_get_ns() } };
+	event->level = level;
+	event->path_length = 0;
+	bpf_loop(level + 1, describe_level, &description, 0);
+	if (!event->path_length) {
+		bpf_ringbuf_discard(event, BPF_RB_NO_WAKEUP);
+		return 0;
+	}
+
+	__u64 tag = __sync_fetch_and_add(&last_tag, 1) + 1;
+	__u32 entry = tag | PROVISIONAL_BIT;
+
+	event->cgroup.tag = tag;
+	if (tag >= IGNORED_TAG || bpf_map_update_elem(&scope_targets, &key, &entry, BPF_NOEXIST)) {
+		if (!entry_of(key.id))
+			count_loss(LOSS_CGROUP_NOT_WATCHED);
+		bpf_ringbuf_discard(event, BPF_RB_NO_WAKEUP);
+		return 0;
+	}
+	__sync_fetch_and_add(&verdict_salt, SALT_STEP);
+	bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
+	return 0;
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int BPF_PROG(watch_attach, struct cgroup *cgroup)
+{
+	if (cgroup->root->hierarchy_id == hierarchies[0].id)
+		watch_collect(address_of(cgroup));
+	return 0;
+}
+
+/* clone3() can put a child straight into another cgroup. */
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(watch_fork, struct task_struct *parent, struct task_struct *child)
+{
+	__u64 parent_id, child_id;
+	struct cgroup *cgroup = cgroup_in(child->cgroups, 0, &child_id);
+
+	cgroup_in(parent->cgroups, 0, &parent_id);
+	if (child_id != parent_id)
+		watch_collect(address_of(cgroup));
+	return 0;
+}
+
+static __always_inline void report(enum event_type type, __u32 entry, bool is_isolated)
+{
+	struct cgroup_event event = { { type, sizeof(event), bpf_ktime_get_ns() },
+				      entry & ~PROVISIONAL_BIT,
+				      is_isolated };
+
+	/* If this is lost, the next regular look finds the same. */
+	bpf_ringbuf_output(&ring, &event, sizeof(event), BPF_RB_FORCE_WAKEUP);
+}
+
+/* By the time that a runtime runs the container's program, it has written its state. */
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(watch_exec, struct task_struct *task)
+{
+	__u64 id;
+
+	cgroup_in(task->cgroups, 0, &id);
+
+	__u32 *entry = entry_of(id);
+
+	if (entry && *entry & PROVISIONAL_BIT)
+		report(EVENT_CGROUP_EXEC, *entry,
+		       address_of(pid_namespace_of(task)) != tracer_pidns ||
+			       namespace_inode(task, NAMESPACE_MNT) != tracer_mount_namespace);
+	return 0;
+}
+
+SEC("tp_btf/cgroup_rmdir")
+int BPF_PROG(watch_remove, struct cgroup *cgroup)
+{
+	__u32 *entry =
+		cgroup->root->hierarchy_id == hierarchies[0].id ? entry_of(cgroup->kn->id) : NULL;
+
+	if (entry && *entry & PROVISIONAL_BIT)
+		report(EVENT_CGROUP_REMOVED, *entry, false);
+	return 0;
+}

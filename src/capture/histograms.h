@@ -1,0 +1,11 @@
+/* The user-space half of bpf/histogram.bpf.c, for the probes that keep histograms. */
+#pragma once
+
+#include "capture/probe.h"
+
+/* Before the load. */
+void histograms_enable(struct tracer *tracer);
+/* Call it again, with `is_first` unset and the ring drained, while it returns 1. */
+int histograms_flush(struct tracer *tracer, bool is_first, struct error *err);
+/* Has the kernel free the cells of a tag that has ended, once they are flushed. */
+void histograms_free_cells(struct tracer *tracer, uint32_t tag);

@@ -1,0 +1,47 @@
+/* The targets of a running trace: numbers them, tells the kernel of them, and sees them end. */
+#pragma once
+
+#include "capture/probe.h"
+
+struct member {
+	struct target target;
+	uint32_t tag;
+	uint32_t number; /* in the stream, or ROUTE_NOWHERE */
+	enum target_state state;
+	bool is_installed;
+	/* A namespace that has had a process in it ends with its last one. */
+	bool has_been_inhabited;
+};
+
+struct roster {
+	struct tracer *tracer;
+	struct table members; /* by tag; only those that have not ended */
+	size_t selected_count;
+	/* What a target keeps across restarts, to its number and the tag that it last had. */
+	struct table by_name;
+	uint32_t last_number;
+	uint32_t host_number;
+	uint64_t left_out;
+};
+
+/* Takes over the scope's targets. Before anything is attached. */
+int roster_install(struct roster *roster, struct tracer *tracer, struct scope *scope,
+		   struct error *err);
+/* Once the stream has started. */
+void roster_announce(struct roster *roster);
+void roster_release(struct roster *roster);
+
+/* Takes over a target that was found later. Returns NULL if there is no room for it. */
+const struct member *roster_add(struct roster *roster, struct target *target);
+/* Announces a cgroup that has come and gone, and returns its number. */
+uint32_t roster_add_vanished(struct roster *roster, const char *path, uint64_t cgroup_id);
+void roster_advise(struct roster *roster, const struct member *member, const char *advice);
+
+/* Each costs more than the one before. */
+enum update {
+	UPDATE_ENDED,
+	UPDATE_NAMESPACES,
+	UPDATE_ALL, /* frozen targets too */
+};
+
+void roster_update(struct roster *roster, enum update update);

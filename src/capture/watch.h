@@ -1,0 +1,33 @@
+/* The user-space half of bpf/watch.bpf.c: decides whose each newly entered cgroup is. */
+#pragma once
+
+#include "capture/roster.h"
+#include "capture/scout.h"
+
+struct watch {
+	struct tracer *tracer;
+	struct roster *roster;
+	struct scout *scout;	/* NULL if nothing is watched */
+	struct table undecided; /* by tag */
+	/* Taken from the scout, and waiting for the events that came before them. */
+	target_list found;
+	struct error refusal;
+	uint64_t looked_ns;
+};
+
+enum urgency {
+	DECIDE_WHEN_SURE,
+	DECIDE_FOR_INTERVAL,
+	DECIDE_ALL,
+};
+
+/* Before the pump starts. */
+int watch_start(struct watch *watch, struct tracer *tracer, struct roster *roster,
+		struct survey *survey, struct error *err);
+/* After the pump has stopped, and before it is freed. */
+void watch_release(struct watch *watch);
+
+/* In this order, around each batch of events. */
+void watch_collect(struct watch *watch, enum urgency urgency);
+void watch_handle(struct watch *watch, const struct event *event);
+void watch_decide(struct watch *watch, enum urgency urgency);

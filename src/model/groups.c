@@ -1,0 +1,133 @@
+#include "model/groups.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/cleanup.h"
+#include "stream/reader.h"
+
+static struct traced_target *group_named(struct groups *groups, const struct traced_target *source,
+					 const char *key)
+{
+	struct traced_target *group =
+		table_find_or_add(&groups->by_key, key, strlen(key), sizeof(*group));
+	struct traced_target **first =
+		table_find_or_add(&groups->by_source, &source->facts.target,
+				  sizeof(source->facts.target), sizeof(*first));
+
+	*first = *first ?: group;
+	if (group->strings[TARGET_ID])
+		return group;
+	for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
+		target_set_string(group, i, i == TARGET_ID || i == TARGET_NAME ? key : "");
+	group->facts.target = source->facts.target;
+	group->state = source->state;
+	return group;
+}
+
+static struct traced_target *pod_of(struct groups *groups, const struct traced_target *source)
+{
+	struct traced_target *group = group_named(groups, source, source->strings[TARGET_POD]);
+
+	if (!*group->strings[TARGET_POD]) {
+		target_set_string(group, TARGET_POD, source->strings[TARGET_POD]);
+		target_set_string(group, TARGET_RUNTIME, source->strings[TARGET_RUNTIME]);
+	}
+	return group;
+}
+
+static struct traced_target *namespace_of(struct groups *groups, const struct traced_target *source,
+					  uint32_t inode)
+{
+	cleanup_free char *name = must_format("cgroup:[%" PRIu32 "]", inode);
+	struct traced_target *group = group_named(groups, source, name);
+
+	group->facts.namespaces[NAMESPACE_CGROUP] =
+		(struct namespace_id){ source->facts.namespaces[NAMESPACE_CGROUP].dev, inode };
+	return group;
+}
+
+/* It goes by the last name that it was seen with, and has its target's other facts. */
+static struct traced_target *member_of(struct groups *groups, const struct traced_target *source,
+				       const struct record *record)
+{
+	struct record_thread member = *(const struct record_thread *)record_body(record);
+	uint64_t named_ns = record->type == RECORD_CALLS
+				    ? ((const struct calls_record *)record_body(record))->named_ns
+				    : record->time_ns;
+
+	if (groups->by == BY_PROCESS) {
+		member.tid = 0;
+		memcpy(member.comm, member.process_comm, sizeof(member.comm));
+	}
+	member.comm[sizeof(member.comm) - 1] = '\0';
+
+	cleanup_free char *key =
+		must_format("%u %u %u %u", member.target, member.pid, member.tid, member.birth);
+	struct traced_target *group = group_named(groups, source, key);
+
+	if (group->container &&
+	    (named_ns < group->member_named_ns || strcmp(group->member.comm, member.comm) == 0)) {
+		group->member_named_ns = MAX(group->member_named_ns, named_ns);
+		return group;
+	}
+
+	cleanup_free char *id = must_format("%u", member.tid ?: member.pid);
+	cleanup_free char *name = must_format("%s:%s", member.comm, id);
+
+	for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
+		target_set_string(group, i,
+				  i == TARGET_ID     ? id
+				  : i == TARGET_NAME ? name
+						     : source->strings[i]);
+	group->facts = source->facts;
+	group->facts.pid = member.pid;
+	group->member = member;
+	group->member_named_ns = named_ns;
+	group->container = "";
+	return group;
+}
+
+struct traced_target *groups_find(struct groups *groups, struct traced_target *source,
+				  const struct record *record)
+{
+	const struct record_thread *thread = record_body(record);
+
+	switch (groups->by) {
+	case BY_CONTAINER:
+		return source;
+	case BY_POD:
+		return *source->strings[TARGET_POD] ? pod_of(groups, source) : source;
+	case BY_CGROUP_NAMESPACE:
+		return namespace_of(groups, source, thread->cgroup_namespace);
+	default:
+		return member_of(groups, source, record);
+	}
+}
+
+bool groups_absorb(struct groups *groups, const struct traced_target *source)
+{
+	if (groups->by == BY_POD && *source->strings[TARGET_POD])
+		pod_of(groups, source);
+
+	struct traced_target **group =
+		table_find(&groups->by_source, &source->facts.target, sizeof(source->facts.target));
+
+	if (!group)
+		return false;
+	/* It runs while any of its containers does. */
+	(*group)->state = (*group)->facts.target == source->facts.target
+				  ? source->state
+				  : MIN((*group)->state, source->state);
+	table_for_each(uint64_t, count, &source->advice)
+		tally_add(&(*group)->advice, table_key(count), *count);
+	return true;
+}
+
+void groups_clear(struct groups *groups)
+{
+	table_for_each(struct traced_target, group, &groups->by_key)
+		target_release_all(group);
+	table_clear(&groups->by_key);
+	table_clear(&groups->by_source);
+}

@@ -1,0 +1,71 @@
+#include "model/target.h"
+
+#include "stream/reader.h"
+
+static bool add_move(struct traced_target *target, const struct record *record)
+{
+	struct move move = { *(const struct move_record *)record_body(record), record->time_ns };
+
+	move.facts.thread.comm[sizeof(move.facts.thread.comm) - 1] = '\0';
+	if (move.facts.kind >= MOVE_KIND_COUNT)
+		return false;
+	if (target->moves.count < MAX_MOVES)
+		*array_add(&target->moves) = move;
+	else
+		target->moves_omitted++;
+	return true;
+}
+
+bool target_add_record(struct traced_target *target, const struct code *code,
+		       const struct record *record)
+{
+	target->has_records = true;
+	switch (record->type) {
+	case RECORD_MOVE:
+		return add_move(target, record);
+	case RECORD_CALLS:
+		syscalls_add_calls(&target->syscalls, record);
+		return true;
+	case RECORD_OPEN_CALL:
+		syscalls_add_open_call(&target->syscalls, record);
+		return true;
+	default:
+		if (!code_has_frames(code, record))
+			return false;
+		if (record->type == RECORD_SLOW_CALL)
+			slow_calls_add(&target->slow_calls, record);
+		else
+			profile_add_sample(&target->profile, record);
+		return true;
+	}
+}
+
+void target_set_string(struct traced_target *target, enum target_string which, const char *text)
+{
+	free(target->strings[which]);
+	target->strings[which] = must_copy_string(text);
+}
+
+void target_finish(struct traced_target *target)
+{
+	syscalls_finish(&target->syscalls);
+	slow_calls_finish(&target->slow_calls);
+}
+
+void target_clear_results(struct traced_target *target)
+{
+	target->has_records = false;
+	target->moves_omitted = 0;
+	table_clear(&target->advice);
+	array_free(&target->moves);
+	syscalls_clear(&target->syscalls);
+	slow_calls_clear(&target->slow_calls);
+	profile_clear(&target->profile);
+}
+
+void target_release_all(struct traced_target *target)
+{
+	target_clear_results(target);
+	for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
+		free(target->strings[i]);
+}

@@ -1,0 +1,45 @@
+/* A target, or a group of its threads, and its results in one interval. */
+#pragma once
+
+#include "model/profile.h"
+#include "model/slow_calls.h"
+#include "model/syscalls.h"
+
+/* Of each interval; later ones are only counted. */
+#define MAX_MOVES 1000
+
+struct move {
+	struct move_record facts;
+	uint64_t time_ns;
+};
+
+struct traced_target {
+	char *strings[TARGET_STRING_COUNT]; /* "" where one does not apply */
+	struct target_record facts;
+	enum target_state state;
+	uint64_t restarts;
+	/* An earlier interval has shown its end. */
+	bool has_been_shown_ended;
+
+	/* For a process or a thread: who it is, and the name of the target that it is in. */
+	struct record_thread member;
+	uint64_t member_named_ns;
+	const char *container;
+
+	bool has_records;
+	struct table advice; /* a tally of sentences */
+	ARRAY(struct move) moves;
+	uint64_t moves_omitted;
+	struct syscalls syscalls;
+	struct slow_calls slow_calls;
+	struct profile profile;
+};
+
+/* Takes a record that has a thread. Returns false if it is malformed. */
+bool target_add_record(struct traced_target *target, const struct code *code,
+		       const struct record *record);
+void target_set_string(struct traced_target *target, enum target_string which, const char *text);
+/* Puts the results in order, once the interval's records are all there. */
+void target_finish(struct traced_target *target);
+void target_clear_results(struct traced_target *target);
+void target_release_all(struct traced_target *target);

@@ -1,0 +1,53 @@
+/* What the user asked to trace, and whether a container is part of it. */
+#pragma once
+
+#include "bpf/events.h"
+#include "scope/containers.h"
+
+enum selector_kind {
+	SELECT_CONTAINER,
+	SELECT_CGROUP,
+	SELECT_PIDNS,
+	SELECT_NAMESPACE,
+	SELECT_PID,
+	SELECT_PROGRAM,
+	SELECT_HOST,
+	/* These are patterns. They narrow each other, and SELECT_CONTAINER. */
+	SELECT_POD,
+	SELECT_LABEL,
+	SELECT_IMAGE,
+};
+
+struct selector {
+	enum selector_kind kind;
+	char *text;
+};
+
+struct selection {
+	ARRAY(struct selector) selectors;
+	bool all;
+	bool host;
+	bool wait;
+	ARRAY(char *) excluded;
+	struct comm_filter comm_filter;
+	char *under; /* or NULL */
+	uint64_t max_targets;
+};
+
+enum choice {
+	CHOICE_NOT_SELECTED,
+	CHOICE_SELECTED,
+	/* Left out even of a target that it lies in. */
+	CHOICE_EXCLUDED,
+};
+
+bool selection_has(const struct selection *selection, enum selector_kind kind);
+bool selection_has_patterns(const struct selection *selection);
+/* Whether the trace goes on when every target has ended. */
+bool selection_waits(const struct selection *selection);
+/* Whether containers that start later must be looked at. */
+bool selection_watches(const struct selection *selection);
+
+bool selection_names(const char *text, const struct container *container);
+enum choice selection_choose(const struct selection *selection, const struct container *container);
+void selection_release(struct selection *selection);

@@ -1,0 +1,77 @@
+#include "scope/survey.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+
+static bool is_new(struct survey *survey, const char *key)
+{
+	uint64_t *round = table_find_or_add(&survey->seen, key, strlen(key), sizeof(*round));
+	bool was_seen = *round;
+
+	*round = survey->round;
+	return !was_seen;
+}
+
+static void look_at_container(struct survey *survey, const struct container *container,
+			      target_list *found, struct error *refusal)
+{
+	cleanup_free char *key = must_format("%d %s", container->pid, container->id);
+	cleanup(target_release) struct target target = target_new(SELECT_CONTAINER);
+	struct error cause = {};
+
+	if (!container->pid || !is_new(survey, key))
+		return;
+	target.choice = selection_choose(survey->selection, container);
+
+	int result = target_from_container(&target, &survey->containers, container, survey->layout,
+					   survey->watched->mount, &cause);
+
+	if (result == -ESRCH || (result < 0 && target.choice != CHOICE_SELECTED) ||
+	    (survey->selection->under &&
+	     !(target.cgroup.path && path_below(target.cgroup.path, survey->watched->path))))
+		return;
+	if (result < 0) {
+		cgroup_close(&target.cgroup);
+		*refusal = cause;
+	}
+	*array_add(found) = target;
+	target = target_new(SELECT_CONTAINER);
+}
+
+static void look_at_cgroup(struct survey *survey, const char *text, target_list *found)
+{
+	struct target target = target_new(SELECT_CGROUP);
+	struct error ignored;
+
+	if (target_from_cgroup(&target, survey->layout, text, &ignored) < 0)
+		return;
+
+	cleanup_free char *key = must_format("cgroup %" PRIu64 " %s", target.cgroup.id, target.id);
+
+	if (is_new(survey, key))
+		*array_add(found) = target;
+	else
+		target_release(&target);
+}
+
+void survey_run(struct survey *survey, target_list *found, struct error *refusal)
+{
+	survey->round++;
+	array_for_each(selector, &survey->selection->selectors)
+		if (selector->kind == SELECT_CGROUP && survey->selection->wait)
+			look_at_cgroup(survey, selector->text, found);
+	containers_discover(&survey->containers);
+	array_for_each(container, &survey->containers.all)
+		look_at_container(survey, container, found, refusal);
+	table_for_each(uint64_t, round, &survey->seen)
+		if (*round != survey->round)
+			table_remove(&survey->seen, round);
+}
+
+void survey_release(struct survey *survey)
+{
+	containers_release(&survey->containers);
+	table_clear(&survey->seen);
+}
