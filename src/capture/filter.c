@@ -91,9 +91,9 @@ int filter_configure(struct loader *loader, const struct scope *scope, struct er
 	settings->has_exceptions = scope->hides_tracer || scope->selection->comm_filter.starts;
 	bpf_map__set_max_entries(loader->bpf->maps.scope_targets, entries);
 	loader_enable(loader, "scope_");
-	loader_enable(loader, "move_");
 	if (settings->has_pid_targets)
 		loader_enable(loader, "pid_");
+	loader_enable(loader, "move_");
 	return result;
 }
 

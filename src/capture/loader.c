@@ -45,6 +45,10 @@ void loader_enable(struct loader *loader, const char *prefix)
 	struct bpf_program *program;
 	struct bpf_map *map;
 
+	array_for_each(enabled, &loader->prefixes)
+		if (strcmp(*enabled, prefix) == 0)
+			return;
+	*array_add(&loader->prefixes) = prefix;
 	bpf_object__for_each_program(program, loader->bpf->obj)
 		if (after_prefix(bpf_program__name(program), prefix))
 			bpf_program__set_autoload(program, true);
@@ -71,12 +75,13 @@ int loader_load(struct loader *loader, struct error *err)
 	return result;
 }
 
-int loader_attach(struct loader *loader, struct error *err)
+static int attach_with_prefix(struct loader *loader, const char *prefix, struct error *err)
 {
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, loader->bpf->obj) {
 		if (!bpf_program__autoload(program) ||
+		    !after_prefix(bpf_program__name(program), prefix) ||
 		    bpf_program__expected_attach_type(program) != BPF_TRACE_RAW_TP)
 			continue;
 
@@ -89,11 +94,21 @@ int loader_attach(struct loader *loader, struct error *err)
 	return 0;
 }
 
+int loader_attach(struct loader *loader, struct error *err)
+{
+	int result = 0;
+
+	array_for_each(prefix, &loader->prefixes)
+		result = result ?: attach_with_prefix(loader, *prefix, err);
+	return result;
+}
+
 void loader_release(struct loader *loader)
 {
 	array_for_each(link, &loader->links)
 		bpf_link__destroy(*link);
 	array_free(&loader->links);
+	array_free(&loader->prefixes);
 	probes__destroy(loader->bpf);
 }
 

@@ -10,6 +10,7 @@
 struct loader {
 	struct probes *bpf;
 	ARRAY(struct bpf_link *) links;
+	ARRAY(const char *) prefixes;
 	/* Not 0 in a time namespace. */
 	int64_t clock_offset_ns;
 };
@@ -18,7 +19,7 @@ int loader_open(struct loader *loader, bool show_log, struct error *err);
 /* Nothing is loaded but the programs and maps whose names start with a prefix given here. */
 void loader_enable(struct loader *loader, const char *prefix);
 int loader_load(struct loader *loader, struct error *err);
-/* Attaches the enabled tracepoint programs. */
+/* Attaches the tracepoint programs. Those of one tracepoint run in the order of their enabling. */
 int loader_attach(struct loader *loader, struct error *err);
 void loader_release(struct loader *loader);
 

@@ -8,7 +8,7 @@ TEST(numbers_are_defined_in_order_and_once)
 {
 	cleanup_sketch struct sketch *sketch = sketch_new("web");
 
-	assert_refused(sketch, RECORD_TARGET, (struct target_record){ .target = 1 });
+	assert_refused(sketch, RECORD_TARGET, (struct target_record){ .target = 0 });
 	assert_refused(sketch, RECORD_TARGET, (struct target_record){ .target = 3 });
 	assert_refused(sketch, RECORD_FILE, (struct file_record){ 0 });
 	assert_refused(sketch, RECORD_FILE, (struct file_record){ (1ULL << 32) + 1 });

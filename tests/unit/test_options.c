@@ -53,10 +53,10 @@ TEST(scopes_repeat_and_add_up)
 					     { SELECT_PID, "1" },
 					     { SELECT_PID, "2" } };
 
-	assert_int_equal(request.selectors.count, COUNT_OF(expected));
+	assert_int_equal(request.selection.selectors.count, COUNT_OF(expected));
 	for (size_t i = 0; i < COUNT_OF(expected); i++) {
-		assert_int_equal(request.selectors.items[i].kind, expected[i].kind);
-		assert_string_equal(request.selectors.items[i].text, expected[i].text);
+		assert_int_equal(request.selection.selectors.items[i].kind, expected[i].kind);
+		assert_string_equal(request.selection.selectors.items[i].text, expected[i].text);
 	}
 	assert_int_equal(request.duration_ns, 500 * NS_PER_MS);
 	assert_int_equal(request.capture.sample_hz, 999);

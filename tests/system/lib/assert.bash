@@ -62,3 +62,8 @@ need_command() {
 		need "$name" type -P "$name"
 	done
 }
+
+# A layout is no missing prerequisite, so this skips in CI too.
+need_hybrid_cgroups() {
+	[[ -d /sys/fs/cgroup/unified ]] || skip "needs hybrid cgroups"
+}

@@ -14,6 +14,17 @@ cgroup_move() {
 	mkdir -p "$CGROUP_MOUNT$1" && echo "$2" >"$CGROUP_MOUNT$1/cgroup.procs"
 }
 
+# cgroup_move_everywhere CGROUP PID: in each hierarchy, as a runtime does.
+cgroup_move_everywhere() {
+	local mount
+
+	for mount in /sys/fs/cgroup /sys/fs/cgroup/*; do
+		if [[ -e $mount$SANDBOX_CGROUP/cgroup.procs && $mount != */cpuset ]]; then
+			CGROUP_MOUNT=$mount cgroup_move "$1" "$2"
+		fi
+	done
+}
+
 # cgroup_exec CGROUP COMMAND...: replaces this shell, so call it with & or in parentheses.
 cgroup_exec() {
 	cgroup_move "$1" "$BASHPID" && exec "${@:2}"

@@ -1,15 +1,15 @@
 # Containers that run this machine's own programs, unmodified, from a read-only /usr and /etc.
 
-# debian_start NAME COMMAND...: in the cgroup debian/NAME, with build/runtimes at /work.
+# debian_start [OPTIONS] NAME COMMAND...: in the cgroup debian/app, with build/runtimes at /work.
 debian_start() {
 	local root=$SANDBOX/debian
 
 	if [[ ! -d $root ]]; then
-		mkdir -p "$root"/{usr,etc,work,dev,proc,tmp,run/box}
+		mkdir -p "$root"/{usr,etc,work,dev,sys,proc,tmp,run/box}
 		ln -s usr/bin usr/sbin usr/lib usr/lib64 "$root"
 		cp "$BUILD"/runtimes/* "$root/work"
 	fi
-	container_start --no-gate --cgroup "debian/$1" --rootfs "$root" \
+	container_start --no-gate --cgroup debian/app --rootfs "$root" \
 		--bind /usr:/usr:ro --bind /etc:/etc:ro "$@"
 }
 

@@ -19,6 +19,8 @@ def target: exactly_one("targets"; .targets[]);
 
 def target($name): exactly_one("target \($name)"; .targets[] | select(.name == $name));
 
+def names: [.targets[].name] | sort;
+
 def lost: sum(.lost[]);
 
 def check($name): exactly_one("check \($name)"; .checks[] | select(.name == $name));

@@ -3,17 +3,20 @@
 # container_start [OPTIONS] NAME COMMAND...: returns when the workload waits at its gate.
 #   --cgroup PATH      below $SANDBOX_CGROUP; by default NAME
 #   --host-pids        no pid namespace of its own
+#   --host-cgroups     no cgroup namespace of its own
 #   --rootfs DIR       in place of the usual image
 #   --bind FROM:TO[:ro]  one more mount
 #   --no-gate          COMMAND is no workload: do not wait for it
-# $CAPABILITIES, a list of JSON strings, gives it some.
+# $CAPABILITIES and $MOUNTS, lists in JSON without the brackets, give it more.
 container_start() {
 	local cgroup='' root=$ROOTFS mounts='' pid_namespace='{"type": "pid"},' gated=true
+	local cgroup_namespace='{"type": "cgroup"},'
 
 	while [[ $1 == --* ]]; do
 		case $1 in
 		--cgroup) cgroup=$2 && shift ;;
 		--host-pids) pid_namespace='' ;;
+		--host-cgroups) cgroup_namespace='' ;;
 		--rootfs) root=$2 && shift ;;
 		--bind) mounts+=", $(runc_bind_mount "$2")" && shift ;;
 		--no-gate) gated=false ;;
@@ -43,11 +46,11 @@ container_start() {
 				{"destination": "/proc", "type": "proc", "source": "proc"},
 				{"destination": "/dev", "type": "tmpfs", "source": "tmpfs"},
 				{"destination": "/tmp", "type": "tmpfs", "source": "tmpfs"},
-				$(runc_bind_mount "$box:/run/box")$mounts
+				$(runc_bind_mount "$box:/run/box")$mounts${MOUNTS:+, $MOUNTS}
 			],
 			"linux": {
 				"cgroupsPath": "$SANDBOX_CGROUP/${cgroup:-$name}",
-				"namespaces": [$pid_namespace {"type": "mount"}, {"type": "cgroup"}]
+				"namespaces": [$pid_namespace $cgroup_namespace {"type": "mount"}]
 			}
 		}
 	JSON

@@ -31,6 +31,11 @@ trace_start() {
 	assert_matches "$ERR" '^Tracing '
 }
 
+# watch_start ARGS...: for selectors that look at new cgroups. Keeps them inside the sandbox.
+watch_start() {
+	trace_start "$@" --under "$SANDBOX_CGROUP" --exclude twin
+}
+
 trace_is_live_or_over() {
 	[[ $'\n'$(<"$ERR") == *$'\nTracing '* ]] || process_has_ended "$TRACER"
 }
