@@ -153,9 +153,15 @@ struct cell_key {
 };
 _Static_assert(sizeof(struct cell_key) == 24, "shared with BPF");
 
+/* Whose cell it is, in the upper bits of its flags. The lower ones are that probe's own. */
 enum cell_flag {
 	CELL_COMPAT = 1 << 0,
 	CELL_DENIED = 1 << 1,
+
+	CELL_OF_SYSCALL = 0 << 4,
+	CELL_OF_RUNQ = 1 << 4,
+	CELL_OF_BLOCK = 2 << 4,
+	CELL_OWNER_MASK = 15 << 4,
 };
 
 #define HISTOGRAM_SHARDS 8

@@ -9,3 +9,9 @@ void histograms_enable(struct tracer *tracer);
 int histograms_flush(struct tracer *tracer, bool is_first, struct error *err);
 /* Has the kernel free the cells of a tag that has ended, once they are flushed. */
 void histograms_free_cells(struct tracer *tracer, uint32_t tag);
+
+static inline bool is_cell_of(const struct event *event, enum cell_flag owner)
+{
+	return event->type == EVENT_CELL &&
+	       (((const struct cell_event *)event)->key.flags & CELL_OWNER_MASK) == owner;
+}

@@ -92,7 +92,7 @@ static void handle(void *context, const struct event *event)
 {
 	struct syscall_state *state = context;
 
-	if (event->type == EVENT_CELL)
+	if (is_cell_of(event, CELL_OF_SYSCALL))
 		put_calls(state->tracer, (const void *)event);
 	else if (event->type == EVENT_EARLIER_CALL)
 		put_open_call(state->tracer, (const void *)event, true);

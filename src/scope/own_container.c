@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -20,13 +19,30 @@ static bool has_own(enum namespace_kind kind, uint64_t initial)
 	return own[kind].ino && own[kind].ino != initial;
 }
 
+/* The device and directory of its root, from mountinfo, which needs no privilege. Or NULL. */
+static char *root_of(pid_t pid)
+{
+	cleanup_free char *mounts = file_read("/proc/%d/mountinfo", pid);
+	char *root = NULL;
+
+	for (char *rest = mounts, *line; (line = next_line(&rest));) {
+		int start = 0, end = 0, after = 0;
+
+		if (sscanf(line, "%*d %*d %n%*s %*s%n /%n", &start, &end, &after) == 0 && after &&
+		    line[after] == ' ') {
+			free(root);
+			root = must(strndup(line + start, end - start));
+		}
+	}
+	return root;
+}
+
 static bool has_other_root(pid_t pid)
 {
-	cleanup_free char *path = must_format("/proc/%d/root", pid);
-	struct stat ours, theirs;
+	cleanup_free char *ours = root_of(getpid());
+	cleanup_free char *theirs = root_of(pid);
 
-	return stat("/", &ours) == 0 && stat(path, &theirs) == 0 &&
-	       (ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino);
+	return ours && theirs && strcmp(ours, theirs) != 0;
 }
 
 /* Marker files such as /.dockerenv are no evidence: they survive in images made from containers. */

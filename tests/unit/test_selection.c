@@ -117,3 +117,10 @@ TEST(by_pod_sums_the_containers_of_a_pod)
 	assert_int_equal(sketch->trace.targets.items[1].profile.samples, 5);
 	assert_int_equal(sketch->trace.targets.items[1].state, TARGET_RUNNING);
 }
+
+RUN_TESTS(cmocka_unit_test(a_pod_matches_with_or_without_its_namespace),
+	  cmocka_unit_test(an_image_matches_without_its_registry_tag_or_digest),
+	  cmocka_unit_test(kinds_narrow_each_other_and_repeats_add_up),
+	  cmocka_unit_test(a_short_name_is_not_taken_for_a_later_id),
+	  cmocka_unit_test(the_comm_filter_agrees_with_fnmatch),
+	  cmocka_unit_test(by_pod_sums_the_containers_of_a_pod))
