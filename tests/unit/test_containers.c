@@ -70,7 +70,26 @@ TEST(part_of_a_name_or_nothing_selects_no_container)
 	assert_contains(err.message, "no container has");
 }
 
-RUN_TESTS(cmocka_unit_test(a_container_is_found_as_its_tools_print_it),
+static char *cut_after(char *name, const char *path)
+{
+	const char *end = container_cgroup_end(&(struct container){ .cgroup_name = name }, path);
+
+	return must(strndup(path, end ? end - path : 0));
+}
+
+TEST(a_cgroup_is_the_outermost_that_is_named_after_the_container)
+{
+	assert_made(cut_after("ab", "/docker/ab/init.scope/ab"), "/docker/ab");
+	assert_made(cut_after("ab", "/x.slice/libpod-ab.scope/container"),
+		    "/x.slice/libpod-ab.scope");
+	assert_made(cut_after("/a/b", "/a/b/c"), "/a/b");
+	assert_made(cut_after("ab", "/crab/abc/ab.slice"), "");
+	assert_made(cut_after("ab", "/x.slice/libpod-conmon-ab.scope"), "");
+	assert_made(cut_after("ab", "/"), "");
+}
+
+RUN_TESTS(cmocka_unit_test(a_cgroup_is_the_outermost_that_is_named_after_the_container),
+	  cmocka_unit_test(a_container_is_found_as_its_tools_print_it),
 	  cmocka_unit_test(a_name_wins_over_an_id_prefix_even_when_it_has_stopped),
 	  cmocka_unit_test(a_running_container_wins_over_a_stopped_namesake),
 	  cmocka_unit_test(an_ambiguous_choice_lists_only_its_candidates),

@@ -1,4 +1,5 @@
 /* containerd, on its own or below Kubernetes. A bundle is STATE/TASKS/NAMESPACE/ID. */
+#include "scope/runtimes/bolt.h"
 #include "scope/runtimes/runtimes.h"
 
 #define TASKS "io.containerd.runtime.v2.task"
@@ -26,18 +27,44 @@ static void name_by_cri(struct container *container, const json_t *annotations)
 	replace_text(&container->image, json_string_at(annotations, CRI "image-name"));
 }
 
+/* `part` may be NULL. */
+static json_t *read_record(int database, const char *namespace, const char *id, const char *part)
+{
+	return id ? bolt_read_bucket(database, (const char *[]){ "v1", namespace, "containers", id,
+								 part, NULL })
+		  : NULL;
+}
+
+/* Images and labels are only in the database. The bundle's link `work` leads to
+ * ROOT/TASKS/NAMESPACE/ID. */
+static void read_database(struct state_file *file, const struct bundle *bundle,
+			  const char *namespace, struct container *container)
+{
+	cleanup_free char *path = must_format(
+		"%s/work/../../../io.containerd.metadata.v1.bolt/meta.db", bundle->path);
+	const char *sandbox = json_string_at(bundle->annotations, CRI "sandbox-id");
+	cleanup_fd int database = state_open(file, path);
+	cleanup_json json_t *record = read_record(database, namespace, container->id, NULL);
+	cleanup_json json_t *pod_labels = read_record(database, namespace, sandbox, "labels");
+	cleanup_json json_t *labels =
+		read_record(database, namespace, container->id, "labels") ?: json_object();
+
+	json_object_update_missing(labels, bundle->annotations);
+	container_add_labels_in_pod(container, labels, pod_labels);
+	replace_text(&container->image, json_string_at(record, "image"));
+	replace_text(&container->name, json_string_at(labels, "nerdctl/name"));
+}
+
 bool containerd_read_bundle(struct state_file *file, const struct bundle *bundle,
 			    struct sighting *sighting)
 {
 	cleanup_free char *namespace = containerd_namespace(bundle);
 	struct container *container = &sighting->container;
 
-	(void)file;
 	if (!namespace)
 		return false;
 	container->runtime = "containerd";
-	container_add_labels(container, bundle->annotations);
-	replace_text(&container->name, json_string_at(bundle->annotations, "nerdctl/name"));
+	read_database(file, bundle, namespace, container);
 	name_by_cri(container, bundle->annotations);
 	if (strcmp(namespace, "default") != 0 && strcmp(namespace, "k8s.io") != 0)
 		sighting->realm = take_pointer(namespace);

@@ -3,21 +3,18 @@
 
 #define CRIO "io.kubernetes.cri-o."
 
-static void add_labels(struct container *container, const json_t *annotations)
+static json_t *labels_in(const json_t *annotations)
 {
-	cleanup_json json_t *labels = state_parse_json(json_string_at(annotations, CRIO "Labels"));
-
-	container_add_labels(container, labels);
+	return state_parse_json(json_string_at(annotations, CRIO "Labels"));
 }
 
 /* The sandbox has a bundle even where it has no process. */
-static void add_pod_labels(struct state_file *file, struct container *container, const char *folder,
-			   const char *sandbox)
+static json_t *read_pod_labels(struct state_file *file, const char *folder, const char *sandbox)
 {
 	cleanup_free char *path = must_format("%s/%s/userdata/config.json", folder, sandbox);
 	cleanup_json json_t *config = state_load_json(file, path);
 
-	add_labels(container, json_object_get(config, "annotations"));
+	return labels_in(json_object_get(config, "annotations"));
 }
 
 bool crio_read_bundle(struct state_file *file, const struct bundle *bundle,
@@ -36,8 +33,10 @@ bool crio_read_bundle(struct state_file *file, const struct bundle *bundle,
 	container->is_pause = strcmp(type, "sandbox") == 0;
 	container_name_by_kubelet(container, annotations);
 	replace_text(&container->image, json_string_at(annotations, CRIO "ImageName"));
-	add_labels(container, annotations);
-	if (sandbox && !container->is_pause)
-		add_pod_labels(file, container, folder, sandbox);
+
+	cleanup_json json_t *labels = labels_in(annotations);
+	cleanup_json json_t *pod_labels = sandbox ? read_pod_labels(file, folder, sandbox) : NULL;
+
+	container_add_labels_in_pod(container, labels, pod_labels);
 	return true;
 }

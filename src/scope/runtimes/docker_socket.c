@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 
 #include "base/clock.h"
@@ -19,6 +20,22 @@
 static const char *socket_path(void)
 {
 	return after_prefix(getenv("DOCKER_HOST") ?: "", "unix://") ?: "/run/docker.sock";
+}
+
+static bool exists(const char *path)
+{
+	struct stat status;
+
+	return lstat(path, &status) == 0;
+}
+
+/* systemd holds the socket of a daemon that is not running, and starts it for the first caller. */
+static bool would_start_daemon(void)
+{
+	return !getenv("DOCKER_HOST") && exists("/run/systemd/units") &&
+	       exists("/lib/systemd/system/docker.socket") &&
+	       !exists("/run/systemd/units/invocation:docker.service") &&
+	       !exists("/run/docker.pid");
 }
 
 static void hang_up(struct docker_socket *docker)
@@ -51,7 +68,7 @@ static bool ask_next(struct docker_socket *docker)
 {
 	size_t waiting = docker->ids_to_inspect.count;
 
-	if (!waiting && monotonic_ns() < docker->next_listing_ns)
+	if (!waiting && (monotonic_ns() < docker->next_listing_ns || would_start_daemon()))
 		return false;
 
 	cleanup_free char *request = must_format(

@@ -1,5 +1,6 @@
 #include <limits.h>
 
+#include "base/parse.h"
 #include "scope/runtimes/runtimes.h"
 
 #define RANDOM_ID_LENGTH 64
@@ -33,6 +34,20 @@ void container_add_labels(struct container *container, json_t *labels)
 				must_format("%s=%s", key, json_string_value(value));
 }
 
+void container_add_labels_in_pod(struct container *container, json_t *own, json_t *of_pod)
+{
+	cleanup_json json_t *labels = json_object();
+	const char *key;
+	json_t *value;
+
+	json_object_update(labels, own);
+	json_object_foreach(of_pod, key, value)
+		if (!after_prefix(key, "io.kubernetes.") &&
+		    !after_prefix(key, "io.cri-containerd."))
+			json_object_set(labels, key, value);
+	container_add_labels(container, labels);
+}
+
 void container_name_by_kubelet(struct container *container, const json_t *labels)
 {
 	const char *namespace = json_string_at(labels, "io.kubernetes.pod.namespace");
@@ -64,4 +79,9 @@ char *path_part_from_end(const char *path, int count)
 bool is_random_id(const char *id)
 {
 	return strlen(id) == RANDOM_ID_LENGTH && strspn(id, "0123456789abcdef") == RANDOM_ID_LENGTH;
+}
+
+char *user_realm(const struct state_file *file)
+{
+	return file->owner ? must_format("user-%u", file->owner) : NULL;
 }

@@ -16,8 +16,7 @@ static void read_bundle(struct state_file *file, const struct bundle *bundle,
 	if (podman_read_bundle(file, bundle, sighting))
 		return;
 	container_add_labels(&sighting->container, bundle->annotations);
-	if (file->owner)
-		sighting->realm = must_format("user-%u", file->owner);
+	sighting->realm = user_realm(file);
 }
 
 static void read_config(struct state_file *file, const char *bundle_path, json_t *config,

@@ -1,5 +1,35 @@
 /* podman's names are in the store that holds a container's bundle, wherever that is. */
+#include "scope/runtimes/bolt.h"
 #include "scope/runtimes/runtimes.h"
+
+#define POD_ID_PREFIX_LENGTH 12
+
+static json_t *read_config(int database, const char *kind, const char *id)
+{
+	cleanup_json json_t *record =
+		id ? bolt_read_bucket(database, (const char *[]){ kind, id, NULL }) : NULL;
+
+	return state_parse_json(json_string_at(record, "config"));
+}
+
+/* Labels and pods are only in podman's database, and a newer podman may keep that in SQLite. */
+static void read_database(struct state_file *file, const struct bundle *bundle,
+			  struct sighting *sighting)
+{
+	struct container *container = &sighting->container;
+	cleanup_free char *root = path_ancestor(sighting->store, 1);
+	cleanup_free char *path = must_format("%s/libpod/bolt_state.db", root);
+	cleanup_fd int database = state_open(file, path);
+	cleanup_json json_t *config = read_config(database, "ctr", container->id);
+	cleanup_json json_t *pod = read_config(database, "pod", json_string_at(config, "pod"));
+	cleanup_json json_t *labels = json_object();
+
+	json_object_update(labels, bundle->annotations);
+	json_object_update(labels, json_object_get(config, "labels"));
+	container_add_labels_in_pod(container, labels, json_object_get(pod, "labels"));
+	replace_text(&container->pod, json_string_at(pod, "name"));
+	container->is_pause |= json_is_true(json_object_get(config, "pause"));
+}
 
 bool podman_read_bundle(struct state_file *file, const struct bundle *bundle,
 			struct sighting *sighting)
@@ -7,17 +37,24 @@ bool podman_read_bundle(struct state_file *file, const struct bundle *bundle,
 	struct container *container = &sighting->container;
 	const char *type = json_string_at(bundle->annotations, "io.kubernetes.cri-o.ContainerType");
 
-	(void)file;
 	sighting->store = storage_folder(bundle, container->id);
 	if (!sighting->store)
 		return false;
 	sighting->awaits_description = true;
+	sighting->realm = user_realm(file);
 	container->runtime = "podman";
 	container->is_pause = type && strcmp(type, "sandbox") == 0;
-	container_add_labels(container, bundle->annotations);
-	if (file->owner)
-		sighting->realm = must_format("user-%u", file->owner);
+	/* The pod's name or its id, whichever the container was made with. */
+	replace_text(&container->pod,
+		     json_string_at(bundle->annotations, "io.kubernetes.cri-o.SandboxID"));
+	read_database(file, bundle, sighting);
 	return true;
+}
+
+static bool is_infra_name(const char *name)
+{
+	return name && strspn(name, "0123456789abcdef") == POD_ID_PREFIX_LENGTH &&
+	       strcmp(name + POD_ID_PREFIX_LENGTH, "-infra") == 0;
 }
 
 static bool parse_store(struct state_file *file)
@@ -37,11 +74,11 @@ static bool parse_store(struct state_file *file)
 		struct sighting *sighting = state_add_sighting(file, "podman", id);
 
 		sighting->is_description = true;
-		if (file->owner)
-			sighting->realm = must_format("user-%u", file->owner);
+		sighting->realm = user_realm(file);
 		replace_text(&sighting->container.name,
 			     json_string_value(json_array_get(json_object_get(entry, "names"), 0)));
 		replace_text(&sighting->container.image, json_string_at(metadata, "image-name"));
+		sighting->container.is_pause = is_infra_name(sighting->container.name);
 	}
 	return store;
 }

@@ -50,6 +50,8 @@ char *storage_folder(const struct bundle *bundle, const char *id);
 
 /* Pieces of parsers. */
 const char *json_string_at(const json_t *object, const char *key);
+/* NULL for root. The caller frees it. */
+char *user_realm(const struct state_file *file);
 /* As engines make them: unique anywhere. */
 bool is_random_id(const char *id);
 /* 0 unless it is a possible pid. */
@@ -58,6 +60,8 @@ pid_t pid_from_number(double number);
 void replace_text(char **field, const char *text);
 /* Takes the string members of an object. */
 void container_add_labels(struct container *container, json_t *labels);
+/* Both may be NULL. A pod's label wins, unless it is one that runtimes set on everything. */
+void container_add_labels_in_pod(struct container *container, json_t *own, json_t *of_pod);
 /* Names it by the labels that the kubelet gives every container, if they are there. */
 void container_name_by_kubelet(struct container *container, const json_t *labels);
 /* The `count`th part of a path from its end, or "". The caller frees it. */

@@ -1,0 +1,64 @@
+#!/usr/bin/env bats
+# Users' containers. Their state files are their input, and not root's.
+
+load lib/harness
+load lib/listing
+load lib/rootless
+
+setup() {
+	user_create
+}
+
+# The workload `calls`, as the user.
+user_process_start() {
+	box_create "$1"
+	chmod -R a+rwX "$BOXES/$1"
+	GATE=$BOXES/$1 cgroup_exec "$SANDBOX_CGROUP/$1" setpriv --reuid "$USER_ID" "$ROOTFS/bin/calls" \
+		&>"$BOXES/$1/log" 3>&- 4>&- &
+	echo $! >"$BOXES/$1/pid"
+	workload_wait_for "$1" ready
+}
+
+@test "rootless podman: containers are listed by name, under any id of the user's" {
+	user_grant_ids
+	tar -C "$ROOTFS" -c bin/calls | user_podman import - localhost/workloads
+	rootless_start web --label tier=front
+	rootless_start db --user 1000
+	list
+	expect_listed web db
+	expect "target(\"web\") | [.id, .runtime, .pid, .labels.tier, .cgroup] |
+			is([\"$(id_of web)\", \"podman\", $(pid_of web), \"front\", null])" \
+		"target(\"db\").pid | is($(pid_of db))"
+}
+
+@test "a user's files can claim only their own process, and only their own cgroup" {
+	process_start roots calls
+	user_process_start own
+	user_claim stolen "$(pid_of roots)"
+	user_claim web "$(pid_of own)" "$CGROUP_MOUNT$SANDBOX_CGROUP/own"
+	list
+	expect_listed web
+	expect "target(\"web\") | [.id, .cgroup] | is([\"user-$USER_ID/web\", null])"
+
+	chown "$USER_ID" "$CGROUP_MOUNT$SANDBOX_CGROUP/own"
+	list
+	expect "target(\"web\").cgroup | is(\"$SANDBOX_CGROUP/own\")"
+}
+
+@test "a user's state is not read from a FIFO, through a link, or past a limit" {
+	local state=$USER_RUN/runc
+
+	user_process_start own
+	user_claim linked "$(pid_of own)"
+	as_user mv "$state/linked/state.json" "$USER_HOME/state.json"
+	as_user ln -s "$USER_HOME/state.json" "$state/linked/state.json"
+	as_user ln -s "$USER_HOME" "$state/folder"
+	as_user mkdir "$state/fifo"
+	as_user mkfifo "$state/fifo/state.json"
+	user_claim large "$(pid_of own)"
+	head -c 5M /dev/zero | tr '\0' ' ' >>"$state/large/state.json"
+	user_claim foreign "$(pid_of own)"
+	chown root "$state/foreign/state.json"
+	list
+	expect_listed
+}
