@@ -89,7 +89,7 @@ static void discover(void)
 	oci_scan_root(&files, 0, "second");
 	podman_scan(&files, &(struct storage_roots){ "absent", "absent" });
 	state_files_end(&files);
-	first_processes_sweep(&processes);
+	first_processes_sweep(&processes, true);
 	sightings_merge(&files, &processes, &containers);
 }
 

@@ -116,8 +116,8 @@ void containers_discover(struct containers *containers)
 	state_files_begin(files, &containers->trouble);
 	scan(discovery);
 	state_files_end(files);
-	if (first_processes_sweep(&discovery->processes) || files->has_changed ||
-	    discovery->is_incomplete)
+	if (first_processes_sweep(&discovery->processes, files->has_changed) ||
+	    files->has_changed || discovery->is_incomplete)
 		discovery->is_incomplete =
 			sightings_merge(files, &discovery->processes, containers);
 

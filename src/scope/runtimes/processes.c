@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/nsfs.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -78,12 +79,15 @@ struct first_process *first_process_confirm(struct table *processes,
 	return process;
 }
 
-static bool has_ended(struct first_process *process, uint64_t now_ns)
+static bool has_ended(struct first_process *process, uint64_t now_ns, bool is_thorough)
 {
 	pid_t pid = *(const pid_t *)table_key(process);
 	struct proc_stat stat;
 
 	if (now_ns - process->checked_ns < RECHECK_NS) {
+		if (!is_thorough)
+			return kill(pid, 0) < 0 && errno == ESRCH;
+
 		cleanup_fd int pidfd = syscall(SYS_pidfd_open, pid, 0);
 
 		if (pidfd >= 0)
@@ -94,13 +98,13 @@ static bool has_ended(struct first_process *process, uint64_t now_ns)
 	       stat.start_ticks != process->start_ticks;
 }
 
-bool first_processes_sweep(struct table *processes)
+bool first_processes_sweep(struct table *processes, bool is_thorough)
 {
 	size_t count = table_count(processes);
 	uint64_t now_ns = monotonic_ns();
 
 	table_for_each(struct first_process, process, processes) {
-		if (!has_ended(process, now_ns))
+		if (!has_ended(process, now_ns, is_thorough))
 			continue;
 		free(process->listed_id);
 		table_remove(processes, process);

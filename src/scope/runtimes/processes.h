@@ -14,6 +14,9 @@ struct first_process {
 /* NULL unless the sighting's pid is alive, and is the process that was meant. */
 struct first_process *first_process_confirm(struct table *processes,
 					    const struct sighting *sighting);
-/* Forgets those that have ended. Returns whether there were any. */
-bool first_processes_sweep(struct table *processes);
+/*
+ * Forgets those that have ended, and returns whether there were any. Unless it is thorough, which
+ * is slower, one that nobody has reaped may last half a second more.
+ */
+bool first_processes_sweep(struct table *processes, bool is_thorough);
 void first_processes_release(struct table *processes);
