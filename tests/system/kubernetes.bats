@@ -27,6 +27,39 @@ expect_containers_selected() {
 	trace_fails 1 'pod shop/web-node' syscall-latency --container app
 }
 
+expect_pods_selected() {
+	trace_start syscall-latency --pod shop/web-node --format json
+	workload_run web-app web-proxy etl-app
+	trace_stop
+	expect '[.targets[] | [.pod, .name, calls("getsid")]] | sort |
+		is([["shop/web-node", "app", 1000], ["shop/web-node", "proxy", 1000]])'
+
+	trace_round etl-app syscall-latency --label tier=back --format json
+	expect 'target | [.pod, calls("getsid")] | is(["batch/etl-node", 1000])'
+}
+
+# The kubelet starts a container again under a new id.
+expect_restart_followed() {
+	trace_start syscall-latency --pod 'batch/*' --container app --wait --format json
+	workload_run etl-app
+	rm "$BOXES/etl-app/ready"
+	workload_quit etl-app
+	pod_await etl app
+	workload_run etl-app
+	trace_stop
+	expect 'target | [.name, .restarts, calls("getsid")] | is(["app", 1, 2000])'
+}
+
+expect_later_pod_named() {
+	watch_start syscall-latency --all --format json
+	pod_create shop late '{}' job
+	pod_await late job
+	workload_run late-job
+	trace_stop
+	expect '[.targets[].name] | sort | is(["app", "app", "job", "proxy"])' \
+		'target("job") | [.pod, calls("getsid")] | is(["shop/late-node", 1000])'
+}
+
 # expect_kubernetes DRIVER CGROUP_PATTERN
 expect_kubernetes() {
 	kubelet_start "$1"
@@ -36,6 +69,9 @@ expect_kubernetes() {
 	pod_await etl app
 	expect_pods_listed "$2"
 	expect_containers_selected
+	expect_pods_selected
+	expect_restart_followed
+	expect_later_pod_named
 }
 
 @test "Kubernetes with the cgroupfs driver" {

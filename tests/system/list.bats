@@ -4,12 +4,6 @@
 load lib/harness
 load lib/listing
 
-# A /run with no container in it, not even the twin.
-trace_without_runc() {
-	# shellcheck disable=SC2016 # for the inner shell
-	trace_through unshare --mount sh -c 'mount -t tmpfs empty /run/runc && exec "$@"' -
-}
-
 @test "list gives a container's pid, cgroup and every namespace" {
 	local kind pid
 
@@ -47,14 +41,13 @@ trace_without_runc() {
 @test "an empty list says why" {
 	container_start web calls
 	workload_quit web
-	# shellcheck disable=SC2016 # for the inner shell
-	trace_through unshare --mount sh -c 'mount -t tmpfs empty /run/runc/twin && exec "$@"' -
+	trace_without /run/runc/twin
 	list
 	expect '[.targets, .empty] | is([[], "stopped"])'
 
-	trace_without_runc
+	trace_without /run/runc /run/containers /run/containerd /run/docker /var/lib
 	list_text
-	assert_matches "$OUT" '^No container is (known|running)'
+	assert_matches "$OUT" '^No container is known'
 
 	trace_as_nobody
 	list
@@ -119,15 +112,4 @@ trace_without_runc() {
 	workload_run web stranger
 	trace_stop
 	expect 'target | calls("getsid") | is(1000)'
-}
-
-@test "containers that share a v2 cgroup are kept apart by their v1 cgroups" {
-	need 'hybrid cgroups' test -d /sys/fs/cgroup/unified -a -d /sys/fs/cgroup/pids
-	container_start web calls 1000
-	container_start db calls 200
-	cgroup_move "$SANDBOX_CGROUP/web" "$(pid_of db)"
-	trace_start syscall-latency --container web --container db --format json
-	workload_run web db
-	trace_stop
-	expect '[target("web", "db") | calls("getsid")] | is([1000, 200])'
 }

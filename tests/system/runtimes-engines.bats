@@ -46,9 +46,7 @@ load lib/listing
 	described="target(\"web\") | [.id, .runtime, .image, .labels, .pid, .cgroup] | is([\"$(id_of web)\",
 		\"docker\", \"localhost/workloads\", {tier: \"front\"}, $(pid_of web), \"$SANDBOX_CGROUP/docker/$(id_of web)\"])"
 
-	# shellcheck disable=SC2016 # for the inner shell
-	trace_through unshare --mount sh -c 'for hidden in /var/lib /run/docker /run/containerd; do
-		mount -t tmpfs empty $hidden; done; exec "$@"' -
+	trace_without /var/lib /run/docker /run/containerd
 	list
 	expect "$described" '.trouble | is(null)'
 
@@ -123,4 +121,20 @@ crio_bundle() {
 	touch --date '1 minute ago' "$bundle/pidfile"
 	list
 	expect_listed
+}
+
+@test "Docker and podman: a container run with --rm for 100 ms has its name and exact counts" {
+	local engine
+
+	dockerd_start
+	watch_start syscall-latency --all --format json
+	for engine in docker podman; do
+		image_as_tar | "$engine" import - localhost/brief
+		"$engine" run --rm --name "in-$engine" --network none --cgroup-parent "$SANDBOX_CGROUP/$engine" \
+			--ulimit nofile=1024:1024 --ulimit nproc=4096:4096 localhost/brief \
+			/bin/sh -c '/bin/calls 300; /bin/sleep 0.1'
+	done
+	trace_stop
+	expect '[.targets[] | [.name, .runtime, calls("getsid")]] |
+		is([["in-docker", "docker", 300], ["in-podman", "podman", 300]])'
 }

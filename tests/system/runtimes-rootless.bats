@@ -20,8 +20,7 @@ user_process_start() {
 }
 
 @test "rootless podman: containers are listed by name, under any id of the user's" {
-	user_grant_ids
-	tar -C "$ROOTFS" -c bin/calls | user_podman import - localhost/workloads
+	rootless_podman_prepare
 	rootless_start web --label tier=front
 	rootless_start db --user 1000
 	list
@@ -61,4 +60,20 @@ user_process_start() {
 	chown root "$state/foreign/state.json"
 	list
 	expect_listed
+}
+
+@test "rootless podman: with no cgroup, a container is traced by its pid namespace, unless it shares it" {
+	rootless_podman_prepare
+	rootless_start web
+	rootless_start db
+	trace_start syscall-latency --container web --format json
+	workload_run web db
+	trace_stop
+	expect 'target | [.name, calls("getsid")] | is(["web", 1000])'
+
+	rootless_start guest --pid container:web
+	rootless_start open --pid host
+	trace_fails 1 'cannot be told apart' syscall-latency --container web
+	trace_fails 1 'cannot be told apart' syscall-latency --container guest
+	trace_fails 1 'cannot be told apart' syscall-latency --container open
 }

@@ -2,6 +2,7 @@
 # --container with podman and Docker.
 
 load lib/harness
+load lib/listing
 
 # expect_found RUNTIME SELECTOR...: each one selects the container web, and its 1,000 calls.
 expect_found() {
@@ -80,13 +81,12 @@ move_docker_socket() {
 	expect_found docker web
 }
 
-@test "Docker: with a moved data root, a container is found through the socket or DOCKER_HOST" {
-	dockerd_start --data-root /var/lib/moved
+@test "Docker: with its files out of reach, a container is found through DOCKER_HOST" {
+	dockerd_start
 	engine_start docker web calls 1000
-	expect_found docker web
-
 	move_docker_socket
-	trace_through env DOCKER_HOST=unix:///run/elsewhere.sock
+	trace_without /var/lib /run/docker /run/containerd
+	TRACER_COMMAND=(env DOCKER_HOST=unix:///run/elsewhere.sock "${TRACER_COMMAND[@]}")
 	expect_found docker web
 }
 

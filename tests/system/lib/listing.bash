@@ -20,6 +20,12 @@ expect_traced() {
 	expect "target | [.name, calls(\"getsid\")] | is([\"${3:-$1}\", 1000])"
 }
 
+# trace_without DIRECTORY...: from now on, ctbpf finds these empty.
+trace_without() {
+	mkdir -p "$@"
+	trace_through unshare --mount sh -c "$(printf 'mount -t tmpfs empty %s && ' "$@") exec \"\$@\"" -
+}
+
 # For tests that change more than a sandbox can hold.
 need_whole_machine() {
 	need 'a guest of its own: run tools/check --full guests' test -n "${WHOLE_MACHINE-}"

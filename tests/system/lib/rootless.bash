@@ -21,8 +21,8 @@ user_podman() {
 		--storage-driver vfs --log-level error "$@"
 }
 
-# Only the sandbox sees that the user has these ids.
-user_grant_ids() {
+# Gives the user an image, and more ids; only the sandbox sees those.
+rootless_podman_prepare() {
 	local file
 
 	need_command podman newuidmap
@@ -34,6 +34,7 @@ user_grant_ids() {
 		mount --bind "$BATS_TEST_TMPDIR/ids" "$file"
 		defer umount "$file"
 	done
+	tar -C "$ROOTFS" -c bin/calls | user_podman import - localhost/workloads
 }
 
 # rootless_start NAME [OPTIONS]: the workload `calls 1000`, under the user's podman.
