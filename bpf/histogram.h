@@ -94,6 +94,16 @@ static __always_inline struct stored_cell *find_quick_cell(const struct cell_key
 	return NULL;
 }
 
+static __always_inline struct hashed_cell *find_hashed_cell(const struct cell_key *key)
+{
+	struct hashed_cell *hashed = bpf_map_lookup_elem(&histogram_cells, key);
+
+	if (hashed)
+		return hashed;
+	bpf_map_update_elem(&histogram_cells, key, &empty_cell, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&histogram_cells, key);
+}
+
 static __always_inline struct stored_cell *find_cell(struct cell_key *key, struct task_struct *task)
 {
 	struct stored_cell *stored;
@@ -105,12 +115,8 @@ static __always_inline struct stored_cell *find_cell(struct cell_key *key, struc
 	else if (has_quick_cells && (stored = find_quick_cell(key)))
 		return stored;
 
-	struct hashed_cell *hashed = bpf_map_lookup_elem(&histogram_cells, key);
+	struct hashed_cell *hashed = find_hashed_cell(key);
 
-	if (!hashed) {
-		bpf_map_update_elem(&histogram_cells, key, &empty_cell, BPF_NOEXIST);
-		hashed = bpf_map_lookup_elem(&histogram_cells, key);
-	}
 	/* Names change at exec, and soon after a thread starts. */
 	if (split && hashed && hashed->named_as != name_hash(task)) {
 		struct thread_identity thread;
@@ -121,6 +127,21 @@ static __always_inline struct stored_cell *find_cell(struct cell_key *key, struc
 		hashed->named_ns = bpf_ktime_get_ns();
 	}
 	return hashed ? &hashed->stored : NULL;
+}
+
+static __always_inline void cell_add(struct cell *cell, __u32 bucket, __u64 value_ns)
+{
+	__u64 max_ns = cell->max_ns;
+
+	/* A swap fails only if another CPU of the shard, or a flush, has just changed it. */
+	for (int attempt = 0; attempt < 3 && value_ns > max_ns; attempt++) {
+		__u64 found_ns = __sync_val_compare_and_swap(&cell->max_ns, max_ns, value_ns);
+
+		max_ns = found_ns == max_ns ? value_ns : found_ns;
+	}
+	/* The count comes last, so that a flush which takes the time will come back for it. */
+	__sync_fetch_and_add(&cell->total_ns, value_ns);
+	__sync_fetch_and_add(&cell->counts[bucket % BAND_BUCKETS], 1);
 }
 
 static __always_inline void histogram_add(struct cell_key *key, struct task_struct *task,
@@ -136,17 +157,5 @@ static __always_inline void histogram_add(struct cell_key *key, struct task_stru
 		count_loss(LOSS_MAP_FULL);
 		return;
 	}
-
-	struct cell *cell = &stored->cell;
-	__u64 max_ns = cell->max_ns;
-
-	/* A swap fails only if another CPU of the shard, or a flush, has just changed it. */
-	for (int attempt = 0; attempt < 3 && value_ns > max_ns; attempt++) {
-		__u64 found_ns = __sync_val_compare_and_swap(&cell->max_ns, max_ns, value_ns);
-
-		max_ns = found_ns == max_ns ? value_ns : found_ns;
-	}
-	/* The count comes last, so that a flush which takes the time will come back for it. */
-	__sync_fetch_and_add(&cell->total_ns, value_ns);
-	__sync_fetch_and_add(&cell->counts[bucket % BAND_BUCKETS], 1);
+	cell_add(&stored->cell, bucket, value_ns);
 }

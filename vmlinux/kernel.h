@@ -72,21 +72,30 @@ struct cgroup {
 	int level;
 	struct kernfs_node *kn;
 	struct cgroup_root *root;
+	struct list_head cset_links;
 	struct cgroup *ancestors[0];
+};
+
+struct cgroup_subsys {
+	int id;
 };
 
 struct cgroup_subsys_state {
 	struct cgroup *cgroup;
+	struct cgroup_subsys *ss;
 };
 
 struct css_set {
 	struct cgroup_subsys_state *subsys[1];
 	struct cgroup *dfl_cgrp;
+	int nr_tasks;
 	struct list_head cgrp_links;
 };
 
 struct cgrp_cset_link {
 	struct cgroup *cgrp;
+	struct css_set *cset;
+	struct list_head cset_link;
 	struct list_head cgrp_link;
 };
 
@@ -193,6 +202,7 @@ struct task_struct {
 	struct nsproxy *nsproxy;
 	struct signal_struct *signal;
 	struct pid *thread_pid;
+	void *worker_private;
 	__u64 start_time;
 	char comm[16];
 	struct seccomp seccomp;

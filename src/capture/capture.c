@@ -17,6 +17,7 @@
 static const struct probe *const all_probes[PROBE_COUNT] = {
 	[PROBE_PROFILE] = &profile_probe,
 	[PROBE_SYSCALL] = &syscall_probe,
+	[PROBE_BLOCK] = &block_probe,
 };
 
 static const char *const loss_causes[LOSS_COUNT] = {
@@ -25,6 +26,7 @@ static const char *const loss_causes[LOSS_COUNT] = {
 	[LOSS_THREAD_STATE] = "no_thread_state",
 	[LOSS_CHILD_NOT_FOLLOWED] = "child_not_followed",
 	[LOSS_CGROUP_NOT_WATCHED] = "cgroup_not_watched",
+	[LOSS_TOO_MUCH_IO] = "too_much_io",
 };
 
 struct running_probe {
@@ -89,6 +91,15 @@ static int configure_probes(struct capture *capture, struct error *err)
 		valid_ring_size(tracer->options->ring_size ?: default_ring_size(tracer)));
 }
 
+static void introduce(void *context, const struct member *member)
+{
+	struct capture *capture = context;
+
+	array_for_each(probe, &capture->probes)
+		if (probe->type->meet)
+			probe->type->meet(probe->state, member);
+}
+
 struct capture *capture_start(struct scope *scope, const struct capture_options *options,
 			      struct stream *stream, struct error *err)
 {
@@ -98,6 +109,7 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 
 	*tracer = (struct tracer){ .scope = scope,
 				   .options = options,
+				   .roster = &capture->roster,
 				   .stream = &tracer->routes.inlet };
 	routes_init(&tracer->routes, stream);
 	if (loader_open(loader, options->show_libbpf_log, err) < 0 ||
@@ -122,6 +134,8 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	stream_put(stream, RECORD_START, 0,
 		   (&(struct start_record){ clock_read_ns(CLOCK_REALTIME), options->sample_hz,
 					    scope_watches(scope) }));
+	capture->roster.introduce = introduce;
+	capture->roster.listener = capture;
 	roster_announce(&capture->roster);
 	return take_pointer(capture);
 }

@@ -1,6 +1,7 @@
 /* Runs probes on a scope, and writes what they find to a stream. */
 #pragma once
 
+#include "bpf/block_types.h"
 #include "bpf/stack_types.h"
 #include "scope/scope.h"
 #include "stream/writer.h"
@@ -8,6 +9,7 @@
 enum probe_kind {
 	PROBE_PROFILE,
 	PROBE_SYSCALL,
+	PROBE_BLOCK,
 	PROBE_COUNT,
 };
 
@@ -31,6 +33,9 @@ struct capture_options {
 	bool errors_only;
 	bool choose_calls;
 	bool chosen_calls[ABI_COUNT][MAX_CHOSEN_CALL];
+
+	uint32_t devices[MAX_CHOSEN_DEVICES]; /* 0 past the last; none means all */
+	uint64_t max_bios;
 };
 
 struct capture;

@@ -6,12 +6,15 @@
 #include "capture/pump.h"
 #include "capture/routes.h"
 
+struct member;
+
 struct tracer {
 	const struct scope *scope;
 	const struct capture_options *options;
 	/* The inlet of `routes`. Its records name a target by its tag. */
 	struct stream *stream;
 	struct routes routes;
+	const struct roster *roster;
 	struct loader loader;
 	struct pump *pump;
 	/* Made by the first probe that takes stacks, and shared. */
@@ -63,6 +66,8 @@ struct probe {
 	int (*configure)(void *state, struct tracer *tracer, struct error *err);
 	/* Once its programs are attached, before the trace starts. */
 	int (*start)(void *state, struct error *err);
+	/* For each target, at the start or when it is found. */
+	void (*meet)(void *state, const struct member *member);
 	void (*handle)(void *state, const struct event *event);
 	/* At the end of an interval, while the probes are still live. */
 	int (*pause)(void *state, bool is_last, struct error *err);
@@ -71,5 +76,6 @@ struct probe {
 	void (*release)(void *state);
 };
 
+extern const struct probe block_probe;
 extern const struct probe profile_probe;
 extern const struct probe syscall_probe;

@@ -112,6 +112,8 @@ static void announce(struct roster *roster, const struct member *member)
 	if (member->number != ROUTE_NOWHERE)
 		put_target(roster, &member->target, member->number);
 	routes_set(&roster->tracer->routes, member->tag, member->number);
+	if (member->number != ROUTE_NOWHERE)
+		roster->introduce(roster->listener, member);
 }
 
 int roster_install(struct roster *roster, struct tracer *tracer, struct scope *scope,

@@ -22,6 +22,9 @@ struct roster {
 	uint32_t last_number;
 	uint32_t host_number;
 	uint64_t left_out;
+	/* Called for each selected target, once it is in the stream. */
+	void (*introduce)(void *listener, const struct member *member);
+	void *listener;
 };
 
 /* Takes over the scope's targets. Before anything is attached. */

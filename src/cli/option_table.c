@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/parse.h"
+#include "capture/block_devices.h"
 #include "capture/syscall_names.h"
 #include "cli/formats.h"
 #include "cli/options.h"
@@ -230,6 +231,24 @@ static int choose_calls(struct request *request, char *value, struct error *err)
 	return apply_to_each(request, value, err, choose_call);
 }
 
+static int choose_device(struct request *request, char *name, struct error *err)
+{
+	for (size_t i = 0; i < MAX_CHOSEN_DEVICES; i++)
+		if (!request->capture.devices[i])
+			return block_device_find(name, &request->capture.devices[i], err);
+	return error_set(err, -E2BIG, "at most %d devices can be chosen", MAX_CHOSEN_DEVICES);
+}
+
+static int choose_devices(struct request *request, char *value, struct error *err)
+{
+	return apply_to_each(request, value, err, choose_device);
+}
+
+static int set_max_bios(struct request *request, char *value, struct error *err)
+{
+	return expect_count(value, MAX_MAP_SIZE, &request->capture.max_bios, err);
+}
+
 #define FLAG(field) .flag_at = offsetof(struct request, field)
 
 const struct option_spec option_specs[] = {
@@ -246,6 +265,11 @@ const struct option_spec option_specs[] = {
 	  .apply = set_slower_than },
 	{ OPTIONS_SYSCALL, 0, "map-size", "N", "histogram cells in the kernel (default 131072)",
 	  .apply = set_map_size },
+
+	{ OPTIONS_BLOCK, 0, "device", "NAME,...", "only these: vda, /dev/vda1 or 254:0",
+	  .apply = choose_devices },
+	{ OPTIONS_BLOCK, 0, "max-bios", "N", "pieces of I/O followed at once (default 16384)",
+	  .apply = set_max_bios },
 
 	{ OPTIONS_STACKS, 0, "unwind", "auto|user|fp",
 	  "user: copy every stack; fp: frame pointers only", .apply = set_unwind_mode },

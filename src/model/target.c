@@ -1,5 +1,6 @@
 #include "model/target.h"
 
+#include "base/parse.h"
 #include "stream/reader.h"
 
 static bool add_move(struct traced_target *target, const struct record *record)
@@ -23,6 +24,10 @@ bool target_add_record(struct traced_target *target, const struct code *code,
 	switch (record->type) {
 	case RECORD_MOVE:
 		return add_move(target, record);
+	case RECORD_BLOCK_IO:
+		return block_add_io(&target->block, record);
+	case RECORD_OPEN_REQUEST:
+		return block_add_open_request(&target->block, record);
 	case RECORD_CALLS:
 		syscalls_add_calls(&target->syscalls, record);
 		return true;
@@ -46,6 +51,14 @@ void target_set_string(struct traced_target *target, enum target_string which, c
 	target->strings[which] = must_copy_string(text);
 }
 
+const char *target_advice(const struct traced_target *target, const char *start)
+{
+	table_for_each(uint64_t, sentence, &target->advice)
+		if (after_prefix(table_key(sentence), start))
+			return table_key(sentence);
+	return NULL;
+}
+
 void target_finish(struct traced_target *target)
 {
 	syscalls_finish(&target->syscalls);
@@ -58,6 +71,7 @@ void target_clear_results(struct traced_target *target)
 	target->moves_omitted = 0;
 	table_clear(&target->advice);
 	array_free(&target->moves);
+	block_clear(&target->block);
 	syscalls_clear(&target->syscalls);
 	slow_calls_clear(&target->slow_calls);
 	profile_clear(&target->profile);

@@ -1,6 +1,7 @@
 /* A target, or a group of its threads, and its results in one interval. */
 #pragma once
 
+#include "model/block.h"
 #include "model/profile.h"
 #include "model/slow_calls.h"
 #include "model/syscalls.h"
@@ -30,6 +31,7 @@ struct traced_target {
 	struct table advice; /* a tally of sentences */
 	ARRAY(struct move) moves;
 	uint64_t moves_omitted;
+	struct block block;
 	struct syscalls syscalls;
 	struct slow_calls slow_calls;
 	struct profile profile;
@@ -39,6 +41,8 @@ struct traced_target {
 bool target_add_record(struct traced_target *target, const struct code *code,
 		       const struct record *record);
 void target_set_string(struct traced_target *target, enum target_string which, const char *text);
+/* The first sentence of its advice that starts so, or NULL. */
+const char *target_advice(const struct traced_target *target, const char *start);
 /* Puts the results in order, once the interval's records are all there. */
 void target_finish(struct traced_target *target);
 void target_clear_results(struct traced_target *target);

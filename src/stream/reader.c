@@ -31,6 +31,8 @@ static const struct layout {
 	[RECORD_SOURCE] = { sizeof(struct source_record), TAIL_STRINGS },
 	[RECORD_SLOW_CALL] = { sizeof(struct slow_call_record), TAIL_FRAMES },
 	[RECORD_MOVE] = { sizeof(struct move_record), TAIL_STRINGS },
+	[RECORD_BLOCK_IO] = { sizeof(struct block_io_record), TAIL_STRINGS },
+	[RECORD_OPEN_REQUEST] = { sizeof(struct open_request_record), TAIL_STRINGS },
 };
 
 bool record_is_sound(const struct record *record)
@@ -73,6 +75,8 @@ bool record_has_thread(const struct record *record)
 	switch (record->type) {
 	case RECORD_CALLS:
 	case RECORD_OPEN_CALL:
+	case RECORD_BLOCK_IO:
+	case RECORD_OPEN_REQUEST:
 	case RECORD_SAMPLE:
 	case RECORD_SLOW_CALL:
 	case RECORD_MOVE:

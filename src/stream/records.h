@@ -7,6 +7,7 @@
 
 #include <stdint.h>
 
+#include "bpf/block_ops.h"
 #include "bpf/buckets.h"
 #include "bpf/namespace_kinds.h"
 
@@ -29,6 +30,8 @@ enum record_type {
 	RECORD_SOURCE,
 	RECORD_SLOW_CALL,
 	RECORD_MOVE,
+	RECORD_BLOCK_IO,
+	RECORD_OPEN_REQUEST,
 	RECORD_TYPE_END,
 };
 
@@ -99,6 +102,10 @@ struct advice_record {
 	uint64_t target;
 };
 
+/* How the sentences start that a view must be able to find. */
+#define ADVICE_NO_WRITEBACK "Writeback is not included: "
+#define ADVICE_IO_LIMIT "It is at its I/O limit: "
+
 struct record_thread {
 	uint32_t target;
 	uint32_t pid;
@@ -141,6 +148,27 @@ struct open_call_record {
 	uint64_t age_ns;
 	uint32_t before_trace; /* then the age is a lower bound */
 	uint32_t has_returned;
+};
+
+/* More requests for one band of a histogram, or more of its totals. Tail: the device's name. */
+struct block_io_record {
+	struct record_thread thread; /* only its target, unless the trace was split finer */
+	uint32_t op;
+	uint32_t first_bucket;
+	uint64_t bytes;
+	uint64_t errors;
+	uint64_t throttled;
+	uint64_t total_ns;
+	uint64_t max_ns;
+	uint64_t counts[BAND_BUCKETS];
+};
+
+/* A block request that is in flight at the end of the interval. Tail: the device's name. */
+struct open_request_record {
+	struct record_thread thread;
+	uint64_t age_ns;
+	uint32_t bytes;
+	uint32_t op;
 };
 
 /* Tail: the path as its process sees it; the build id in hexadecimal, or "". */

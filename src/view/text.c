@@ -126,8 +126,8 @@ void print_why_empty(const struct output *output, const struct trace *trace,
 			target->state == TARGET_ENDED ? "has" : "was", reason);
 }
 
-void print_target_heading(const struct output *output, const struct trace *trace,
-			  const struct traced_target *target, uint64_t count, const char *noun)
+void print_target_title(const struct output *output, const struct trace *trace,
+			const struct traced_target *target, uint64_t count, const char *noun)
 {
 	if (trace->from_ns || trace->targets.count > 1)
 		fputc('\n', output->file);
@@ -148,6 +148,12 @@ void print_target_heading(const struct output *output, const struct trace *trace
 	if (target->state != TARGET_RUNNING)
 		fprintf(output->file, "   %s", target_state_name(target->state));
 	fputc('\n', output->file);
+}
+
+void print_target_heading(const struct output *output, const struct trace *trace,
+			  const struct traced_target *target, uint64_t count, const char *noun)
+{
+	print_target_title(output, trace, target, count, noun);
 	if (!count)
 		print_why_empty(output, trace, target, noun);
 }
@@ -178,6 +184,8 @@ static const char *explain_loss(const char *cause)
 		  "probe runs were skipped by the kernel; some may have been bystanders'" },
 		{ "cgroup_not_watched",
 		  "new cgroups were not collected at once, so their containers count late or never" },
+		{ "too_much_io",
+		  "pieces of block I/O found no room to be followed; raise --max-bios" },
 		{ "too_many_targets", "containers were left out; raise --max-targets" },
 		{ "unnamed_cgroup", "cgroups were gone before it was known whether they match" },
 		{ "held_too_long", "events overflowed while their cgroup waited for a name" },

@@ -34,7 +34,10 @@ void print_untrusted(const struct output *output, const char *bytes);
 void print_padded(const struct output *output, const char *text, int width);
 void print_bar(const struct output *output, uint64_t value, uint64_t largest, int width);
 
-/* Name, duration and `count` of `noun`; then, if there are none, the reason. */
+/* Name, duration and `count` of `noun`. */
+void print_target_title(const struct output *output, const struct trace *trace,
+			const struct traced_target *target, uint64_t count, const char *noun);
+/* The title; then, if there are none, the reason. */
 void print_target_heading(const struct output *output, const struct trace *trace,
 			  const struct traced_target *target, uint64_t count, const char *noun);
 void print_why_empty(const struct output *output, const struct trace *trace,

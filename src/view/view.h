@@ -28,6 +28,7 @@ struct output {
 
 typedef void view_function(const struct trace *trace, const struct output *output);
 
+view_function view_block_text, view_block_json;
 view_function view_syscalls_text, view_syscalls_json;
 view_function view_profile_text, view_profile_json, view_profile_folded;
 view_function view_profile_pprof, view_profile_svg;

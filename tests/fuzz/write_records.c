@@ -41,6 +41,10 @@ int main(void)
 	sketch_slow_call(sketch, "fsync", named);
 	sketch_loss(sketch, "ring_full", 1);
 	stream_put(stream, RECORD_OPEN_CALL, 0, &open, "flock");
+	stream_put(stream, RECORD_BLOCK_IO, 0,
+		   (&(struct block_io_record){ { 1 }, .bytes = 512, .counts = { 1 } }), "vda");
+	stream_put(stream, RECORD_OPEN_REQUEST, 0,
+		   (&(struct open_request_record){ { 1 }, NS_PER_MS, 512, BLOCK_WRITE }), "vda");
 	stream_put(stream, RECORD_ADVICE, 0, &(struct advice_record){ 1 }, "Advice.");
 	stream_put(stream, RECORD_SAMPLES_TAKEN, 0, &(struct samples_taken_record){ 4 });
 	stream_put(stream, RECORD_TARGET_STATE, 0,

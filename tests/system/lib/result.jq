@@ -33,6 +33,10 @@ def calls($name): sum(.syscalls[] | select(.name == $name) | .count);
 
 def call_names: [.syscalls[].name] | sort;
 
+def io($op): exactly_one("\($op) on \(env.DISK_NAME)"; .io[] | select(.device == env.DISK_NAME and .op == $op));
+
+def advises($pattern): .advice | judged(any(test($pattern)); $pattern);
+
 def samples(condition): sum(.stacks[] | select(condition) | .count);
 
 def share(condition): samples(condition) / .samples;

@@ -1,0 +1,296 @@
+/*
+ * Times block requests from issue to completion. What is followed is each bio, which keeps its
+ * owner while requests are merged, requeued and completed in parts. A run of one owner's bios in
+ * a request is a share, and counts as one request of that owner.
+ */
+#include "bpf/block_owner.h"
+#include "bpf/block_types.h"
+#include "bpf/histogram.h"
+
+/* More than any request has: one for each sector of 32 MiB. */
+#define MAX_BIOS 65536
+
+const volatile __u32 chosen_devices[MAX_CHOSEN_DEVICES] = {};
+/* Results are for some threads, or for each, and what the kernel submits has no thread. */
+const volatile bool needs_submitter = false;
+
+/* By address. Preallocated, so that a bio is not lost when writeback is short of memory. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u64);
+	__type(value, struct owned_bio);
+} block_bios SEC(".maps");
+
+/* BLOCK_OP_COUNT for those that manage zones or talk to the driver. */
+static __always_inline enum block_op op_of(struct bio *bio)
+{
+	__u32 op = bio->bi_opf & REQ_OP_MASK;
+
+	if (op == REQ_OP_READ)
+		return BLOCK_READ;
+	if (op == REQ_OP_WRITE)
+		return bio->bi_iter.bi_size ? BLOCK_WRITE : BLOCK_FLUSH;
+	if (op == REQ_OP_DISCARD || op == REQ_OP_SECURE_ERASE)
+		return BLOCK_DISCARD;
+	if (op == bpf_core_enum_value(enum req_op, REQ_OP_WRITE_ZEROES) ||
+	    op == bpf_core_enum_value(enum req_op, REQ_OP_ZONE_APPEND))
+		return BLOCK_WRITE;
+	return BLOCK_OP_COUNT;
+}
+
+/* The disk, or the partition if that was chosen. False if neither was. */
+static __always_inline bool find_device(struct bio *bio, __u32 *device)
+{
+	__u32 part = bio->bi_bdev->bd_dev, disk = bio->bi_bdev->bd_disk->part0->bd_dev;
+	bool is_chosen = !chosen_devices[0];
+
+	*device = disk;
+	for (int i = 0; i < MAX_CHOSEN_DEVICES && chosen_devices[i]; i++) {
+		if (chosen_devices[i] == part) {
+			*device = part;
+			return true;
+		}
+		if (chosen_devices[i] == disk)
+			is_chosen = true;
+	}
+	return is_chosen;
+}
+
+static __always_inline __u32 target_of_bio(struct bio *bio, struct task_struct *task)
+{
+	struct cgroup_subsys_state *state = io_state_of(bio);
+
+	if (is_own_io(task, state))
+		return scope_target(task);
+	return needs_submitter ? NO_TARGET : target_of_io_state(state);
+}
+
+/* This is the last moment at which the running task is the submitter. */
+static __always_inline int note_owner(struct bio *bio)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct owned_bio owned = { .op = op_of(bio), .bytes = bio->bi_iter.bi_size };
+	__u64 address = address_of(bio);
+
+	if (tracing && owned.op != BLOCK_OP_COUNT && find_device(bio, &owned.device))
+		owned.thread.target = target_of_bio(bio, task);
+	if (!owned.thread.target) {
+		/* Left by an earlier bio here, whose completion the kernel did not let us see. */
+		if (bpf_map_lookup_elem(&block_bios, &address))
+			bpf_map_delete_elem(&block_bios, &address);
+		return 0;
+	}
+	if (split) {
+		identify_thread(&owned.thread, task, owned.thread.target);
+		owned.member = member_of(task);
+	}
+	owned.was_throttled = is_throttle_worker(task);
+	owned.submitted_ns = bpf_ktime_get_ns();
+	/* A flush is never issued itself: it waits for one that the device's queue makes. */
+	if (owned.op == BLOCK_FLUSH) {
+		owned.issued_ns = owned.submitted_ns;
+		owned.request = address;
+	}
+	if (bpf_map_update_elem(&block_bios, &address, &owned, BPF_ANY))
+		count_loss(LOSS_TOO_MUCH_IO);
+	return 0;
+}
+
+SEC("tp_btf/block_getrq")
+int BPF_PROG(block_new_request, struct bio *bio)
+{
+	return note_owner(bio);
+}
+
+SEC("tp_btf/block_bio_backmerge")
+int BPF_PROG(block_back_merge, struct bio *bio)
+{
+	return note_owner(bio);
+}
+
+SEC("tp_btf/block_bio_frontmerge")
+int BPF_PROG(block_front_merge, struct bio *bio)
+{
+	return note_owner(bio);
+}
+
+struct issue {
+	struct bio *bio;
+	__u64 request;
+	__u64 now_ns;
+	__u64 last_discard; /* the latest of its bios that is a target's discard, or 0 */
+};
+
+/* Discards are merged with no tracepoint, though only with those of the same cgroup. */
+static __always_inline void adopt_discard(struct bio *bio, __u64 sibling_address)
+{
+	struct owned_bio *sibling = bpf_map_lookup_elem(&block_bios, &sibling_address);
+
+	if (!sibling)
+		return;
+
+	struct owned_bio owned = *sibling;
+
+	owned.bytes = BPF_CORE_READ(bio, bi_iter.bi_size);
+	if (bpf_map_update_elem(&block_bios, &bio, &owned, BPF_ANY))
+		count_loss(LOSS_TOO_MUCH_IO);
+}
+
+static long issue_bio(__u32 index, struct issue *issue)
+{
+	struct bio *bio = issue->bio;
+	struct owned_bio *owned = bpf_map_lookup_elem(&block_bios, &bio);
+
+	if (owned) {
+		/* After a requeue the time runs on from the first issue. */
+		owned->issued_ns = owned->issued_ns ?: issue->now_ns;
+		owned->request = issue->request;
+		if (owned->op == BLOCK_DISCARD)
+			issue->last_discard = (__u64)bio;
+	} else if (issue->last_discard) {
+		adopt_discard(bio, issue->last_discard);
+	}
+	issue->bio = BPF_CORE_READ(bio, bi_next);
+	return !issue->bio;
+}
+
+SEC("tp_btf/block_rq_issue")
+int BPF_PROG(block_issue, struct request *request)
+{
+	struct issue issue = { BPF_CORE_READ(request, bio), address_of(request), bpf_ktime_get_ns(),
+			       0 };
+
+	if (issue.bio)
+		bpf_loop(MAX_BIOS, issue_bio, &issue, 0);
+	return 0;
+}
+
+struct share {
+	struct owned_bio owner; /* its target is NO_TARGET between shares */
+	__u64 bytes;
+	__u64 now_ns;
+	__u32 has_failed;
+};
+
+static __always_inline void fill_cell(struct cell *cell, const struct share *share, bool is_totals,
+				      bool is_whole)
+{
+	__u64 duration_ns = share->now_ns - share->owner.issued_ns;
+
+	if (!is_totals) {
+		cell_add(cell, bucket_of(duration_ns), duration_ns);
+		return;
+	}
+	if (!share->has_failed)
+		__sync_fetch_and_add(&cell->counts[BLOCK_TOTAL_BYTES], share->bytes);
+	else if (is_whole)
+		__sync_fetch_and_add(&cell->counts[BLOCK_TOTAL_ERRORS], 1);
+	if (is_whole && share->owner.was_throttled)
+		__sync_fetch_and_add(&cell->counts[BLOCK_TOTAL_THROTTLED], 1);
+}
+
+__noinline int block_count(const struct share *share, bool is_totals, bool is_whole)
+{
+	if (!share)
+		return 0;
+
+	const struct owned_bio *owner = &share->owner;
+	struct cell_key key = {
+		.number = owner->device,
+		.target = owner->thread.target,
+		.band = is_totals ? 0 : bucket_of(share->now_ns - owner->issued_ns) / BAND_BUCKETS,
+		.flags = CELL_OF_BLOCK | owner->op | (is_totals ? CELL_BLOCK_TOTALS : 0),
+		.shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS,
+		.member = owner->member,
+	};
+	struct hashed_cell *hashed = find_hashed_cell(&key);
+
+	if (hashed) {
+		if (split) {
+			hashed->thread = owner->thread;
+			hashed->named_ns = owner->submitted_ns;
+		}
+		fill_cell(&hashed->stored.cell, share, is_totals, is_whole);
+		return 0;
+	}
+
+	/* In an interrupt even a map with room can fail to grow, so this one goes by itself. */
+	struct cell_event *event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
+
+	if (!event) {
+		count_loss(LOSS_RING_FULL);
+		return 0;
+	}
+	*event = (struct cell_event){ .header = { EVENT_CELL, sizeof(*event), share->now_ns },
+				      .key = key,
+				      .thread = owner->thread,
+				      .named_ns = owner->submitted_ns };
+	fill_cell(&event->cell, share, is_totals, is_whole);
+	bpf_ringbuf_submit(event, ring_wakeup(0, false));
+	return 0;
+}
+
+/* Bytes count as they complete, and the time when the last of them has. */
+static __always_inline void end_share(struct share *share, bool is_whole)
+{
+	if (share->owner.thread.target && tracing) {
+		block_count(share, true, is_whole);
+		if (is_whole)
+			block_count(share, false, true);
+	}
+	share->owner.thread.target = NO_TARGET;
+}
+
+struct completion {
+	struct share share;
+	struct bio *bio; /* the first that is not complete */
+	__u32 bytes_left;
+};
+
+static long complete_bio(__u32 index, struct completion *completion)
+{
+	struct bio *bio = completion->bio;
+	struct share *share = &completion->share;
+	struct owned_bio *owned = bpf_map_lookup_elem(&block_bios, &bio);
+	__u32 size = BPF_CORE_READ(bio, bi_iter.bi_size);
+	__u32 done = size < completion->bytes_left ? size : completion->bytes_left;
+
+	if (!owned || owned->thread.target != share->owner.thread.target ||
+	    owned->member != share->owner.member)
+		end_share(share, true);
+	if (owned) {
+		if (!share->owner.thread.target) {
+			share->owner = *owned;
+			share->bytes = 0;
+			/* One that failed before it was issued took none of the device's time. */
+			share->owner.issued_ns = owned->issued_ns ?: share->now_ns;
+		}
+		share->owner.was_throttled |= owned->was_throttled;
+		share->bytes += done;
+		owned->bytes = size - done;
+		if (done == size)
+			bpf_map_delete_elem(&block_bios, &bio);
+	}
+	if (done < size)
+		return 1;
+	completion->bytes_left -= done;
+	completion->bio = BPF_CORE_READ(bio, bi_next);
+	return !completion->bio;
+}
+
+SEC("tp_btf/block_rq_complete")
+int BPF_PROG(block_complete, struct request *request, __u8 status, unsigned int bytes)
+{
+	struct completion completion = {
+		.share = { .now_ns = bpf_ktime_get_ns(), .has_failed = status != 0 },
+		.bio = BPF_CORE_READ(request, bio),
+		.bytes_left = bytes,
+	};
+
+	if (!completion.bio)
+		return 0;
+	bpf_loop(MAX_BIOS, complete_bio, &completion, 0);
+	end_share(&completion.share, !completion.bio);
+	return 0;
+}
