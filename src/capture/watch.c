@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "capture/filter.h"
 #include "capture/histograms.h"
 
@@ -149,6 +150,27 @@ static void admit(struct watch *watch, struct target *target)
 			      "It is counted from when it was found, not from its start.");
 }
 
+static char *path_of(const struct watch *watch, const struct undecided *cgroup)
+{
+	const char *watched = watch->tracer->scope->watched.path;
+
+	return must_format("%s%s", strcmp(watched, "/") == 0 ? "" : watched, cgroup->event.path);
+}
+
+/* A runtime keeps the cgroup of a container that has exited, until that is deleted. */
+static bool has_vanished(const struct watch *watch, const struct undecided *cgroup)
+{
+	if (cgroup->removed_ns || !cgroup->is_isolated)
+		return cgroup->removed_ns;
+
+	cleanup_free char *path = path_of(watch, cgroup);
+	cleanup_free char *directory =
+		cgroup_mount_directory(watch->tracer->scope->watched.mount, path);
+	cleanup_free char *pids = directory ? file_read("%s/cgroup.procs", directory) : NULL;
+
+	return !pids || !*pids;
+}
+
 /* A service ran beside the tracer; what ran in namespaces of its own was most likely a container.
  */
 static uint32_t route_of_vanished(struct watch *watch, const struct undecided *cgroup)
@@ -162,9 +184,7 @@ static uint32_t route_of_vanished(struct watch *watch, const struct undecided *c
 		return ROUTE_NOWHERE;
 	}
 
-	cleanup_free char *path = must_format(
-		"%s%s", strcmp(scope->watched.path, "/") == 0 ? "" : scope->watched.path,
-		cgroup->event.path);
+	cleanup_free char *path = path_of(watch, cgroup);
 
 	return roster_add_vanished(watch->roster, path, own_id(cgroup));
 }
@@ -189,6 +209,6 @@ void watch_decide(struct watch *watch, enum urgency urgency)
 	table_for_each(struct undecided, cgroup, &watch->undecided)
 		if (is_due(watch, cgroup, urgency))
 			settle(watch, cgroup,
-			       cgroup->removed_ns ? route_of_vanished(watch, cgroup)
-						  : default_route(watch, cgroup));
+			       has_vanished(watch, cgroup) ? route_of_vanished(watch, cgroup)
+							   : default_route(watch, cgroup));
 }

@@ -71,19 +71,26 @@ run_briefly() {
 	expect_lines 'sum(.[].targets[] | calls("getsid")) | is(100)' '.[-1].targets | is([])'
 }
 
-@test "a cgroup that vanished before it could be named is shown by its path" {
+# run_nameless CGROUP: 100 calls in a mount namespace of their own, which no runtime knows of.
+run_nameless() {
 	local pid
 
-	watch_start syscall-latency --all --format json
 	sh -c 'kill -STOP $$; exec "$@"' - unshare --mount "$ROOTFS/bin/calls" 100 &
 	pid=$!
 	wait_until process_is $pid T
-	cgroup_move_everywhere "$SANDBOX_CGROUP/nameless" $pid
+	cgroup_move_everywhere "$SANDBOX_CGROUP/$1" $pid
 	kill -CONT $pid
 	wait $pid
+}
+
+@test "a cgroup that vanished or emptied before it could be named is shown by its path" {
+	watch_start syscall-latency --all --format json
+	run_nameless emptied
+	run_nameless nameless
 	cgroup_destroy "$SANDBOX_CGROUP/nameless"
 	trace_stop
-	expect "target | [.name, .runtime, calls(\"getsid\")] | is([\"$SANDBOX_CGROUP/nameless\", null, 100])"
+	expect "names | is([\"$SANDBOX_CGROUP/emptied\", \"$SANDBOX_CGROUP/nameless\"])" \
+		'.targets[] | [.runtime, calls("getsid")] | is([null, 100])'
 }
 
 @test "a child cgroup named like another container's does not become it" {
