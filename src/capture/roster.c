@@ -7,6 +7,9 @@
 #include "capture/histograms.h"
 #include "scope/namespaces.h"
 
+/* A restart after this many other targets have ended is a new target. */
+#define MAX_REMEMBERED 256
+
 struct named {
 	uint32_t number;
 	uint32_t tag;
@@ -51,9 +54,41 @@ static bool has_ended(const struct roster *roster, const struct member *member)
 	return target_has_ended(&member->target);
 }
 
+static void forget(struct roster *roster, char **name)
+{
+	uint32_t number = *(const uint32_t *)table_key(name);
+	struct named *named = *name ? table_find(&roster->by_name, *name, strlen(*name)) : NULL;
+
+	if (named && named->number == number)
+		table_remove(&roster->by_name, named);
+	put_state(roster, number, TARGET_FORGOTTEN);
+	free(*name);
+	table_remove(&roster->ended, name);
+}
+
+/* Takes over `name`, which is NULL for what cannot restart. */
+static void note_end(struct roster *roster, uint32_t number, char *name)
+{
+	put_state(roster, number, TARGET_ENDED);
+	*(char **)table_add(&roster->ended, &number, sizeof(number), sizeof(name)) = name;
+	if (table_count(&roster->ended) > MAX_REMEMBERED)
+		forget(roster, table_first(&roster->ended));
+}
+
+static void note_restart(struct roster *roster, uint32_t number)
+{
+	char **name = table_find(&roster->ended, &number, sizeof(number));
+
+	if (name) {
+		free(*name);
+		table_remove(&roster->ended, name);
+	}
+}
+
 static void retire(struct roster *roster, struct member *member)
 {
-	put_state(roster, member->number, TARGET_ENDED);
+	if (member->number != ROUTE_NOWHERE)
+		note_end(roster, member->number, lasting_name(&member->target));
 	/* Before its namespace is let go, and the inode can be used again. */
 	if (member->is_installed)
 		filter_remove(&roster->tracer->loader,
@@ -79,6 +114,7 @@ static void give_number(struct roster *roster, struct member *member)
 		retire(roster, earlier);
 	if (!named->number || is_taken)
 		named->number = ++roster->last_number;
+	note_restart(roster, named->number);
 	named->tag = member->tag;
 	member->number = named->number;
 	if (member->target.kind == SELECT_HOST)
@@ -172,7 +208,7 @@ uint32_t roster_add_vanished(struct roster *roster, const char *path, uint64_t c
 	uint32_t number = ++roster->last_number;
 
 	put_target(roster, &target, number);
-	put_state(roster, number, TARGET_ENDED);
+	note_end(roster, number, NULL);
 	return number;
 }
 
@@ -238,4 +274,7 @@ void roster_release(struct roster *roster)
 		target_release(&member->target);
 	table_clear(&roster->members);
 	table_clear(&roster->by_name);
+	table_for_each(char *, name, &roster->ended)
+		free(*name);
+	table_clear(&roster->ended);
 }

@@ -19,6 +19,8 @@ struct roster {
 	size_t selected_count;
 	/* What a target keeps across restarts, to its number and the tag that it last had. */
 	struct table by_name;
+	/* The numbers that ended last, oldest first, to their keys in `by_name`. */
+	struct table ended;
 	uint32_t last_number;
 	uint32_t host_number;
 	uint64_t left_out;

@@ -1,6 +1,7 @@
 #include "cli/run_trace.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
@@ -88,6 +89,8 @@ static void consume(void *context, const struct record *record)
 	case TRACE_INTERVAL_ENDED:
 		show_interval(run);
 		trace_next_interval(&run->trace);
+		/* Or the busiest interval would set the memory of all later ones. */
+		malloc_trim(0);
 		break;
 	case TRACE_BAD_RECORD:
 		error_format(run->err, "a record of type %d is malformed; please report this",

@@ -21,6 +21,7 @@ struct traced_target {
 	uint64_t restarts;
 	/* An earlier interval has shown its end. */
 	bool has_been_shown_ended;
+	bool is_forgotten;
 
 	/* For a process or a thread: who it is, and the name of the target that it is in. */
 	struct record_thread member;

@@ -2,17 +2,23 @@
 
 #include "stream/reader.h"
 
+struct traced_target *trace_source(const struct trace *trace, uint32_t number)
+{
+	return table_find(&trace->sources, &number, sizeof(number));
+}
+
 static bool add_target(struct trace *trace, const struct record *record)
 {
 	const struct target_record *facts = record_body(record);
+	struct traced_target *target = trace_source(trace, facts->target);
 
-	if (!facts->target || facts->target > trace->sources.count + 1)
+	if (!target && facts->target != trace->last_number + 1)
 		return false;
-	if (facts->target > trace->sources.count)
-		array_add(&trace->sources);
-
-	struct traced_target *target = &trace->sources.items[facts->target - 1];
-
+	if (!target) {
+		trace->last_number++;
+		target = table_add(&trace->sources, &facts->target, sizeof(facts->target),
+				   sizeof(*target));
+	}
 	target->restarts += target->facts.target != 0;
 	target->facts = *facts;
 	target->state = TARGET_RUNNING;
@@ -26,12 +32,16 @@ static bool apply_to_target(struct trace *trace, const struct record *record)
 {
 	uint32_t number = *(const uint32_t *)record_body(record);
 
-	if (!number || number > trace->sources.count)
+	if (!number || number > trace->last_number)
 		return false;
 
-	struct traced_target *source = &trace->sources.items[number - 1];
+	struct traced_target *source = trace_source(trace, number);
 	const struct target_state_record *change = record_body(record);
 
+	if (!source) {
+		tally_add(&trace->lost, "long_after_end", 1);
+		return true;
+	}
 	if (record_has_thread(record))
 		return target_add_record(groups_find(&trace->groups, source, record), &trace->code,
 					 record);
@@ -39,6 +49,8 @@ static bool apply_to_target(struct trace *trace, const struct record *record)
 		tally_add(&source->advice, record_string(record, 0), 1);
 	else if (change->state <= TARGET_ENDED)
 		source->state = change->state;
+	else if (change->state == TARGET_FORGOTTEN)
+		source->is_forgotten = true;
 	else
 		return false;
 	return true;
@@ -56,7 +68,7 @@ static int compare_shown(const void *left, const void *right)
 static void choose_shown(struct trace *trace)
 {
 	trace->targets.count = 0;
-	array_for_each(source, &trace->sources) {
+	table_for_each(struct traced_target, source, &trace->sources) {
 		bool is_past = trace->start.is_open_ended && source->has_been_shown_ended &&
 			       !source->has_records;
 
@@ -66,7 +78,7 @@ static void choose_shown(struct trace *trace)
 		source->has_been_shown_ended = source->state == TARGET_ENDED;
 	}
 	table_for_each(struct traced_target, group, &trace->groups.by_key) {
-		const struct traced_target *source = &trace->sources.items[group->facts.target - 1];
+		const struct traced_target *source = trace_source(trace, group->facts.target);
 
 		target_finish(group);
 		if (group->container) {
@@ -134,16 +146,21 @@ void trace_next_interval(struct trace *trace)
 	table_clear(&trace->lost);
 	trace->targets.count = 0;
 	groups_clear(&trace->groups);
-	array_for_each(source, &trace->sources)
+	table_for_each(struct traced_target, source, &trace->sources) {
 		target_clear_results(source);
+		if (source->is_forgotten) {
+			target_release_all(source);
+			table_remove(&trace->sources, source);
+		}
+	}
 }
 
 void trace_release(struct trace *trace)
 {
 	trace_next_interval(trace);
-	array_for_each(source, &trace->sources)
+	table_for_each(struct traced_target, source, &trace->sources)
 		target_release_all(source);
-	array_free(&trace->sources);
+	table_clear(&trace->sources);
 	array_free(&trace->targets);
 	code_release(&trace->code);
 }

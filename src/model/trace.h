@@ -8,8 +8,9 @@ struct trace {
 	/* Of the interval, since the start of the trace. */
 	uint64_t from_ns, to_ns;
 	bool is_last_interval;
-	/* The targets of the stream, by number. */
-	ARRAY(struct traced_target) sources;
+	/* The targets of the stream, by number. A forgotten one lasts until its interval ends. */
+	struct table sources;
+	uint32_t last_number;
 	struct groups groups;
 	/* What to show, once the interval has ended: copies of sources and groups, which own
 	 * nothing. */
@@ -29,6 +30,9 @@ enum trace_progress {
 enum trace_progress trace_apply(struct trace *trace, const struct record *record);
 void trace_next_interval(struct trace *trace);
 void trace_release(struct trace *trace);
+
+/* The target of the stream with that number, or NULL. */
+struct traced_target *trace_source(const struct trace *trace, uint32_t number);
 
 const char *target_state_name(enum target_state state);
 /* Why a target has no result: "lost", "ended", "frozen" or "idle". */

@@ -80,6 +80,8 @@ enum target_state {
 	TARGET_RUNNING,
 	TARGET_FROZEN,
 	TARGET_ENDED,
+	/* It ended long ago, and its number will not be restarted. */
+	TARGET_FORGOTTEN,
 };
 
 struct target_state_record {

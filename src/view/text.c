@@ -188,6 +188,7 @@ static const char *explain_loss(const char *cause)
 		  "pieces of block I/O found no room to be followed; raise --max-bios" },
 		{ "too_many_targets", "containers were left out; raise --max-targets" },
 		{ "unnamed_cgroup", "cgroups were gone before it was known whether they match" },
+		{ "long_after_end", "results came long after their target had ended" },
 		{ "held_too_long", "events overflowed while their cgroup waited for a name" },
 		{ "mapping_reports",
 		  "reports of new code were dropped, so some frames have no name" },

@@ -32,7 +32,7 @@ void sketch_free(struct sketch *sketch)
 
 uint32_t sketch_target(struct sketch *sketch, const char *name)
 {
-	struct target_record target = { .target = sketch->trace.sources.count + 1 };
+	struct target_record target = { .target = sketch->trace.last_number + 1 };
 
 	stream_put(&sketch->stream, RECORD_TARGET, 0, &target, "0123456789abcdef", name, "runc");
 	return target.target;

@@ -13,7 +13,7 @@ TEST(numbers_are_defined_in_order_and_once)
 	assert_refused(sketch, RECORD_FILE, (struct file_record){ 0 });
 	assert_refused(sketch, RECORD_FILE, (struct file_record){ (1ULL << 32) + 1 });
 	assert_refused(sketch, RECORD_FRAME, (struct frame_record){ .frame = 2 });
-	assert_int_equal(sketch->trace.sources.count, 1);
+	assert_int_equal(sketch->trace.last_number, 1);
 	assert_int_equal(sketch->trace.code.files.count + sketch->trace.code.frames.count, 0);
 }
 
@@ -34,7 +34,7 @@ TEST(a_record_that_refers_to_something_undefined_is_refused)
 	assert_refused(sketch, RECORD_FRAME, ((struct frame_record){ .frame = 2, .file = 1 }));
 	assert_refused(sketch, RECORD_FRAME, ((struct frame_record){ .frame = 2, .kind = 99 }));
 	assert_refused(sketch, RECORD_TARGET_STATE, ((struct target_state_record){ 1, 99 }));
-	assert_int_equal(sketch->trace.sources.items[0].profile.samples, 0);
+	assert_int_equal(trace_source(&sketch->trace, 1)->profile.samples, 0);
 }
 
 TEST(an_unknown_type_is_skipped_and_time_cannot_go_back)
@@ -62,7 +62,7 @@ TEST(only_equal_stacks_of_one_target_add_up)
 	sketch_samples(sketch, 4, (struct sketched_stack){ FRAMES(a, b) });
 	sketch_samples(sketch, 9, (struct sketched_stack){ FRAMES(a, b), .target = db });
 
-	const struct profile *profile = &sketch->trace.sources.items[0].profile;
+	const struct profile *profile = &trace_source(&sketch->trace, 1)->profile;
 	struct profile_quality quality = profile_quality(profile, &sketch->trace.code);
 	stack_list stacks = profile_sorted(profile);
 
@@ -90,14 +90,14 @@ TEST(an_interval_forgets_counts_and_keeps_names)
 
 	assert_string_equal(sketch_show(sketch, view_profile_folded), "web;app;main 1\n");
 	assert_int_equal(sketch->trace.from_ns, 10);
-	assert_int_equal(sketch->trace.sources.items[0].syscalls.count, 0);
+	assert_int_equal(trace_source(&sketch->trace, 1)->syscalls.count, 0);
 	assert_int_equal(table_count(&sketch->trace.lost), 0);
 }
 
 TEST(an_empty_target_is_not_called_idle_when_something_was_lost)
 {
 	cleanup_sketch struct sketch *sketch = sketch_new("web");
-	const struct traced_target *target = sketch->trace.sources.items;
+	const struct traced_target *target = trace_source(&sketch->trace, 1);
 	struct target_state_record frozen = { 1, TARGET_FROZEN };
 
 	assert_string_equal(trace_why_empty(&sketch->trace, target), "idle");
@@ -107,9 +107,28 @@ TEST(an_empty_target_is_not_called_idle_when_something_was_lost)
 	assert_string_equal(trace_why_empty(&sketch->trace, target), "lost");
 }
 
+TEST(a_forgotten_target_is_shown_once_more_and_later_results_count_as_lost)
+{
+	cleanup_sketch struct sketch *sketch = sketch_new("web");
+	struct target_state_record forgotten = { 1, TARGET_FORGOTTEN };
+
+	sketch_calls(sketch, "read", NULL, 7, 1000);
+	assert_int_equal(sketch_put(sketch, RECORD_TARGET_STATE, &forgotten), TRACE_GOES_ON);
+	sketch_end_interval(sketch, 1);
+	assert_int_equal(sketch->trace.targets.items[0].syscalls.count, 7);
+	trace_next_interval(&sketch->trace);
+	assert_int_equal(table_count(&sketch->trace.sources), 0);
+
+	sketch_calls(sketch, "read", NULL, 1, 1000);
+	assert_int_equal(tally_total(&sketch->trace.lost), 1);
+	assert_refused(sketch, RECORD_TARGET, (struct target_record){ .target = 1 });
+	assert_int_equal(sketch_target(sketch, "db"), 2);
+}
+
 RUN_TESTS(cmocka_unit_test(numbers_are_defined_in_order_and_once),
 	  cmocka_unit_test(a_record_that_refers_to_something_undefined_is_refused),
 	  cmocka_unit_test(an_unknown_type_is_skipped_and_time_cannot_go_back),
 	  cmocka_unit_test(only_equal_stacks_of_one_target_add_up),
 	  cmocka_unit_test(an_interval_forgets_counts_and_keeps_names),
+	  cmocka_unit_test(a_forgotten_target_is_shown_once_more_and_later_results_count_as_lost),
 	  cmocka_unit_test(an_empty_target_is_not_called_idle_when_something_was_lost))

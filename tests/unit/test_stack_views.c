@@ -114,8 +114,8 @@ TEST(stacks_may_be_weighed_in_nanoseconds)
 	uint32_t frame = sketch_frame(sketch, FRAME_USER, 0, 0, "sleep");
 
 	sketch_samples(sketch, 1, (struct sketched_stack){ FRAMES(frame) });
-	((struct stack_count *)table_first(&sketch->trace.sources.items->profile.stacks))->count =
-		1ULL << 35;
+	((struct stack_count *)table_first(&trace_source(&sketch->trace, 1)->profile.stacks))
+		->count = 1ULL << 35;
 	assert_box(sketch_show(sketch, view_waiting_svg), "user", "sleep\n34.4 s, 100.0%");
 
 	sketch_show(sketch, view_waiting_pprof);
