@@ -31,6 +31,13 @@ tracer_announced_us() {
 	cat "$scratch/announced"
 }
 
+tracer_wait_until_announced() {
+	while [[ $(tracer_announced_us) != [1-9]* ]]; do
+		kill -0 "$tracer" 2>/dev/null || return 1
+		sleep 0.05
+	done
+}
+
 # The tools share no sign of being ready, so wait for a first probe and leave time for the rest.
 tracer_wait_until_attached() {
 	local deadline=$((SECONDS + 120))
