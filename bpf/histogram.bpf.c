@@ -48,6 +48,13 @@ static __always_inline bool has_ended(__u64 owner)
 	return round && *round + 1 < flush_round;
 }
 
+/* Cells can wait, so they leave half of the ring to the events that cannot. */
+static __always_inline bool ring_has_spare_room(void)
+{
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <
+	       bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 2;
+}
+
 /* Returns whether the cell can go. `hashed` is NULL for a quick one. */
 static __always_inline bool flush_cell(const struct cell_key *key, struct stored_cell *stored,
 				       struct hashed_cell *hashed, struct flush *flush)
@@ -55,7 +62,7 @@ static __always_inline bool flush_cell(const struct cell_key *key, struct stored
 	if (stored->flushed_in_round == flush_round)
 		return false;
 	if (!cell_is_empty(&stored->cell)) {
-		struct cell_event *event = flush->sent++ < FLUSH_BATCH
+		struct cell_event *event = flush->sent++ < FLUSH_BATCH && ring_has_spare_room()
 						   ? bpf_ringbuf_reserve(&ring, sizeof(*event), 0)
 						   : NULL;
 

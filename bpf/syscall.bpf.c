@@ -69,7 +69,11 @@ static __always_inline struct call_state *find_state(struct task_struct *task)
 
 static __always_inline struct call_state *make_state(struct task_struct *task)
 {
-	return bpf_task_storage_get(&syscall_states, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	__u64 create = BPF_LOCAL_STORAGE_GET_F_CREATE;
+
+	/* The first try fails if move.bpf.c, on another CPU, is making this task's storage too. */
+	return bpf_task_storage_get(&syscall_states, task, NULL, create)
+		       ?: bpf_task_storage_get(&syscall_states, task, NULL, create);
 }
 
 static __always_inline void describe_open_call(struct open_call *call, struct task_struct *task,
