@@ -78,15 +78,16 @@ measure_churn() {
 	tests/system/lib/sandbox tools/benchmarks/lib/churn.sh "$containers" "$scratch/results" \
 		>"$scratch/samples" || fail 'the containers did not run'
 	# Container job-N makes N calls.
-	exact=$(jq --slurp '[.[].targets[]] | group_by(.name)
-		| map(select(.[0].name == "job-\([.[].syscalls[] | select(.name == "getsid").count] | add)"))
-		| length' "$scratch/results")
+	exact=$(jq -n 'reduce (inputs.targets[] | .name as $name | .syscalls[] | select(.name == "getsid")
+		| [$name, .count]) as [$name, $count] ({}; .[$name] += $count)
+		| with_entries(select(.key == "job-\(.value)")) | length' "$scratch/results")
 
 	printf '\nscale: %s runc containers come and go\n\n' "$containers"
 	xargs printf '%10s %12s %13s %12s %12s\n' \
 		ENDED DESCRIPTORS 'RESIDENT KiB' 'MEMLOCK KiB' 'MAP ENTRIES' <"$scratch/samples"
 	printf '\nNamed and counted exactly: %s. Lost: %s.\n\n' "$exact" \
-		"$(jq --slurp '[.[].lost[]] | add // 0' "$scratch/results")"
+		"$(jq -cn 'reduce (inputs.lost | to_entries[]) as $loss ({}; .[$loss.key] += $loss.value)' \
+			"$scratch/results")"
 	target 'Containers, over those named and exact' "$containers" "$exact" 1
 	growth Descriptors 2 1
 	growth 'Resident memory' 3 1.05
