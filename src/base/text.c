@@ -1,12 +1,16 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <locale.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <wchar.h>
 #include <wctype.h>
 
 #include "base/memory.h"
+
+#define MAX_COMPARED_LENGTH 40
 
 /* Output is UTF-8 whatever the user's locale. Returns the locale to go back to. */
 static locale_t use_utf8(void)
@@ -82,4 +86,24 @@ int text_width(const char *text)
 	uselocale(previous);
 	free(wide);
 	return width;
+}
+
+size_t text_edit_distance(const char *typed, const char *name)
+{
+	size_t length = strnlen(typed, MAX_COMPARED_LENGTH), row[MAX_COMPARED_LENGTH + 1];
+
+	for (size_t i = 0; i <= length; i++)
+		row[i] = i;
+	for (; *name; name++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t i = 1; i <= length; i++) {
+			size_t replaced = diagonal + (tolower((unsigned char)typed[i - 1]) !=
+						      tolower((unsigned char)*name));
+
+			diagonal = row[i];
+			row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
+		}
+	}
+	return row[length];
 }

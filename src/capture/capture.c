@@ -16,6 +16,7 @@
 
 static const struct probe *const all_probes[PROBE_COUNT] = {
 	[PROBE_PROFILE] = &profile_probe,
+	[PROBE_STAT] = &stat_probe,
 	[PROBE_SYSCALL] = &syscall_probe,
 	[PROBE_BLOCK] = &block_probe,
 };
@@ -191,7 +192,8 @@ static void handle_events(struct capture *capture, enum urgency urgency)
 			free_cells_if_ended(capture,
 					    ((const struct cell_event *)event)->key.target);
 		array_for_each(probe, &capture->probes)
-			probe->type->handle(probe->state, event);
+			if (probe->type->handle)
+				probe->type->handle(probe->state, event);
 	}
 	if (tracer->stacks)
 		stacks_end_batch(tracer->stacks, batch_ns);
@@ -219,6 +221,9 @@ int capture_poll(struct capture *capture, struct error *err)
 		capture->states_checked_ns = monotonic_ns();
 		roster_update(&capture->roster, needs_upkeep ? UPDATE_NAMESPACES : UPDATE_ENDED);
 	}
+	array_for_each(probe, &capture->probes)
+		if (probe->type->poll && probe->type->poll(probe->state, err) < 0)
+			return -EIO;
 	return needs_upkeep ? moves_check(&capture->tracer, err) ?: flush(capture, err) : 0;
 }
 

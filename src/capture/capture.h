@@ -3,6 +3,7 @@
 
 #include "bpf/block_types.h"
 #include "bpf/stack_types.h"
+#include "capture/counter_names.h"
 #include "scope/scope.h"
 #include "stream/writer.h"
 
@@ -10,6 +11,7 @@ enum probe_kind {
 	PROBE_PROFILE,
 	PROBE_SYSCALL,
 	PROBE_BLOCK,
+	PROBE_STAT,
 	PROBE_COUNT,
 };
 
@@ -28,6 +30,8 @@ struct capture_options {
 	bool user_only;
 	bool kernel_only;
 	uint64_t sample_hz;
+
+	struct counter_choices counters; /* none: the default ones */
 
 	uint64_t slower_than_ns; /* 0: no call is listed */
 	bool errors_only;

@@ -55,8 +55,7 @@ static inline struct record_thread record_thread_from(const struct thread_identi
 	return thread;
 }
 
-/* Each function gets the probe's own zeroed state. All but `configure` and `handle` are optional.
- */
+/* Each function gets the probe's own zeroed state. All but `configure` are optional. */
 struct probe {
 	/* Its BPF programs and maps are those whose names start with this. */
 	const char *prefix;
@@ -69,6 +68,8 @@ struct probe {
 	/* For each target, at the start or when it is found. */
 	void (*meet)(void *state, const struct member *member);
 	void (*handle)(void *state, const struct event *event);
+	/* At least every CAPTURE_POLL_NS. */
+	int (*poll)(void *state, struct error *err);
 	/* At the end of an interval, while the probes are still live. */
 	int (*pause)(void *state, bool is_last, struct error *err);
 	/* When all of the interval's events have been handled. */
@@ -78,4 +79,5 @@ struct probe {
 
 extern const struct probe block_probe;
 extern const struct probe profile_probe;
+extern const struct probe stat_probe;
 extern const struct probe syscall_probe;

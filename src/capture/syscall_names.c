@@ -1,12 +1,11 @@
 #include "capture/syscall_names.h"
 
-#include <ctype.h>
 #include <seccomp.h>
 #include <strings.h>
-#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #if defined(__x86_64__)
 #define COMPAT_ARCH SCMP_ARCH_X86
@@ -14,7 +13,6 @@
 #define COMPAT_ARCH SCMP_ARCH_ARM
 #endif
 
-#define MAX_NAME_LENGTH 40
 #define MAX_SUGGESTED_DISTANCE 2
 
 char *syscall_name(enum call_abi abi, int number)
@@ -43,26 +41,6 @@ bool syscall_choose(const char *name, bool chosen[ABI_COUNT][MAX_CHOSEN_CALL])
 	return found;
 }
 
-static size_t edit_distance(const char *typed, const char *name)
-{
-	size_t length = strnlen(typed, MAX_NAME_LENGTH), row[MAX_NAME_LENGTH + 1];
-
-	for (size_t i = 0; i <= length; i++)
-		row[i] = i;
-	for (; *name; name++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t i = 1; i <= length; i++) {
-			size_t replaced =
-				diagonal + (tolower((unsigned char)typed[i - 1]) != *name);
-
-			diagonal = row[i];
-			row[i] = MIN(replaced, MIN(row[i], row[i - 1]) + 1);
-		}
-	}
-	return row[length];
-}
-
 char *syscall_suggest(const char *name)
 {
 	size_t best_distance = MAX_SUGGESTED_DISTANCE + 1;
@@ -71,7 +49,7 @@ char *syscall_suggest(const char *name)
 	for (int number = 0; number < MAX_CHOSEN_CALL; number++) {
 		cleanup_free char *candidate =
 			seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, number);
-		size_t distance = candidate ? edit_distance(name, candidate) : best_distance;
+		size_t distance = candidate ? text_edit_distance(name, candidate) : best_distance;
 
 		if (distance < best_distance) {
 			best_distance = distance;

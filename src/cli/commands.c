@@ -6,8 +6,13 @@
 #include "cli/options.h"
 
 const struct command *const commands[] = {
-	&list_command,		&profile_command, &syscall_latency_command,
-	&block_latency_command, &doctor_command,  NULL,
+	&list_command,
+	&profile_command,
+	&syscall_latency_command,
+	&block_latency_command,
+	&stat_command,
+	&doctor_command,
+	NULL,
 };
 
 static const struct command *find_command(const char *name, struct error *err)

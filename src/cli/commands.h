@@ -23,6 +23,7 @@ enum option_group {
 	OPTIONS_OUTPUT = 1 << 4,
 	OPTIONS_STACKS = 1 << 5,
 	OPTIONS_BLOCK = 1 << 6,
+	OPTIONS_STAT = 1 << 7,
 };
 
 struct request {
@@ -54,8 +55,8 @@ struct command {
 
 /* Ends with NULL. */
 extern const struct command *const commands[];
-extern const struct command list_command;
 extern const struct command block_latency_command;
+extern const struct command list_command, stat_command;
 extern const struct command profile_command, syscall_latency_command, doctor_command;
 
 /* Returns the exit status. */

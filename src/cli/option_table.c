@@ -249,6 +249,16 @@ static int set_max_bios(struct request *request, char *value, struct error *err)
 	return expect_count(value, MAX_MAP_SIZE, &request->capture.max_bios, err);
 }
 
+static int choose_event(struct request *request, char *name, struct error *err)
+{
+	return counters_choose(&request->capture.counters, name, err);
+}
+
+static int choose_events(struct request *request, char *value, struct error *err)
+{
+	return apply_to_each(request, value, err, choose_event);
+}
+
 #define FLAG(field) .flag_at = offsetof(struct request, field)
 
 const struct option_spec option_specs[] = {
@@ -263,8 +273,11 @@ const struct option_spec option_specs[] = {
 	{ OPTIONS_SYSCALL, 0, "errors", NULL, "only calls that fail", FLAG(capture.errors_only) },
 	{ OPTIONS_SYSCALL, 0, "slower-than", "TIME", "also list each such call, with its stack",
 	  .apply = set_slower_than },
-	{ OPTIONS_SYSCALL, 0, "map-size", "N", "histogram cells in the kernel (default 131072)",
-	  .apply = set_map_size },
+	{ OPTIONS_SYSCALL | OPTIONS_STAT, 0, "map-size", "N",
+	  "cells of sums in the kernel (default 131072)", .apply = set_map_size },
+
+	{ OPTIONS_STAT, 'e', "event", "EVENT,...", "count these, by perf's names or as rNNNN",
+	  .apply = choose_events },
 
 	{ OPTIONS_BLOCK, 0, "device", "NAME,...", "only these: vda, /dev/vda1 or 254:0",
 	  .apply = choose_devices },

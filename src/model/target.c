@@ -28,6 +28,8 @@ bool target_add_record(struct traced_target *target, const struct code *code,
 		return block_add_io(&target->block, record);
 	case RECORD_OPEN_REQUEST:
 		return block_add_open_request(&target->block, record);
+	case RECORD_COUNT:
+		return counts_add(&target->counts, record);
 	case RECORD_CALLS:
 		syscalls_add_calls(&target->syscalls, record);
 		return true;
@@ -72,6 +74,7 @@ void target_clear_results(struct traced_target *target)
 	table_clear(&target->advice);
 	array_free(&target->moves);
 	block_clear(&target->block);
+	array_free(&target->counts);
 	syscalls_clear(&target->syscalls);
 	slow_calls_clear(&target->slow_calls);
 	profile_clear(&target->profile);

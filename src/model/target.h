@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/block.h"
+#include "model/counters.h"
 #include "model/profile.h"
 #include "model/slow_calls.h"
 #include "model/syscalls.h"
@@ -33,6 +34,7 @@ struct traced_target {
 	ARRAY(struct move) moves;
 	uint64_t moves_omitted;
 	struct block block;
+	count_list counts;
 	struct syscalls syscalls;
 	struct slow_calls slow_calls;
 	struct profile profile;

@@ -119,6 +119,8 @@ static bool apply(struct trace *trace, const struct record *record)
 	case RECORD_SAMPLES_TAKEN:
 		trace->samples_taken += ((const struct samples_taken_record *)body)->count;
 		return true;
+	case RECORD_COUNTER:
+		return counters_define(&trace->counters, record);
 	case RECORD_FILE:
 		return code_add_file(&trace->code, record);
 	case RECORD_FRAME:
@@ -163,6 +165,7 @@ void trace_release(struct trace *trace)
 	table_clear(&trace->sources);
 	array_free(&trace->targets);
 	code_release(&trace->code);
+	counters_release(&trace->counters);
 }
 
 const char *target_state_name(enum target_state state)

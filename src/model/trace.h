@@ -16,6 +16,7 @@ struct trace {
 	 * nothing. */
 	ARRAY(struct traced_target) targets;
 	struct code code;
+	counter_list counters;
 	struct table lost; /* a tally */
 	uint64_t samples_taken;
 };

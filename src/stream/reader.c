@@ -23,6 +23,8 @@ static const struct layout {
 	[RECORD_ADVICE] = { sizeof(struct advice_record), TAIL_STRINGS },
 	[RECORD_CALLS] = { sizeof(struct calls_record), TAIL_STRINGS },
 	[RECORD_OPEN_CALL] = { sizeof(struct open_call_record), TAIL_STRINGS },
+	[RECORD_COUNTER] = { sizeof(struct counter_record), TAIL_STRINGS },
+	[RECORD_COUNT] = { sizeof(struct count_record), TAIL_STRINGS },
 	[RECORD_FILE] = { sizeof(struct file_record), TAIL_STRINGS },
 	[RECORD_FRAME] = { sizeof(struct frame_record), TAIL_STRINGS },
 	[RECORD_NAME] = { sizeof(struct name_record), TAIL_STRINGS },
@@ -74,6 +76,7 @@ bool record_has_thread(const struct record *record)
 {
 	switch (record->type) {
 	case RECORD_CALLS:
+	case RECORD_COUNT:
 	case RECORD_OPEN_CALL:
 	case RECORD_BLOCK_IO:
 	case RECORD_OPEN_REQUEST:

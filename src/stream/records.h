@@ -32,6 +32,8 @@ enum record_type {
 	RECORD_MOVE,
 	RECORD_BLOCK_IO,
 	RECORD_OPEN_REQUEST,
+	RECORD_COUNTER,
+	RECORD_COUNT,
 	RECORD_TYPE_END,
 };
 
@@ -171,6 +173,22 @@ struct open_request_record {
 	uint64_t age_ns;
 	uint32_t bytes;
 	uint32_t op;
+};
+
+/* Defined before its first count. Tail: its name. */
+struct counter_record {
+	uint32_t counter; /* 1, 2, ... */
+	uint16_t is_supported;
+	uint16_t is_time;
+};
+
+/* What a counter has gained. Running is less than enabled if it had to take turns with others. */
+struct count_record {
+	struct record_thread thread; /* only its target, unless the trace was split finer */
+	uint64_t counter;
+	uint64_t value;
+	uint64_t enabled_ns;
+	uint64_t running_ns;
 };
 
 /* Tail: the path as its process sees it; the build id in hexadecimal, or "". */

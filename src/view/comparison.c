@@ -58,7 +58,7 @@ void print_comparison(const struct output *output, const struct trace *trace,
 	fprintf(output->file, "%s%-*s", trace->from_ns ? "\n" : "", name_width, "TARGET");
 	for (size_t i = 0; i < COMPARED_COLUMNS && comparison->titles[i]; i++)
 		print_padded(output, comparison->titles[i], COLUMN_WIDTH);
-	fprintf(output->file, "   %s\n", comparison->top_title);
+	fprintf(output->file, "%s%s\n", *comparison->top_title ? "   " : "", comparison->top_title);
 	array_for_each(row, &rows) {
 		print_padded(output, row->name, -name_width);
 		for (size_t i = 0; i < COMPARED_COLUMNS && comparison->titles[i]; i++)

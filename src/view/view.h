@@ -30,6 +30,7 @@ typedef void view_function(const struct trace *trace, const struct output *outpu
 
 view_function view_block_text, view_block_json;
 view_function view_syscalls_text, view_syscalls_json;
+view_function view_stat_text, view_stat_json;
 view_function view_profile_text, view_profile_json, view_profile_folded;
 view_function view_profile_pprof, view_profile_svg;
 /* For standard error, beside a format that has no place for losses and reasons. */

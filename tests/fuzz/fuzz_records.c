@@ -28,6 +28,8 @@ static void show_all(struct sketch *sketch)
 	show_text(sketch, view_syscalls_text);
 	show_text(sketch, view_block_text);
 	show_json(sketch, view_block_json);
+	show_text(sketch, view_stat_text);
+	show_json(sketch, view_stat_json);
 	show_json(sketch, view_profile_json);
 	show_json(sketch, view_syscalls_json);
 	sketch_show(sketch, view_profile_pprof);

@@ -45,6 +45,9 @@ int main(void)
 		   (&(struct block_io_record){ { 1 }, .bytes = 512, .counts = { 1 } }), "vda");
 	stream_put(stream, RECORD_OPEN_REQUEST, 0,
 		   (&(struct open_request_record){ { 1 }, NS_PER_MS, 512, BLOCK_WRITE }), "vda");
+	stream_put(stream, RECORD_COUNTER, 0, (&(struct counter_record){ 1, true, false }),
+		   "cycles");
+	stream_put(stream, RECORD_COUNT, 0, (&(struct count_record){ open.thread, 1, 50, 4, 2 }));
 	stream_put(stream, RECORD_ADVICE, 0, &(struct advice_record){ 1 }, "Advice.");
 	stream_put(stream, RECORD_SAMPLES_TAKEN, 0, &(struct samples_taken_record){ 4 });
 	stream_put(stream, RECORD_TARGET_STATE, 0,
