@@ -51,7 +51,7 @@ expect_restart_followed() {
 }
 
 expect_later_pod_named() {
-	watch_start syscall-latency --all --format json
+	trace_start syscall-latency --all --exclude twin --format json
 	pod_create shop late '{}' job
 	pod_await late job
 	workload_run late-job
