@@ -54,7 +54,7 @@ setup() {
 	process_start bare/direct disk write "$VOLUME/direct" 20
 	process_start bare/sibling disk write "$VOLUME/sibling" 7
 	process_start only-io/buffered disk buffered "$VOLUME/buffered" 20
-	workload_run bare/direct
+	workload_run bare/direct only-io/buffered
 	trace_start block-latency --cgroup="$SANDBOX_CGROUP"/{bare/direct,only-io/buffered} \
 		--device "$DISK" --format json
 	workload_run bare/direct bare/sibling only-io/buffered
@@ -71,10 +71,12 @@ setup() {
 	[[ -d /dev/.exchange ]] || skip "needs a guest"
 	disk_use /dev/vda
 	mount_for_test "$DISK" "$VOLUME"
-	sync
+	mount -o remount,noinit_itable "$VOLUME"
+	fsfreeze --freeze "$VOLUME"
+	before=$(disk_counter 7)
 	TWIN_MAY_SHOW=1
 	trace_start block-latency --host --device vda --format json
-	before=$(disk_counter 7)
+	fsfreeze --unfreeze "$VOLUME"
 	volume_container_start late disk buffered /tmp/volume/late 64 64
 	workload_run late
 	dd if=/dev/zero of="$VOLUME/outside" bs=1M count=2 status=none
@@ -84,7 +86,7 @@ setup() {
 	trace_stop
 	expect "target(\"late\") | io(\"write\").bytes | is($(cgroup_written_bytes "$SANDBOX_CGROUP/late"))" \
 		'target("host") | io("write").bytes | at_least(2 * 1048576)' \
-		"sum(.targets[].io[] | select(.op == \"write\").bytes) | near($((($(disk_counter 7) - before) * 512)); 1)"
+		"sum(.targets[].io[] | select(.op == \"write\").bytes) | is($((($(disk_counter 7) - before) * 512)))"
 }
 
 # bats test_tags=guest-only,full-core

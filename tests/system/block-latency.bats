@@ -137,6 +137,8 @@ load lib/disks
 	need_hybrid_cgroups
 	volume_create
 	volume_container_start box disk buffered /tmp/volume/file 10
+	# The first round reads the file system's tables.
+	workload_run box
 	trace_start block-latency --container box --device "$DISK"
 	workload_run box
 	sync "$VOLUME/file"
