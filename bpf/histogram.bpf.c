@@ -9,6 +9,8 @@ const volatile bool has_quick_cells = false;
 const volatile __u32 split = SPLIT_NONE;
 
 __u64 flush_round = 0;
+/* Not on the stack, where some verifiers follow the loops through each of its values. */
+__u32 sent_in_batch = 0;
 
 /* Tags and members that have ended, to the round when they did. Their cells go a round later. */
 struct {
@@ -20,7 +22,6 @@ struct {
 } histogram_ended SEC(".maps");
 
 struct flush {
-	__u32 sent;
 	__u32 unfinished;
 };
 
@@ -62,7 +63,7 @@ static __always_inline bool flush_cell(const struct cell_key *key, struct stored
 	if (stored->flushed_in_round == flush_round)
 		return false;
 	if (!cell_is_empty(&stored->cell)) {
-		struct cell_event *event = flush->sent++ < FLUSH_BATCH && ring_has_spare_room()
+		struct cell_event *event = sent_in_batch++ < FLUSH_BATCH && ring_has_spare_room()
 						   ? bpf_ringbuf_reserve(&ring, sizeof(*event), 0)
 						   : NULL;
 
@@ -116,6 +117,7 @@ int histogram_flush(void *context)
 {
 	struct flush flush = {};
 
+	sent_in_batch = 0;
 	bpf_for_each_map_elem(&histogram_ended, forget_ended, NULL, 0);
 	bpf_for_each_map_elem(&histogram_quick, flush_quick, &flush, 0);
 	if (!flush.unfinished)
