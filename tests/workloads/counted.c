@@ -1,7 +1,7 @@
 /*
  * counted [FAULTS [SLEEPS [MOVES [MS]]]]: touches FAULTS new pages, sleeps SLEEPS times, changes
- * CPU MOVES times and then spins for MS of CPU time. It reports what the kernel's own counters for
- * this thread, the ones that `perf stat` reads, saw meanwhile.
+ * CPU MOVES times if it may, and spins for MS of CPU time. It reports what the kernel's own
+ * counters for this thread, the ones that `perf stat` reads, saw meanwhile.
  */
 #include "lib/workload.h"
 
