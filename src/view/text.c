@@ -176,7 +176,7 @@ static const char *explain_loss(const char *cause)
 {
 	static const char *const explanations[][2] = {
 		{ "ring_full", "events found the ring buffer full; raise --ring-size" },
-		{ "map_full", "calls found no room in the histograms; raise --map-size" },
+		{ "map_full", "events found no room in the kernel; raise --map-size" },
 		{ "no_thread_state", "calls could not be timed, for want of kernel memory" },
 		{ "child_not_followed",
 		  "new threads could not be followed, for want of kernel memory" },
