@@ -74,7 +74,7 @@ setup() {
 	mount -o remount,noinit_itable "$VOLUME"
 	fsfreeze --freeze "$VOLUME"
 	before=$(disk_counter 7)
-	TWIN_MAY_SHOW=1
+	export TWIN_MAY_SHOW=1
 	trace_start block-latency --host --device vda --format json
 	fsfreeze --unfreeze "$VOLUME"
 	volume_container_start late disk buffered /tmp/volume/late 64 64
@@ -91,14 +91,14 @@ setup() {
 
 # bats test_tags=guest-only,full-core
 @test "requests that are requeued, or complete in parts, count once" {
-	local driver=/sys/bus/pseudo/drivers/scsi_debug disk
+	local driver=/sys/bus/pseudo/drivers/scsi_debug found
 
 	[[ -d /dev/.exchange ]] || skip "needs a guest"
 	modprobe sd_mod
 	modprobe scsi_debug dev_size_mb=16 delay=1
 	wait_until compgen -G "$driver/adapter0/host*/target*/*/block/*"
-	disk=$(compgen -G "$driver/adapter0/host*/target*/*/block/*")
-	disk_use "/dev/${disk##*/}"
+	found=$(compgen -G "$driver/adapter0/host*/target*/*/block/*")
+	disk_use "/dev/${found##*/}"
 	wait_until test -b "$DISK"
 	process_start reader disk read "$DISK" 30 16
 	echo 1 >/sys/kernel/tracing/events/block/block_rq_requeue/enable
