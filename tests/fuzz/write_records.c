@@ -42,9 +42,11 @@ int main(void)
 	sketch_loss(sketch, "ring_full", 1);
 	stream_put(stream, RECORD_OPEN_CALL, 0, &open, "flock");
 	stream_put(stream, RECORD_BLOCK_IO, 0,
-		   (&(struct block_io_record){ { 1 }, .bytes = 512, .counts = { 1 } }), "vda");
+		   (&(struct block_io_record){ { .target = 1 }, .bytes = 512, .counts = { 1 } }),
+		   "vda");
 	stream_put(stream, RECORD_OPEN_REQUEST, 0,
-		   (&(struct open_request_record){ { 1 }, NS_PER_MS, 512, BLOCK_WRITE }), "vda");
+		   (&(struct open_request_record){ { .target = 1 }, NS_PER_MS, 512, BLOCK_WRITE }),
+		   "vda");
 	stream_put(stream, RECORD_COUNTER, 0, (&(struct counter_record){ 1, true, false }),
 		   "cycles");
 	stream_put(stream, RECORD_COUNT, 0, (&(struct count_record){ open.thread, 1, 50, 4, 2 }));

@@ -61,7 +61,8 @@ setup() {
 	sync --file-system "$VOLUME"
 	trace_stop
 	expect '.targets[0] | (io("write").count | is(20)), advises("no io or memory.*\\+io \\+memory")' \
-		'.targets[1] | (.empty | is("unsupported")), advises("no memory controller")'
+		'.targets[1] | ([.io, .in_flight, .empty] | is([[], [], "unsupported"])),
+			advises("no memory controller")'
 }
 
 # bats test_tags=guest-only,full-core

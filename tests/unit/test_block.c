@@ -23,7 +23,7 @@ static void sketch_io(struct sketch *sketch, const char *device, enum block_op o
 
 static void sketch_open_request(struct sketch *sketch, const char *device, uint64_t age_ns)
 {
-	struct open_request_record open = { { 1 }, age_ns, 1024, BLOCK_WRITE };
+	struct open_request_record open = { { .target = 1 }, age_ns, 1024, BLOCK_WRITE };
 
 	assert_int_equal(sketch_put(sketch, RECORD_OPEN_REQUEST, &open, device), TRACE_GOES_ON);
 }
@@ -31,7 +31,7 @@ static void sketch_open_request(struct sketch *sketch, const char *device, uint6
 TEST(the_busiest_is_the_one_with_most_time_not_most_requests)
 {
 	cleanup_sketch struct sketch *sketch = sketch_new("db");
-	const struct block *block = &sketch->trace.sources.items[0].block;
+	const struct block *block = &trace_source(&sketch->trace, 1)->block;
 
 	assert_null(block_busiest(block));
 	sketch_io(sketch, "vda", BLOCK_WRITE, 1000, NS_PER_US);
