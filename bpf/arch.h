@@ -32,6 +32,13 @@ static __always_inline __s32 call_in_progress(struct task_struct *task)
 	return (long)registers->ax == -ENOSYS ? call_number(registers) : NO_CALL;
 }
 
+static __always_inline void read_arguments(struct task_struct *task, __u64 arguments[3])
+{
+	struct pt_regs *from = user_registers(task);
+
+	arguments[0] = from->di, arguments[1] = from->si, arguments[2] = from->dx;
+}
+
 static __always_inline __s32 restart_call_number(enum call_abi abi)
 {
 	return abi == ABI_COMPAT ? 0 : 219;
@@ -99,6 +106,13 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 static __always_inline void read_registers(struct task_struct *task, __u64 to[REGISTER_COUNT])
 {
 	bpf_probe_read_kernel(to, REGISTER_COUNT * WORD_SIZE, user_registers(task));
+}
+
+static __always_inline void read_arguments(struct task_struct *task, __u64 arguments[3])
+{
+	struct pt_regs *from = user_registers(task);
+
+	arguments[0] = from->orig_x0, arguments[1] = from->regs[1], arguments[2] = from->regs[2];
 }
 
 #endif

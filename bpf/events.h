@@ -74,6 +74,8 @@ enum event_type {
 	EVENT_CGROUP_EXEC,
 	EVENT_CGROUP_REMOVED,
 	EVENT_MOVE,
+	EVENT_WAIT_STACK,
+	EVENT_WAITS,
 };
 
 struct event {

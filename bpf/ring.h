@@ -33,9 +33,11 @@ static __always_inline __u64 ring_wakeup(__u64 added_size, bool urgent)
 		       : BPF_RB_NO_WAKEUP;
 }
 
-static __always_inline void ring_send(struct event *event, __u64 size)
+static __always_inline bool ring_send(struct event *event, __u64 size)
 {
 	event->size = size;
-	if (bpf_ringbuf_output(&ring, event, size, ring_wakeup(size, false)))
-		count_loss(LOSS_RING_FULL);
+	if (!bpf_ringbuf_output(&ring, event, size, ring_wakeup(size, false)))
+		return true;
+	count_loss(LOSS_RING_FULL);
+	return false;
 }

@@ -20,6 +20,7 @@ const volatile bool takes_stacks = false;
 
 __u64 losses[LOSS_COUNT] = {};
 volatile bool tracing = false;
+__u64 trace_start_ns = 0;
 __u64 verdicts[MAX_HIERARCHIES][VERDICT_SLOTS] = {};
 volatile __u64 verdict_salt = 0;
 volatile __u32 target_namespace_kinds = 0;

@@ -3,15 +3,10 @@
 
 #include "bpf/stack_walk.h"
 
-#define MAX_COPIED_PAGES 64
-/* When the top of the stack is not known, as on a goroutine's or a signal's. */
-#define MAX_GUESSED_PAGES 16
 #define OTHER_STACK_PAGES 8
 #define MAX_FOLLOWED_FRAMES 32
 /* Up to here it is worth starting over, which gives user space every register. */
 #define MAX_REWALKED_BYTES 16384
-/* An epilogue's rules still point at what it has popped. */
-#define RED_ZONE_SIZE 128
 /* A signal's context lies below the saved vector registers, and records the stack it is on. */
 #define MAX_CONTEXT_DEPTH 16384
 #define CONTEXT_ALIGNMENT 16ULL
@@ -27,13 +22,20 @@ static __always_inline __u64 page_of(__u64 address)
 	return address & ~(CODE_PAGE_SIZE - 1ULL);
 }
 
-/* A thread's own data lies just above its stack. Pages below that may never have been touched. */
+/* A thread's own data lies just above its stack. The result is far off if it runs on another. */
+static __always_inline __u64 stack_top(struct task_struct *task, const struct cursor *cursor)
+{
+	return task->pid == task->tgid && cursor->first_sp >= cursor->registers[REGISTER_SP]
+		       ? cursor->first_sp
+		       : thread_pointer(task);
+}
+
+/* Pages below the top may never have been touched, so a hole is not the end. */
 static __always_inline struct window own_stack(struct task_struct *task,
 					       const struct cursor *cursor)
 {
 	__u64 sp = cursor->registers[REGISTER_SP], ignored;
-	__u64 top = task->pid == task->tgid && cursor->first_sp >= sp ? cursor->first_sp
-								      : thread_pointer(task);
+	__u64 top = stack_top(task, cursor);
 	struct window window = { page_of(sp - RED_ZONE_SIZE), 2 };
 
 	if (top - sp < 4ULL * MAX_COPIED_PAGES * CODE_PAGE_SIZE) {
@@ -161,8 +163,8 @@ __weak __noinline int stack_send_with_copy(struct stack_buffer *buffer)
 	return true;
 }
 
-/* Sends the buffer's event, after a walk or with no user frames. */
-static __always_inline void send_stack(struct stack_buffer *buffer, struct task_struct *task)
+/* Sends the buffer's event, after a walk or with no user frames. Returns false if it is lost. */
+static __always_inline bool send_stack(struct stack_buffer *buffer, struct task_struct *task)
 {
 	struct stack_event *event = &buffer->event;
 
@@ -172,10 +174,10 @@ static __always_inline void send_stack(struct stack_buffer *buffer, struct task_
 			    MAX_REWALKED_BYTES)
 			start_walk(buffer, task);
 		if (stack_send_with_copy(buffer))
-			return;
+			return true;
 
 		start_walk(buffer, task);
 		keep_only_leaf(buffer, WALK_NO_ROOM_FOR_COPY);
 	}
-	ring_send(&event->header, event_size(event));
+	return ring_send(&event->header, event_size(event));
 }

@@ -134,6 +134,10 @@ struct stack_event {
 			__u16 abi;
 			__u16 error;
 		} call;
+		struct {
+			__u64 id;
+			__u64 facts; /* enum wait_fact */
+		} wait;
 	};
 	__u16 kernel_frames;
 	__u16 user_frames;
@@ -152,6 +156,12 @@ struct cursor {
 	__u16 switches;
 	__u16 is_after_call;
 };
+
+#define MAX_COPIED_PAGES 64
+/* When the top of the stack is not known, as on a goroutine's or a signal's. */
+#define MAX_GUESSED_PAGES 16
+/* An epilogue's rules still point at what it has popped. */
+#define RED_ZONE_SIZE 128
 
 struct copied_page {
 	__u64 address; /* 0 if it could not be read */

@@ -215,6 +215,12 @@ static long walk_frame(__u32 depth, struct walk *walk)
 	return stack_walk_frame(walk->buffer, walk->code) == GO_ON ? GO_ON : STOP;
 }
 
+static __always_inline struct process_key process_key_of(struct task_struct *task)
+{
+	return (struct process_key){ task->group_leader->start_time, task->self_exec_id,
+				     task->tgid };
+}
+
 /* Starts an event whose stack is empty, and whole. */
 static __always_inline void begin_stack(struct stack_buffer *buffer, enum event_type type,
 					struct task_struct *task, __u32 target)
@@ -273,8 +279,7 @@ static __always_inline void walk_user_stack(struct stack_buffer *buffer, struct 
 	struct stack_event *event = &buffer->event;
 	struct walk walk = { .buffer = buffer };
 
-	event->process = (struct process_key){ task->group_leader->start_time, task->self_exec_id,
-					       task->tgid };
+	event->process = process_key_of(task);
 	start_walk(buffer, task);
 	if (runs_32_bit_code(task)) {
 		keep_only_leaf(buffer, WALK_32_BIT);

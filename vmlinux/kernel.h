@@ -10,6 +10,13 @@
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
 #define TASK_RUNNING 0
+#define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_DEAD 0x80
+#define TASK_NOLOAD 0x400
+#define S_IFMT 0170000
+#define S_IFSOCK 0140000
+#define AF_UNIX 1
+#define TCP_CLOSE 7
 #define SA_RESTART 0x10000000
 #define SIG_IGN 1
 
@@ -28,6 +35,7 @@ struct pt_regs {
 struct thread_info {
 	unsigned long flags;
 	__u32 status;
+	__u32 cpu;
 };
 
 struct thread_struct {
@@ -39,11 +47,13 @@ struct thread_struct {
 struct pt_regs {
 	__u64 regs[31];
 	__u64 sp, pc;
+	__u64 orig_x0;
 	__s32 syscallno;
 };
 
 struct thread_info {
 	unsigned long flags;
+	__u32 cpu;
 };
 
 struct thread_struct {
@@ -168,10 +178,17 @@ struct pid {
 struct rq {
 	__u64 clock;
 	__u64 clock_task;
+	__u64 clock_pelt;
+	unsigned long lost_idle_time;
 };
 
 struct cfs_rq {
 	struct rq *rq;
+	int throttle_count;
+	__u64 throttled_clock_pelt;
+	__u64 throttled_clock_pelt_time;
+	__u64 throttled_clock_self;
+	__u64 throttled_clock_self_time;
 };
 
 struct sched_entity {
@@ -187,6 +204,43 @@ struct mm_struct {
 	unsigned long start_stack;
 };
 
+struct sock_common {
+	unsigned short skc_family;
+	unsigned char skc_state;
+};
+
+struct sock {
+	struct sock_common __sk_common;
+	__u32 sk_max_ack_backlog;
+};
+
+struct unix_sock {
+	struct unix_address *addr;
+	struct sock *peer;
+};
+
+struct socket {
+	struct sock *sk;
+};
+
+struct inode {
+	unsigned short i_mode;
+};
+
+struct file {
+	struct inode *f_inode;
+	void *private_data;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
@@ -194,6 +248,9 @@ struct task_struct {
 	struct sched_entity se;
 	struct mm_struct *mm;
 	unsigned int in_execve : 1;
+	unsigned int in_iowait : 1;
+	int on_cpu;
+	struct files_struct *files;
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;

@@ -15,39 +15,6 @@ bool block_needs_submitter(const struct tracer *tracer)
 }
 
 /* Where the io controller is, if it is anywhere. */
-static const struct cgroup_mount *io_mount(const struct cgroup_layout *layout)
-{
-	const struct cgroup_mount *v2 = NULL;
-
-	array_for_each(mount, &layout->mounts) {
-		if (cgroup_mount_has(mount, "blkio"))
-			return mount;
-		if (!v2 && mount->hierarchy == HIERARCHY_V2)
-			v2 = mount;
-	}
-	return v2;
-}
-
-static char *path_in(const struct cgroup_mount *mount, const struct target *target)
-{
-	bool by_cgroup = target_matches_by_cgroup(target);
-
-	if (!mount || target->kind == SELECT_HOST)
-		return NULL;
-	if (by_cgroup && target->cgroup.mount->hierarchy == mount->hierarchy)
-		return must_copy_string(target->cgroup.path);
-
-	pid_t pid = target->kind == SELECT_CGROUP    ? cgroup_any_process(&target->cgroup)
-		    : target->kind == SELECT_PROGRAM ? getpid()
-						     : target->pid;
-	cleanup_free char *memberships = pid ? file_read("/proc/%d/cgroup", pid) : NULL;
-
-	if (memberships)
-		return cgroup_membership(memberships, mount->hierarchy);
-	/* Runtimes use the same path in each hierarchy. */
-	return target->cgroup.path ? must_copy_string(target->cgroup.path) : NULL;
-}
-
 static char *read_setting(const struct cgroup_mount *mount, const char *path, const char *name)
 {
 	cleanup_free char *directory = cgroup_mount_directory(mount, path);
@@ -162,8 +129,8 @@ static char *blind_spot_of(const struct tracer *tracer, const struct target *tar
 void block_setup_read(struct block_setup *setup, const struct tracer *tracer,
 		      const struct target *target)
 {
-	const struct cgroup_mount *mount = io_mount(&tracer->scope->layout);
-	cleanup_free char *path = path_in(mount, target);
+	const struct cgroup_mount *mount = cgroup_layout_with(&tracer->scope->layout, "blkio");
+	cleanup_free char *path = target_path_in(target, mount);
 	bool is_v2 = mount && mount->hierarchy == HIERARCHY_V2;
 
 	block_setup_release(setup);

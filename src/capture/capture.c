@@ -9,16 +9,17 @@
 #include "capture/histograms.h"
 #include "capture/moves.h"
 #include "capture/stacks/stacks.h"
+#include "capture/threads.h"
 #include "capture/watch.h"
 
 /* Histograms are flushed this often in any case, so that ended targets free their memory. */
 #define UPKEEP_NS NS_PER_SECOND
 
 static const struct probe *const all_probes[PROBE_COUNT] = {
-	[PROBE_PROFILE] = &profile_probe,
-	[PROBE_STAT] = &stat_probe,
-	[PROBE_SYSCALL] = &syscall_probe,
-	[PROBE_BLOCK] = &block_probe,
+	[PROBE_PROFILE] = &profile_probe, [PROBE_SYSCALL] = &syscall_probe,
+	[PROBE_BLOCK] = &block_probe,	  [PROBE_STAT] = &stat_probe,
+	[PROBE_OFFCPU] = &offcpu_probe,	  [PROBE_RUNQ] = &runq_probe,
+	[PROBE_LIMITS] = &limits_probe,
 };
 
 static const char *const loss_causes[LOSS_COUNT] = {
@@ -80,7 +81,8 @@ static int configure_probes(struct capture *capture, struct error *err)
 		probe->type = all_probes[kind];
 		probe->state = must(calloc(1, probe->type->state_size));
 
-		loader_enable(&tracer->loader, probe->type->prefix);
+		if (probe->type->prefix)
+			loader_enable(&tracer->loader, probe->type->prefix);
 
 		int result = probe->type->configure(probe->state, tracer, err);
 
@@ -127,9 +129,10 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	array_for_each(probe, &capture->probes)
 		if (probe->type->start && probe->type->start(probe->state, err) < 0)
 			return NULL;
-	if (pump_start(tracer->pump, err) < 0)
+	if (pump_start(tracer->pump, err) < 0 || threads_find(tracer, err) < 0)
 		return NULL;
 	tracer->start_ns = loader_now_ns(loader);
+	loader->bpf->bss->trace_start_ns = tracer->start_ns;
 	loader->bpf->bss->tracing = true;
 	capture->upkeep_ns = monotonic_ns();
 	stream_put(stream, RECORD_START, 0,
@@ -193,7 +196,8 @@ static void handle_events(struct capture *capture, enum urgency urgency)
 					    ((const struct cell_event *)event)->key.target);
 		array_for_each(probe, &capture->probes)
 			if (probe->type->handle)
-				probe->type->handle(probe->state, event);
+				if (probe->type->handle)
+					probe->type->handle(probe->state, event);
 	}
 	if (tracer->stacks)
 		stacks_end_batch(tracer->stacks, batch_ns);
@@ -207,6 +211,9 @@ static int flush(struct capture *capture, struct error *err)
 	capture->upkeep_ns = monotonic_ns();
 	for (bool is_first = true; more > 0; is_first = false) {
 		more = histograms_flush(&capture->tracer, is_first, err);
+		array_for_each(probe, &capture->probes)
+			if (!more && probe->type->flush)
+				more = probe->type->flush(probe->state, err);
 		handle_events(capture, DECIDE_WHEN_SURE);
 	}
 	return more;
@@ -224,7 +231,12 @@ int capture_poll(struct capture *capture, struct error *err)
 	array_for_each(probe, &capture->probes)
 		if (probe->type->poll && probe->type->poll(probe->state, err) < 0)
 			return -EIO;
-	return needs_upkeep ? moves_check(&capture->tracer, err) ?: flush(capture, err) : 0;
+	if (!needs_upkeep)
+		return 0;
+	if (moves_check(&capture->tracer, err) < 0 ||
+	    threads_settle(&capture->tracer, false, err) < 0)
+		return -EIO;
+	return flush(capture, err);
 }
 
 bool capture_all_targets_ended(const struct capture *capture)
@@ -257,6 +269,7 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 	if (table_count(&capture->watch.undecided))
 		handle_events(capture, urgency);
 	roster_update(&capture->roster, UPDATE_ALL);
+	result = result ?: threads_settle(tracer, true, err);
 	array_for_each(probe, &capture->probes)
 		if (!result && probe->type->pause)
 			result = probe->type->pause(probe->state, is_last, err);
@@ -274,6 +287,7 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 			probe->type->summarize(probe->state, is_last);
 	if (tracer->stacks)
 		stacks_summarize(tracer->stacks);
+	threads_summarize(tracer);
 	report_losses(capture);
 	stream_put(tracer->stream, RECORD_INTERVAL, end_ns, &(struct interval_record){ is_last });
 	return 0;

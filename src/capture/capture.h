@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/block_types.h"
-#include "bpf/stack_types.h"
 #include "capture/counter_names.h"
+#include "bpf/sched_types.h"
 #include "scope/scope.h"
 #include "stream/writer.h"
 
@@ -12,6 +12,9 @@ enum probe_kind {
 	PROBE_SYSCALL,
 	PROBE_BLOCK,
 	PROBE_STAT,
+	PROBE_OFFCPU,
+	PROBE_RUNQ,
+	PROBE_LIMITS,
 	PROBE_COUNT,
 };
 
@@ -32,6 +35,10 @@ struct capture_options {
 	uint64_t sample_hz;
 
 	struct counter_choices counters; /* none: the default ones */
+	uint64_t min_blocked_ns;
+	uint32_t blocked_states; /* of enum blocked_state; 0: all */
+	/* For `why`: running time, and what each wait is for. */
+	bool accounts_for_all_time;
 
 	uint64_t slower_than_ns; /* 0: no call is listed */
 	bool errors_only;

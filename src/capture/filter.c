@@ -97,6 +97,17 @@ int filter_configure(struct loader *loader, const struct scope *scope, struct er
 	return result;
 }
 
+const struct cgroup_mount *filter_first_hierarchy(struct loader *loader,
+						  const struct cgroup_layout *layout)
+{
+	struct error ignored;
+
+	array_for_each(mount, &layout->mounts)
+		if (space_of(loader, mount) == 0 && use_hierarchy(loader, mount, &ignored) == 0)
+			return mount;
+	return NULL;
+}
+
 struct scope_key filter_key_of(const struct loader *loader, const struct target *target)
 {
 	if (target_matches_by_cgroup(target))

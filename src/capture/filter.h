@@ -7,6 +7,10 @@
 /* Before the load. */
 int filter_configure(struct loader *loader, const struct scope *scope, struct error *err);
 
+/* Before the load: the hierarchy that is first in the kernel, added if there is none. Or NULL. */
+const struct cgroup_mount *filter_first_hierarchy(struct loader *loader,
+						  const struct cgroup_layout *layout);
+
 /* Returns a negative errno if the kernel has no room, or cannot match such a target. */
 int filter_add(struct loader *loader, const struct target *target, uint32_t tag);
 struct scope_key filter_key_of(const struct loader *loader, const struct target *target);

@@ -17,6 +17,10 @@ struct tracer {
 	const struct roster *roster;
 	struct loader loader;
 	struct pump *pump;
+	/* Set by the probe that wants the stacks of threads that were asleep before the trace. */
+	void (*meet_sleeper)(void *state, const void *sleeper);
+	void *sleeper_state;
+	uint64_t reported_switch_skips;
 	/* Made by the first probe that takes stacks, and shared. */
 	struct stacks *stacks;
 	/* On the kernel's monotonic clock, as the times of events are. */
@@ -57,7 +61,7 @@ static inline struct record_thread record_thread_from(const struct thread_identi
 
 /* Each function gets the probe's own zeroed state. All but `configure` are optional. */
 struct probe {
-	/* Its BPF programs and maps are those whose names start with this. */
+	/* Its BPF programs and maps are those whose names start with this; NULL if it has none. */
 	const char *prefix;
 	size_t state_size;
 
@@ -72,6 +76,8 @@ struct probe {
 	int (*poll)(void *state, struct error *err);
 	/* At the end of an interval, while the probes are still live. */
 	int (*pause)(void *state, bool is_last, struct error *err);
+	/* Each second, and after `pause`. Returns 1 to be called again once the ring is drained. */
+	int (*flush)(void *state, struct error *err);
 	/* When all of the interval's events have been handled. */
 	void (*summarize)(void *state, bool is_last);
 	void (*release)(void *state);
@@ -81,3 +87,6 @@ extern const struct probe block_probe;
 extern const struct probe profile_probe;
 extern const struct probe stat_probe;
 extern const struct probe syscall_probe;
+extern const struct probe offcpu_probe;
+extern const struct probe runq_probe;
+extern const struct probe limits_probe;

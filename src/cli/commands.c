@@ -5,15 +5,20 @@
 #include "cli/help.h"
 #include "cli/options.h"
 
+// clang-format off
 const struct command *const commands[] = {
+	&why_command,
 	&list_command,
 	&profile_command,
+	&offcpu_command,
 	&syscall_latency_command,
+	&runq_latency_command,
 	&block_latency_command,
 	&stat_command,
 	&doctor_command,
 	NULL,
 };
+// clang-format on
 
 static const struct command *find_command(const char *name, struct error *err)
 {

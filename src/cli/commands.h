@@ -24,6 +24,8 @@ enum option_group {
 	OPTIONS_STACKS = 1 << 5,
 	OPTIONS_BLOCK = 1 << 6,
 	OPTIONS_STAT = 1 << 7,
+	OPTIONS_OFFCPU = 1 << 8,
+	OPTIONS_SUMS = 1 << 9,
 };
 
 struct request {
@@ -55,9 +57,9 @@ struct command {
 
 /* Ends with NULL. */
 extern const struct command *const commands[];
-extern const struct command block_latency_command;
-extern const struct command list_command, stat_command;
-extern const struct command profile_command, syscall_latency_command, doctor_command;
+extern const struct command why_command, list_command, profile_command, offcpu_command;
+extern const struct command syscall_latency_command, runq_latency_command, block_latency_command;
+extern const struct command stat_command, doctor_command;
 
 /* Returns the exit status. */
 int cli_main(int argc, char **argv);

@@ -152,6 +152,24 @@ static int set_slower_than(struct request *request, char *value, struct error *e
 	return expect_time(value, &request->capture.slower_than_ns, err);
 }
 
+static int set_min_blocked(struct request *request, char *value, struct error *err)
+{
+	if (!parse_duration(value, &request->capture.min_blocked_ns))
+		return error_set(err, -EINVAL, "expected a time, such as 500us or 10ms");
+	return 0;
+}
+
+static int set_blocked_state(struct request *request, char *value, struct error *err)
+{
+	if (strcasecmp(value, "sleep") == 0)
+		request->capture.blocked_states |= BLOCKED_ASLEEP;
+	else if (strcasecmp(value, "disk") == 0)
+		request->capture.blocked_states |= BLOCKED_ON_DISK;
+	else
+		return error_set(err, -EINVAL, "expected sleep or disk");
+	return 0;
+}
+
 static int set_format(struct request *request, char *value, struct error *err)
 {
 	request->has_format = true;
@@ -273,11 +291,15 @@ const struct option_spec option_specs[] = {
 	{ OPTIONS_SYSCALL, 0, "errors", NULL, "only calls that fail", FLAG(capture.errors_only) },
 	{ OPTIONS_SYSCALL, 0, "slower-than", "TIME", "also list each such call, with its stack",
 	  .apply = set_slower_than },
-	{ OPTIONS_SYSCALL | OPTIONS_STAT, 0, "map-size", "N",
-	  "cells of sums in the kernel (default 131072)", .apply = set_map_size },
-
 	{ OPTIONS_STAT, 'e', "event", "EVENT,...", "count these, by perf's names or as rNNNN",
 	  .apply = choose_events },
+	{ OPTIONS_OFFCPU, 0, "min", "TIME", "only waits that last this long",
+	  .apply = set_min_blocked },
+	{ OPTIONS_OFFCPU, 0, "state", "sleep|disk",
+	  "only interruptible waits, or only those in state D", .apply = set_blocked_state },
+
+	{ OPTIONS_SUMS, 0, "map-size", "N", "how many sums the kernel may keep",
+	  .apply = set_map_size },
 
 	{ OPTIONS_BLOCK, 0, "device", "NAME,...", "only these: vda, /dev/vda1 or 254:0",
 	  .apply = choose_devices },

@@ -7,10 +7,12 @@
 struct stack_key {
 	char comm[16];
 	uint32_t complete;
+	uint32_t facts;
 	uint32_t frames[];
 };
 
-const struct stack_count *profile_add_sample(struct profile *profile, const struct record *record)
+static struct stack_count *add_stack(struct profile *profile, const struct record *record,
+				     uint32_t facts, uint64_t weight)
 {
 	const struct sample_record *sample = record_body(record);
 	size_t frames_size;
@@ -20,18 +22,38 @@ const struct stack_count *profile_add_sample(struct profile *profile, const stru
 
 	memcpy(key->comm, sample->thread.comm, strnlen(sample->thread.comm, sizeof(key->comm) - 1));
 	key->complete = sample->end == STACK_WHOLE;
+	key->facts = facts;
 	memcpy(key->frames, frames, frames_size);
 
 	struct stack_count *stack =
 		table_find_or_add(&profile->stacks, key, key_size, sizeof(*stack));
 	const struct stack_key *stored = table_key(stack);
 
-	*stack = (struct stack_count){ stored->comm, stored->complete, stored->frames,
-				       frames_size / sizeof(uint32_t), stack->count + 1 };
-	profile->samples++;
-	profile->copied += sample->was_copied != 0;
-	profile->ends[sample->end < STACK_END_COUNT ? sample->end : STACK_UNREADABLE]++;
+	if (!stack->comm)
+		*stack = (struct stack_count){ .comm = stored->comm,
+					       .complete = stored->complete,
+					       .frames = stored->frames,
+					       .depth = frames_size / sizeof(uint32_t),
+					       .facts = facts };
+	stack->count += weight;
+	profile->samples += weight;
+	profile->copied += sample->was_copied ? weight : 0;
+	profile->ends[sample->end < STACK_END_COUNT ? sample->end : STACK_UNREADABLE] += weight;
 	return stack;
+}
+
+const struct stack_count *profile_add_sample(struct profile *profile, const struct record *record)
+{
+	return add_stack(profile, record, 0, 1);
+}
+
+void profile_add_wait(struct profile *profile, const struct record *record)
+{
+	const struct wait_record *wait = record_body(record);
+	struct stack_count *stack = add_stack(profile, record, wait->facts, wait->total_ns);
+
+	stack->ended += wait->ended;
+	stack->open += wait->open;
 }
 
 void profile_clear(struct profile *profile)

@@ -1,4 +1,4 @@
-/* One target's samples in one interval. */
+/* One target's stacks in one interval, weighed in samples or, for waits, in nanoseconds. */
 #pragma once
 
 #include "model/code.h"
@@ -9,6 +9,9 @@ struct stack_count {
 	const uint32_t *frames; /* outermost first */
 	size_t depth;
 	uint64_t count;
+	/* For waits: as in struct wait_record. */
+	uint64_t ended, open;
+	uint32_t facts;
 };
 
 typedef ARRAY(const struct stack_count *) stack_list;
@@ -31,6 +34,7 @@ struct profile_quality {
 
 /* Takes any record whose body starts with a sample_record. */
 const struct stack_count *profile_add_sample(struct profile *profile, const struct record *record);
+void profile_add_wait(struct profile *profile, const struct record *record);
 void profile_clear(struct profile *profile);
 
 /* Most samples first. The caller frees the array. */

@@ -30,6 +30,8 @@ bool target_add_record(struct traced_target *target, const struct code *code,
 		return block_add_open_request(&target->block, record);
 	case RECORD_COUNT:
 		return counts_add(&target->counts, record);
+	case RECORD_TIME:
+		return runq_add(&target->runq, record);
 	case RECORD_CALLS:
 		syscalls_add_calls(&target->syscalls, record);
 		return true;
@@ -41,6 +43,8 @@ bool target_add_record(struct traced_target *target, const struct code *code,
 			return false;
 		if (record->type == RECORD_SLOW_CALL)
 			slow_calls_add(&target->slow_calls, record);
+		else if (record->type == RECORD_WAIT)
+			profile_add_wait(&target->waits, record);
 		else
 			profile_add_sample(&target->profile, record);
 		return true;
@@ -78,6 +82,9 @@ void target_clear_results(struct traced_target *target)
 	syscalls_clear(&target->syscalls);
 	slow_calls_clear(&target->slow_calls);
 	profile_clear(&target->profile);
+	profile_clear(&target->waits);
+	runq_clear(&target->runq);
+	limits_clear(&target->limits);
 }
 
 void target_release_all(struct traced_target *target)

@@ -3,7 +3,9 @@
 
 #include "model/block.h"
 #include "model/counters.h"
+#include "model/limits.h"
 #include "model/profile.h"
+#include "model/runq.h"
 #include "model/slow_calls.h"
 #include "model/syscalls.h"
 
@@ -38,6 +40,9 @@ struct traced_target {
 	struct syscalls syscalls;
 	struct slow_calls slow_calls;
 	struct profile profile;
+	struct profile waits;
+	struct runq runq;
+	struct limits limits;
 };
 
 /* Takes a record that has a thread. Returns false if it is malformed. */

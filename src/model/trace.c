@@ -45,6 +45,8 @@ static bool apply_to_target(struct trace *trace, const struct record *record)
 	if (record_has_thread(record))
 		return target_add_record(groups_find(&trace->groups, source, record), &trace->code,
 					 record);
+	if (record->type == RECORD_LIMIT)
+		return limits_add(&source->limits, record);
 	if (record->type == RECORD_ADVICE)
 		tally_add(&source->advice, record_string(record, 0), 1);
 	else if (change->state <= TARGET_ENDED)
@@ -85,7 +87,9 @@ static void choose_shown(struct trace *trace)
 			group->container = source->strings[TARGET_NAME];
 			group->state = source->state;
 		}
+		/* The copy only borrows them. */
 		*array_add(&trace->targets) = *group;
+		trace->targets.items[trace->targets.count - 1].limits = source->limits;
 	}
 	array_sort(&trace->targets, compare_shown);
 }

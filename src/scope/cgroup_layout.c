@@ -20,6 +20,17 @@ bool cgroup_mount_has(const struct cgroup_mount *mount, const char *controller)
 	return list_has(mount->controllers, controller, strlen(controller));
 }
 
+const struct cgroup_mount *cgroup_layout_with(const struct cgroup_layout *layout,
+					      const char *controller)
+{
+	array_for_each(mount, &layout->mounts)
+		if (cgroup_mount_has(mount, controller))
+			return mount;
+	return layout->mounts.count && layout->mounts.items->hierarchy == HIERARCHY_V2
+		       ? layout->mounts.items
+		       : NULL;
+}
+
 /* mountinfo writes blanks and backslashes as \ooo. */
 static char *copy_unescaped(const char *field)
 {

@@ -28,6 +28,9 @@ void cgroup_layout_parse(struct cgroup_layout *layout, char *mountinfo, const ch
 void cgroup_layout_release(struct cgroup_layout *layout);
 
 bool cgroup_mount_has(const struct cgroup_mount *mount, const char *controller);
+/* The v1 hierarchy that has the controller; else v2, where it then is; else NULL. */
+const struct cgroup_mount *cgroup_layout_with(const struct cgroup_layout *layout,
+					      const char *controller);
 /* Where the cgroup at `path` is below this mount, or NULL if it is not. The caller frees it. */
 char *cgroup_mount_directory(const struct cgroup_mount *mount, const char *path);
 /* The path in `hierarchy` that a /proc/PID/cgroup gives, or NULL. The caller frees it. */

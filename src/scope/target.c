@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/proc.h"
 #include "scope/namespaces.h"
 
@@ -182,4 +183,24 @@ bool target_is_frozen(const struct target *target, const struct cgroup_layout *l
 		target->kind == SELECT_CGROUP ? cgroup_any_process(&target->cgroup) : target->pid;
 
 	return pid && cgroup_process_is_frozen(layout, pid);
+}
+
+char *target_path_in(const struct target *target, const struct cgroup_mount *mount)
+{
+	bool by_cgroup = target_matches_by_cgroup(target);
+
+	if (!mount || target->kind == SELECT_HOST)
+		return NULL;
+	if (by_cgroup && target->cgroup.mount->hierarchy == mount->hierarchy)
+		return must_copy_string(target->cgroup.path);
+
+	pid_t pid = target->kind == SELECT_CGROUP    ? cgroup_any_process(&target->cgroup)
+		    : target->kind == SELECT_PROGRAM ? getpid()
+						     : target->pid;
+	cleanup_free char *memberships = pid ? file_read("/proc/%d/cgroup", pid) : NULL;
+
+	if (memberships)
+		return cgroup_membership(memberships, mount->hierarchy);
+	/* Runtimes use the same path in each hierarchy. */
+	return target->cgroup.path ? must_copy_string(target->cgroup.path) : NULL;
 }

@@ -35,6 +35,9 @@ static const struct layout {
 	[RECORD_MOVE] = { sizeof(struct move_record), TAIL_STRINGS },
 	[RECORD_BLOCK_IO] = { sizeof(struct block_io_record), TAIL_STRINGS },
 	[RECORD_OPEN_REQUEST] = { sizeof(struct open_request_record), TAIL_STRINGS },
+	[RECORD_WAIT] = { sizeof(struct wait_record), TAIL_FRAMES },
+	[RECORD_TIME] = { sizeof(struct time_record), TAIL_STRINGS },
+	[RECORD_LIMIT] = { sizeof(struct limit_record), TAIL_STRINGS },
 };
 
 bool record_is_sound(const struct record *record)
@@ -83,6 +86,8 @@ bool record_has_thread(const struct record *record)
 	case RECORD_SAMPLE:
 	case RECORD_SLOW_CALL:
 	case RECORD_MOVE:
+	case RECORD_WAIT:
+	case RECORD_TIME:
 		return true;
 	default:
 		return false;
@@ -92,5 +97,5 @@ bool record_has_thread(const struct record *record)
 bool record_has_target(const struct record *record)
 {
 	return record_has_thread(record) || record->type == RECORD_TARGET_STATE ||
-	       record->type == RECORD_ADVICE;
+	       record->type == RECORD_ADVICE || record->type == RECORD_LIMIT;
 }

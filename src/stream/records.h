@@ -10,6 +10,7 @@
 #include "bpf/block_ops.h"
 #include "bpf/buckets.h"
 #include "bpf/namespace_kinds.h"
+#include "bpf/wait_facts.h"
 
 #define RECORD_MAX_SIZE (1 << 20)
 
@@ -34,6 +35,9 @@ enum record_type {
 	RECORD_OPEN_REQUEST,
 	RECORD_COUNTER,
 	RECORD_COUNT,
+	RECORD_WAIT,
+	RECORD_TIME,
+	RECORD_LIMIT,
 	RECORD_TYPE_END,
 };
 
@@ -252,6 +256,60 @@ struct slow_call_record {
 	uint64_t duration_ns;
 	char name[32];
 	char error[16]; /* or "" */
+};
+
+/* More blocked time for one stack. Tail: as a sample's. */
+struct wait_record {
+	struct sample_record sample;
+	uint64_t total_ns;
+	uint32_t ended; /* waits */
+	uint32_t open;	/* threads that are still there; only at the end of an interval */
+	uint64_t facts; /* enum wait_fact */
+};
+
+enum time_kind {
+	/* Whole waits for a CPU, without throttled time. */
+	TIME_WAIT,
+	/* The parts of waits that are not over yet; and the same again, once they are. */
+	TIME_WAIT_SO_FAR,
+	TIME_WAIT_SO_FAR_ENDED,
+	TIME_THROTTLED,
+	TIME_RUNNING,
+	/* A value of 0 for each thread that is alive at the end of the interval. */
+	TIME_THREAD,
+	/* Who had the CPU during the waits. The rest of them was behind the target's own threads.
+	 */
+	TIME_BEHIND_IDLE,
+	TIME_BEHIND_CONTAINER,
+	TIME_BEHIND_HOST,
+	TIME_BEHIND_UNKNOWN,
+	TIME_KIND_COUNT,
+};
+
+/* Time on a CPU, or waiting for one. Tail: a neighbour's name, or its cgroup; and its pod. */
+struct time_record {
+	struct record_thread thread;
+	uint32_t kind;
+	uint32_t first_bucket;
+	uint64_t total_ns;
+	uint64_t max_ns;
+	uint64_t counts[BAND_BUCKETS];
+};
+
+enum limit_kind {
+	LIMIT_CPU,
+	LIMIT_MEMORY,
+	LIMIT_KIND_COUNT,
+};
+
+/* A limit on the target's cgroup or one above, and what it did since the last. Tail: the cgroup. */
+struct limit_record {
+	uint32_t target;
+	uint16_t kind;
+	uint16_t is_own;
+	uint64_t amount;  /* millionths of a CPU, or bytes */
+	uint64_t periods; /* of the CPU quota */
+	uint64_t hits;	  /* periods that were throttled, or times that memory ran up against it */
 };
 
 /* Counted in the kernel, apart from the samples: those shown and those lost add up to it. */

@@ -1,6 +1,5 @@
 #include "base/cleanup.h"
 #include "view/stack_json.h"
-#include "view/truncation.h"
 
 static json_t *json_stacks(struct json_frames *frames, const struct profile *profile)
 {
@@ -15,16 +14,6 @@ static json_t *json_stacks(struct json_frames *frames, const struct profile *pro
 	}
 	array_free(&stacks);
 	return array;
-}
-
-static json_t *json_truncated(const struct profile *profile)
-{
-	json_t *object = json_object();
-
-	for (int end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
-		if (profile->ends[end])
-			json_add_number(object, truncations[end].key, profile->ends[end]);
-	return object;
 }
 
 void view_profile_json(const struct trace *trace, const struct output *output)

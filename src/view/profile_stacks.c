@@ -1,4 +1,4 @@
-#include "view/stack_view.h"
+#include "view/stacks_text.h"
 
 static const struct profile *samples_of(const struct traced_target *target)
 {
@@ -21,4 +21,14 @@ void view_profile_svg(const struct trace *trace, const struct output *output)
 void view_profile_pprof(const struct trace *trace, const struct output *output)
 {
 	pprof_print(&cpu_time, trace, output);
+}
+
+void view_profile_folded(const struct trace *trace, const struct output *output)
+{
+	folded_print(&cpu_time, trace, output);
+}
+
+void view_profile_notes(const struct trace *trace, const struct output *output)
+{
+	print_stack_notes(&cpu_time, trace, output);
 }

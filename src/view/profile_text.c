@@ -1,219 +1,28 @@
-#include <sys/param.h>
-
-#include "base/cleanup.h"
 #include "base/clock.h"
 #include "view/comparison.h"
-#include "view/labels.h"
-#include "view/truncation.h"
-
-#define MAX_FUNCTIONS 15
-/* The tree shows what has at least this share of the samples. */
-#define TREE_MIN_PERCENT 2
-/* A longer run of calls with no branch is shown by its ends. */
-#define MAX_RUN 8
-#define RUN_ENDS 3
-
-struct function {
-	const char *label;
-	uint64_t self, total;
-	/* So that a recursive function counts once in a stack. */
-	const struct stack_count *last_stack;
-};
-
-static int compare_functions(const void *left, const void *right)
-{
-	const struct function *a = left, *b = right;
-
-	return compare_numbers(b->self, a->self) ?:
-		       compare_numbers(b->total, a->total) ?:
-							     strcmp(a->label, b->label);
-}
-
-typedef ARRAY(struct function) function_list;
-
-/* Most own time first. The caller frees the array. */
-static function_list list_functions(const struct profile *profile, struct labels *labels)
-{
-	cleanup(table_clear) struct table by_label = {};
-	function_list functions = {};
-
-	table_for_each(struct stack_count, stack, &profile->stacks) {
-		const label_list *list = labels_of_stack(labels, stack);
-
-		/* Past the thread's name and the mark of truncation. */
-		for (size_t i = 1 + !stack->complete; i < list->count; i++) {
-			struct function *function = table_find_or_add(
-				&by_label, &list->items[i], sizeof(char *), sizeof(*function));
-
-			function->label = list->items[i];
-			function->self += i + 1 == list->count ? stack->count : 0;
-			function->total += function->last_stack != stack ? stack->count : 0;
-			function->last_stack = stack;
-		}
-	}
-	table_for_each(struct function, function, &by_label)
-		*array_add(&functions) = *function;
-	array_sort(&functions, compare_functions);
-	return functions;
-}
-
-static void print_functions(const struct output *output, const struct profile *profile,
-			    struct labels *labels)
-{
-	function_list functions = list_functions(profile, labels);
-
-	fprintf(output->file, "\n%6s  %6s  FUNCTION\n", "SELF", "TOTAL");
-	for (size_t i = 0; i < MIN(functions.count, MAX_FUNCTIONS) && functions.items[i].self; i++)
-		fprintf(output->file, "%6s  %6s  %s\n",
-			format_percent(functions.items[i].self, profile->samples).text,
-			format_percent(functions.items[i].total, profile->samples).text,
-			functions.items[i].label);
-	array_free(&functions);
-}
-
-static size_t shown_children(const struct call_node *node, uint64_t samples)
-{
-	size_t count = 0;
-
-	while (count < node->children.count &&
-	       node->children.items[count]->total * 100 >= samples * TREE_MIN_PERCENT)
-		count++;
-	return count;
-}
-
-/* Only a branch indents: a run of single calls stays in one column, or deep stacks would not fit.
- */
-static void print_branch(const struct output *output, const struct call_node *node,
-			 uint64_t samples, const char *indent, bool is_last)
-{
-	const char *stem = is_last ? "   " : output->unicode ? "│  " : "|  ";
-	const char *fork = output->unicode ? (is_last ? "└─ " : "├─ ") : (is_last ? "`- " : "|- ");
-	cleanup_free char *inner =
-		indent ? must_format("%s%s", indent, stem) : must_copy_string("");
-	size_t run = 1;
-
-	for (const struct call_node *next = node; shown_children(next, samples) == 1; run++)
-		next = next->children.items[0];
-	for (size_t i = 0; i < run; i++) {
-		node = i ? node->children.items[0] : node;
-		if (run <= MAX_RUN || i < RUN_ENDS || i >= run - RUN_ENDS)
-			fprintf(output->file, "%6s  %s%s%s\n",
-				format_percent(node->total, samples).text,
-				i || !indent ? inner : indent, i || !indent ? "" : fork,
-				node->label);
-		else if (i == RUN_ENDS)
-			fprintf(output->file, "%6s  %s... %zu more\n", "", inner,
-				run - 2 * RUN_ENDS);
-	}
-	for (size_t i = 0, count = shown_children(node, samples); i < count; i++)
-		print_branch(output, node->children.items[i], samples, inner, i + 1 == count);
-}
-
-static void print_tree(const struct output *output, const struct profile *profile,
-		       struct labels *labels)
-{
-	cleanup(call_tree_release) struct call_tree tree = {};
-
-	labels_fill_tree(labels, profile, &tree, &tree.root);
-	call_tree_sort(&tree);
-	fprintf(output->file, "\n%6s  CALL TREE (callers first, from %d%%)", "TOTAL",
-		TREE_MIN_PERCENT);
-	for (size_t i = 0; i < shown_children(&tree.root, profile->samples); i++) {
-		fputc('\n', output->file);
-		print_branch(output, tree.root.children.items[i], profile->samples, NULL, true);
-	}
-	fputc('\n', output->file);
-}
-
-static void print_main_truncation(const struct output *output, const struct profile *profile)
-{
-	int most = STACK_WHOLE + 1;
-
-	for (int end = most; end < STACK_END_COUNT; end++)
-		if (profile->ends[end] > profile->ends[most])
-			most = end;
-	if (profile->ends[most])
-		fprintf(output->file, " %s of stacks %s.",
-			format_percent(profile->ends[most], profile->samples).text,
-			truncations[most].explanation);
-}
-
-static void print_quality(const struct output *output, const struct trace *trace,
-			  const struct traced_target *target)
-{
-	struct profile_quality quality = profile_quality(&target->profile, &trace->code);
-
-	fprintf(output->file, "%s of stacks whole, %s of frames named, %s lost.",
-		format_percent(quality.whole_samples, target->profile.samples).text,
-		format_percent(quality.named_frames, quality.frames).text,
-		table_count(&trace->lost) ? format_count(tally_total(&trace->lost)).text
-					  : "nothing");
-	print_main_truncation(output, &target->profile);
-	if (quality.least_named_file) {
-		fputs(" Most unnamed frames are in ", output->file);
-		print_untrusted(output, quality.least_named_file);
-		fputs(", which lacks their symbols.", output->file);
-	}
-	fputc('\n', output->file);
-	print_advice(output, target);
-}
+#include "view/stacks_text.h"
 
 static struct compared summarize(const struct trace *trace, const struct traced_target *target,
 				 const struct output *output)
 {
-	cleanup(labels_release) struct labels labels = { .code = &trace->code,
-							 .reserved = "",
-							 .merge_unnamed = true };
-	function_list functions = list_functions(&target->profile, &labels);
 	uint64_t samples = target->profile.samples,
 		 cpu_ns = samples * NS_PER_SECOND / (trace->start.sample_hz ?: 1);
-	char *top = functions.count
-			    ? must_format("%s (%s)", functions.items->label,
-					  format_percent(functions.items->self, samples).text)
-			    : NULL;
 
-	array_free(&functions);
 	return (struct compared){ samples,
 				  { format_count(samples), format_duration(cpu_ns, output->unicode),
 				    format_percent(cpu_ns, trace->to_ns - trace->from_ns) },
-				  top };
+				  describe_top_function(trace, &target->profile) };
 }
 
 void view_profile_text(const struct trace *trace, const struct output *output)
 {
-	cleanup(labels_release) struct labels labels = { .code = &trace->code,
-							 .reserved = "",
-							 .merge_unnamed = true };
-
 	print_comparison(output, trace,
 			 &(struct comparison){ { "SAMPLES", "CPU TIME", "OF A CPU" },
 					       "MOST TIME IN",
 					       summarize });
 	array_for_each(target, &trace->targets) {
 		print_target_heading(output, trace, target, target->profile.samples, "sample");
-		if (!target->profile.samples)
-			continue;
-		print_functions(output, &target->profile, &labels);
-		print_tree(output, &target->profile, &labels);
-		print_quality(output, trace, target);
-	}
-	print_losses(output, trace);
-}
-
-void view_profile_notes(const struct trace *trace, const struct output *output)
-{
-	if (!trace->targets.count)
-		fputs("No running container matched.\n", output->file);
-	array_for_each(target, &trace->targets) {
-		print_untrusted(output, target->strings[TARGET_NAME]);
-		fputs(": ", output->file);
-		if (!target->profile.samples) {
-			print_why_empty(output, trace, target, "sample");
-			continue;
-		}
-		fprintf(output->file, "%s sample%s, ", format_count(target->profile.samples).text,
-			plural(target->profile.samples));
-		print_quality(output, trace, target);
+		print_stacks(output, trace, target, &target->profile);
 	}
 	print_losses(output, trace);
 }

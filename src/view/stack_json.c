@@ -1,5 +1,7 @@
 #include "view/stack_json.h"
 
+#include "view/truncation.h"
+
 static json_t *json_levels(const struct code *code, const struct frame *frame)
 {
 	static const char *const kinds[] = {
@@ -50,4 +52,14 @@ void json_frames_release(struct json_frames *frames)
 	table_for_each(json_t *, levels, &frames->made)
 		json_decref(*levels);
 	table_clear(&frames->made);
+}
+
+json_t *json_truncated(const struct profile *profile)
+{
+	json_t *object = json_object();
+
+	for (int end = STACK_WHOLE + 1; end < STACK_END_COUNT; end++)
+		if (profile->ends[end])
+			json_add_number(object, truncations[end].key, profile->ends[end]);
+	return object;
 }

@@ -11,3 +11,5 @@ struct json_frames {
 /* Adds the keys "comm", "complete" and "frames". */
 void json_add_stack(json_t *object, struct json_frames *frames, const struct stack_count *stack);
 void json_frames_release(struct json_frames *frames);
+/* How much was cut short, by cause. */
+json_t *json_truncated(const struct profile *profile);

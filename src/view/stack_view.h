@@ -1,4 +1,4 @@
-/* Flame graphs and pprof, for any command that weighs stacks. */
+/* Folded stacks, flame graphs and pprof, for any command that weighs stacks. */
 #pragma once
 
 #include "view/view.h"
@@ -18,6 +18,8 @@ struct stack_view {
 	view_function *notes;
 };
 
+void folded_print(const struct stack_view *view, const struct trace *trace,
+		  const struct output *output);
 void flame_print(const struct stack_view *view, const struct trace *trace,
 		 const struct output *output);
 void pprof_print(const struct stack_view *view, const struct trace *trace,

@@ -176,8 +176,8 @@ static const char *explain_loss(const char *cause)
 {
 	static const char *const explanations[][2] = {
 		{ "ring_full", "events found the ring buffer full; raise --ring-size" },
-		{ "map_full", "events found no room in the kernel; raise --map-size" },
-		{ "no_thread_state", "calls could not be timed, for want of kernel memory" },
+		{ "map_full", "events found no room in the kernel's sums; raise --map-size" },
+		{ "no_thread_state", "events could not be timed, for want of kernel memory" },
 		{ "child_not_followed",
 		  "new threads could not be followed, for want of kernel memory" },
 		{ "probe_skipped",
@@ -190,6 +190,7 @@ static const char *explain_loss(const char *cause)
 		{ "unnamed_cgroup", "cgroups were gone before it was known whether they match" },
 		{ "long_after_end", "results came long after their target had ended" },
 		{ "held_too_long", "events overflowed while their cgroup waited for a name" },
+		{ "wait_without_stack", "waits ended after their stack had been forgotten" },
 		{ "mapping_reports",
 		  "reports of new code were dropped, so some frames have no name" },
 	};

@@ -8,7 +8,7 @@ TRICKY_PROGRAMS := $(addprefix $(WORKLOAD_DIR)/tricky,-lld -static -musl) $(WORK
 # Apart from `workloads`, so that the demo needs no other language's compiler.
 .PHONY: test-workloads
 test-workloads: $(TRICKY_PROGRAMS) \
-	$(addprefix $(WORKLOAD_DIR)/,red blue libred.so libblue.so reload same-pid) \
+	$(addprefix $(WORKLOAD_DIR)/,red blue libred.so libblue.so reload same-pid naps) \
 	$(addprefix $(BUILD)/runtimes/,work.py work.js Work.class work-go work-go-pie work-rust work-c++)
 
 $(WORKLOAD_DIR)/tricky-lld: STACK_CFLAGS += -fuse-ld=lld
@@ -27,7 +27,7 @@ $(WORKLOAD_DIR)/libred.so $(WORKLOAD_DIR)/libblue.so: $(WORKLOAD_DIR)/lib%.so: \
 		$(STACK_SOURCES)/lookalike.c | $(WORKLOAD_DIR)
 	$(LOOKALIKE) -shared -fPIC
 
-$(WORKLOAD_DIR)/reload $(WORKLOAD_DIR)/same-pid: $(WORKLOAD_DIR)/%: $(STACK_SOURCES)/%.c | $(WORKLOAD_DIR)
+$(addprefix $(WORKLOAD_DIR)/,reload same-pid naps): $(WORKLOAD_DIR)/%: $(STACK_SOURCES)/%.c | $(WORKLOAD_DIR)
 	gcc $(STACK_CFLAGS) -o $@ $< $(WORKLOAD_SHARED)
 
 $(BUILD)/runtimes/work.%: tests/workloads/runtimes/work.%

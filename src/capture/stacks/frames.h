@@ -31,6 +31,8 @@ uint32_t frames_unknown(struct frames *frames, enum frame_kind kind);
 uint32_t frames_in_process(struct frames *frames, struct process *process, struct mapping *mapping,
 			   uint64_t address, uint64_t time_ns);
 uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time_ns);
+/* Whether the address is in a BPF program, or in the code that calls one from a tracepoint. */
+bool frames_is_tracing(struct frames *frames, uint64_t address, uint64_t time_ns);
 
 /* These look for the names that come late. */
 void frames_end_batch(struct frames *frames, uint64_t batch_ns);

@@ -10,6 +10,7 @@
 
 struct kernel_address {
 	uint32_t frame;
+	bool is_tracing;
 	uint64_t valid_until_ns;
 };
 
@@ -42,6 +43,9 @@ static struct kernel_address ask_kernel(struct frames *frames, uint64_t address,
 	    strlen(name) >= strlen("bpf_prog_0123456789abcdef") &&
 	    strspn(name + strlen("bpf_prog_"), "0123456789abcdef") == 16)
 		strcpy(owner, "[bpf]");
+	answer.is_tracing = strcmp(owner, "[bpf]") == 0 || after_prefix(name, "bpf_trace_run") ||
+			    after_prefix(name, "__bpf_trace_") ||
+			    after_prefix(name, "__traceiter_");
 	if (strcmp(owner, "[kernel]") == 0)
 		answer.valid_until_ns = UINT64_MAX;
 
@@ -55,12 +59,23 @@ static struct kernel_address ask_kernel(struct frames *frames, uint64_t address,
 	return answer;
 }
 
-uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time_ns)
+static const struct kernel_address *look_up(struct frames *frames, uint64_t address,
+					    uint64_t time_ns)
 {
 	struct kernel_address *known = table_find_or_add(&frames->kernel_by_address, &address,
 							 sizeof(address), sizeof(*known));
 
 	if (known->valid_until_ns < time_ns)
 		*known = ask_kernel(frames, address, time_ns);
-	return known->frame;
+	return known;
+}
+
+uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time_ns)
+{
+	return look_up(frames, address, time_ns)->frame;
+}
+
+bool frames_is_tracing(struct frames *frames, uint64_t address, uint64_t time_ns)
+{
+	return look_up(frames, address, time_ns)->is_tracing;
 }

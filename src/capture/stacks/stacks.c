@@ -157,10 +157,19 @@ const struct stack *stacks_resolve(struct stacks *stacks, const struct stack_eve
 	stack->end = event->end == WALK_WHOLE ? STACK_WHOLE : STACK_UNREADABLE;
 	if (event->user_frames || stack->was_copied)
 		stack->end = add_user_frames(stacks, event);
-	/* All but the first are return addresses, and the call is the byte before. */
-	for (size_t i = event->kernel_frames; i-- > 0;)
-		*array_add(&stack->frames) = frames_in_kernel(&stacks->frames, kernel[i] - (i > 0),
-							      event->header.time_ns);
+
+	size_t first = 0;
+	bool is_interrupted = event->header.type == EVENT_SAMPLE;
+
+	/* At a tracepoint the innermost frames are the probe's own. */
+	while (!is_interrupted && first < event->kernel_frames &&
+	       frames_is_tracing(&stacks->frames, kernel[first] - 1, event->header.time_ns))
+		first++;
+	/* The rest are return addresses, and the call is the byte before. */
+	for (size_t i = event->kernel_frames; i-- > first;)
+		*array_add(&stack->frames) =
+			frames_in_kernel(&stacks->frames, kernel[i] - (i > 0 || !is_interrupted),
+					 event->header.time_ns);
 	return stack;
 }
 

@@ -149,7 +149,7 @@ static enum stack_end run(struct user_walk *walk, struct process *process,
 
 	if (event->end == WALK_NO_ROOM_FOR_COPY || event->end == WALK_32_BIT)
 		return ends[event->end];
-	if (walk->mode == UNWIND_FRAME_POINTER)
+	if (walk->mode == UNWIND_FRAME_POINTER && event->end != WALK_COPIED)
 		return take_frame_pointers(walk, process, event);
 	if (!take_walked(walk, process, event)) {
 		bool is_all_code = walk->places.count == event->user_frames;

@@ -15,5 +15,7 @@ source "$HARNESS/image.bash"
 source "$HARNESS/workloads.bash"
 # shellcheck source=tests/system/lib/runc.bash
 source "$HARNESS/runc.bash"
+# shellcheck source=tests/system/lib/limits.bash
+source "$HARNESS/limits.bash"
 # shellcheck source=tests/system/lib/debian.bash
 source "$HARNESS/debian.bash"

@@ -41,6 +41,10 @@ def samples(condition): sum(.stacks[] | select(condition) | .count);
 
 def share(condition): samples(condition) / .samples;
 
+def blocked(condition): sum(.stacks[] | select(condition) | .total_ns);
+
+def behind($name): sum(.delayed_by[] | select(.name == $name) | .total_ns);
+
 # These take a stack.
 
 def passes($name): any(.frames[]; .name == $name);

@@ -1,0 +1,112 @@
+/* Who had each CPU lately, so that a wait for it can be shared out among them. */
+#pragma once
+
+#include "bpf/histogram.h"
+#include "bpf/sched_types.h"
+#include "bpf/scope.h"
+
+#define HISTORY_TURNS 32
+
+/* From its start until the next one's. */
+struct turn {
+	__u64 start_ns;
+	__u32 target;
+	__u32 cgroup; /* 0 while the CPU is idle */
+};
+
+struct cpu_history {
+	__u64 last;
+	struct turn turns[HISTORY_TURNS];
+	__u64 padding[7]; /* to whole cache lines */
+};
+
+/* Not a per-CPU array, since a flush reads other CPUs'. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct cpu_history);
+} queue_histories SEC(".maps");
+
+/* `*now_ns` is 0 until somebody has needed the clock. */
+static __always_inline __u64 clock_once(__u64 *now_ns)
+{
+	if (!*now_ns)
+		*now_ns = bpf_ktime_get_ns();
+	return *now_ns;
+}
+
+static __always_inline void history_add(struct task_struct *next, __u32 target, __u64 *now_ns)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cpu_history *history = bpf_map_lookup_elem(&queue_histories, &cpu);
+	__u64 cgroup = 0;
+
+	if (!history)
+		return;
+	if (next->pid)
+		cgroup_in(next->cgroups, 0, &cgroup);
+
+	struct turn *turn = &history->turns[history->last % HISTORY_TURNS];
+
+	if (turn->cgroup == (__u32)cgroup && turn->target == target)
+		return;
+	history->turns[(history->last + 1) % HISTORY_TURNS] =
+		(struct turn){ clock_once(now_ns), target, cgroup };
+	barrier();
+	history->last++;
+}
+
+struct sharing {
+	struct task_struct *task;
+	const struct cpu_history *history;
+	__u64 last;
+	/* What is still to be shared out. */
+	__u64 from_ns, to_ns;
+	/* In 1/1024: above 1 if the history is shorter than the wait, and stands for all of it. */
+	__u64 scale;
+	__u32 target;
+};
+
+static long share_turn(__u32 back, struct sharing *sharing)
+{
+	const struct turn *turn = &sharing->history->turns[(sharing->last - back) % HISTORY_TURNS];
+	__u64 start_ns = turn->start_ns > sharing->from_ns ? turn->start_ns : sharing->from_ns;
+
+	/* A target's own share is what the others leave. */
+	if (start_ns < sharing->to_ns && turn->target != sharing->target) {
+		struct cell_key key = { .number = turn->cgroup ?: SCHED_BEHIND_IDLE,
+					.target = sharing->target,
+					.flags = CELL_OF_RUNQ |
+						 (turn->cgroup ? CELL_NEIGHBOUR : 0) };
+
+		histogram_add(&key, sharing->task,
+			      (sharing->to_ns - start_ns) * sharing->scale / 1024);
+	}
+	sharing->to_ns = start_ns;
+	return start_ns == sharing->from_ns ? 1 : 0;
+}
+
+/* Shares out the last `wait_ns` of a CPU. */
+static __always_inline void history_share(struct task_struct *task, __u32 target, __u32 cpu,
+					  __u64 wait_ns, __u64 now_ns)
+{
+	const struct cpu_history *history = bpf_map_lookup_elem(&queue_histories, &cpu);
+
+	if (!history)
+		return;
+
+	struct sharing sharing = { task,   history, history->last, now_ns - wait_ns,
+				   now_ns, 1024,    target };
+	const struct turn *newest = &history->turns[sharing.last % HISTORY_TURNS];
+	/* The very oldest may be being overwritten. */
+	__u64 oldest_ns = history->turns[(sharing.last + 2) % HISTORY_TURNS].start_ns;
+
+	if (newest->start_ns <= sharing.from_ns && newest->target == target)
+		return;
+	if (oldest_ns > sharing.from_ns && oldest_ns < now_ns) {
+		sharing.from_ns = oldest_ns;
+		sharing.scale = wait_ns * 1024 / (now_ns - oldest_ns);
+	}
+	bpf_loop(HISTORY_TURNS - 1, share_turn, &sharing, 0);
+}

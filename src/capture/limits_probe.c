@@ -1,0 +1,147 @@
+/* Reads the CPU and memory limits over each target from its cgroups' files. It needs no BPF. */
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/parse.h"
+#include "capture/roster.h"
+
+/* v1 spells "no limit" as a number near 2^63. */
+#define NO_MEMORY_LIMIT (UINT64_C(1) << 62)
+
+struct counts {
+	uint64_t periods, hits;
+	uint64_t read_in_round;
+};
+
+struct limits_state {
+	struct tracer *tracer;
+	struct table last; /* by tag, kind and cgroup */
+	uint64_t round;
+};
+
+static int configure(void *context, struct tracer *tracer, struct error *err)
+{
+	(void)err;
+	((struct limits_state *)context)->tracer = tracer;
+	return 0;
+}
+
+/* The number after `key` at the start of a line; with no key, the first. 0 for "max" and -1. */
+static uint64_t read_number(const char *directory, const char *name, const char *key)
+{
+	cleanup_free char *text = file_read("%s/%s", directory, name);
+
+	for (char *rest = text, *line; (line = next_line(&rest));) {
+		const char *value = after_prefix(line, key);
+
+		if (value)
+			return *value == '-' ? 0 : strtoull(value, NULL, 10);
+	}
+	return 0;
+}
+
+static struct limit_record read_cpu(const char *directory, bool is_v2)
+{
+	uint64_t quota_us = read_number(directory, is_v2 ? "cpu.max" : "cpu.cfs_quota_us", "");
+
+	if (!quota_us)
+		return (struct limit_record){};
+
+	cleanup_free char *quota = must_format("%llu ", (unsigned long long)quota_us);
+	uint64_t period_us = is_v2 ? read_number(directory, "cpu.max", quota)
+				   : read_number(directory, "cpu.cfs_period_us", "");
+
+	return (struct limit_record){ .amount = period_us ? quota_us * 1000000 / period_us : 0,
+				      .periods = read_number(directory, "cpu.stat", "nr_periods "),
+				      .hits = read_number(directory, "cpu.stat", "nr_throttled ") };
+}
+
+static struct limit_record read_memory(const char *directory, bool is_v2)
+{
+	uint64_t max = read_number(directory, is_v2 ? "memory.max" : "memory.limit_in_bytes", "");
+	uint64_t high = is_v2 ? read_number(directory, "memory.high", "") : 0;
+	bool is_high = high && (!max || high < max);
+
+	if (!is_high && (!max || max >= NO_MEMORY_LIMIT))
+		return (struct limit_record){};
+	return (struct limit_record){
+		.amount = is_high ? high : max,
+		.hits = is_v2 ? read_number(directory, "memory.events.local",
+					    is_high ? "high " : "max ")
+			      : read_number(directory, "memory.failcnt", "") +
+					read_number(directory, "memory.memsw.failcnt", "")
+	};
+}
+
+static void put_change(struct limits_state *state, struct limit_record now, const char *path)
+{
+	cleanup_free char *key = must_format("%u %u %s", now.target, now.kind, path);
+	struct counts *last = table_find_or_add(&state->last, key, strlen(key), sizeof(*last));
+	struct limit_record change = now;
+
+	change.periods -= last->periods;
+	change.hits -= last->hits;
+	if (last->read_in_round && now.hits >= last->hits && now.periods >= last->periods &&
+	    (change.periods || change.hits))
+		stream_put(state->tracer->stream, RECORD_LIMIT, trace_now(state->tracer), &change,
+			   path);
+	*last = (struct counts){ now.periods, now.hits, state->round + 1 };
+}
+
+static void read_kind(struct limits_state *state, const struct member *member, enum limit_kind kind)
+{
+	const struct cgroup_mount *mount = cgroup_layout_with(&state->tracer->scope->layout,
+							      kind == LIMIT_CPU ? "cpu" : "memory");
+	cleanup_free char *path = target_path_in(&member->target, mount);
+
+	for (bool is_own = true; path && *path; is_own = false) {
+		cleanup_free char *directory = cgroup_mount_directory(mount, path);
+
+		if (!directory)
+			return;
+
+		struct limit_record limit = (kind == LIMIT_CPU ? read_cpu : read_memory)(
+			directory, mount->hierarchy == HIERARCHY_V2);
+
+		limit.target = member->tag;
+		limit.kind = kind;
+		limit.is_own = is_own;
+		if (limit.amount)
+			put_change(state, limit, path);
+		*(strrchr(path, '/') ?: path) = '\0';
+	}
+}
+
+static void meet(void *context, const struct member *member)
+{
+	for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
+		read_kind(context, member, kind);
+}
+
+/* Each second, since a container takes its files with it when it ends. */
+static int flush(void *context, struct error *err)
+{
+	struct limits_state *state = context;
+
+	(void)err;
+	state->round++;
+	table_for_each(struct member, member, &state->tracer->roster->members)
+		if (member->number != ROUTE_NOWHERE)
+			meet(state, member);
+	table_for_each(struct counts, last, &state->last)
+		if (last->read_in_round <= state->round)
+			table_remove(&state->last, last);
+	return 0;
+}
+
+static void release(void *context)
+{
+	table_clear(&((struct limits_state *)context)->last);
+}
+
+const struct probe limits_probe = {
+	.state_size = sizeof(struct limits_state),
+	.configure = configure,
+	.meet = meet,
+	.flush = flush,
+	.release = release,
+};

@@ -1,0 +1,153 @@
+/* The user-space half of bpf/wait_stacks.h. */
+#include <seccomp.h>
+
+#include "base/cleanup.h"
+#include "capture/stacks/sleeper.h"
+#include "capture/stacks/stacks.h"
+#include "capture/threads.h"
+
+#define DEFAULT_STACKS 262144
+/* The kernel forgets a stack after one idle round, and may just then have found it. */
+#define KEPT_ROUNDS 3
+
+struct known_stack {
+	struct wait_record record;
+	uint64_t used_in_round;
+	size_t depth;
+	uint32_t frames[];
+};
+
+struct offcpu_state {
+	struct tracer *tracer;
+	struct table by_id;
+};
+
+static void set_shapes(struct probes *bpf)
+{
+	static const struct {
+		const char *name;
+		enum call_shape shape;
+	} calls[] = {
+		{ "read", SHAPE_DESCRIPTOR },	  { "readv", SHAPE_DESCRIPTOR },
+		{ "recvfrom", SHAPE_DESCRIPTOR }, { "recvmsg", SHAPE_DESCRIPTOR },
+		{ "recvmmsg", SHAPE_DESCRIPTOR }, { "poll", SHAPE_POLL },
+		{ "ppoll", SHAPE_POLL },	  { "futex", SHAPE_FUTEX },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(calls); i++) {
+		int number = seccomp_syscall_resolve_name(calls[i].name);
+
+		if (number >= 0 && number < MAX_SHAPED_CALL)
+			bpf->rodata->call_shapes[number] = calls[i].shape;
+	}
+}
+
+static void remember(struct offcpu_state *state, const struct stack_event *event)
+{
+	struct known_stack *known =
+		table_find(&state->by_id, &event->wait.id, sizeof(event->wait.id));
+
+	if (!known) {
+		const struct stack *stack = stacks_resolve(state->tracer->stacks, event);
+		size_t size = stack->frames.count * sizeof(*known->frames);
+
+		known = table_add(&state->by_id, &event->wait.id, sizeof(event->wait.id),
+				  sizeof(*known) + size);
+		known->record =
+			(struct wait_record){ .sample = { record_thread_from(&event->thread),
+							  stack->end, stack->was_copied },
+					      .facts = event->wait.facts };
+		known->depth = stack->frames.count;
+		if (size)
+			memcpy(known->frames, stack->frames.items, size);
+	}
+	known->used_in_round = state->tracer->loader.bpf->bss->flush_round;
+}
+
+static void meet_sleeper(void *context, const void *sleeper)
+{
+	struct offcpu_state *state = context;
+	cleanup_free struct stack_event *event = sleeper_as_event(sleeper);
+
+	stacks_begin_batch(state->tracer->stacks);
+	remember(state, event);
+}
+
+static int configure(void *context, struct tracer *tracer, struct error *err)
+{
+	const struct capture_options *options = tracer->options;
+	struct offcpu_state *state = context;
+	struct probes *bpf = tracer->loader.bpf;
+
+	(void)err;
+	state->tracer = tracer;
+	tracer->meet_sleeper = meet_sleeper;
+	tracer->sleeper_state = state;
+	stacks_enable(tracer);
+	threads_enable(tracer);
+	set_shapes(bpf);
+	bpf->rodata->blocked_states = options->blocked_states ?: BLOCKED_ASLEEP | BLOCKED_ON_DISK;
+	bpf->rodata->min_blocked_ns = options->min_blocked_ns;
+	bpf->rodata->wants_wait_facts = options->accounts_for_all_time;
+	return bpf_map__set_max_entries(bpf->maps.wait_sums, options->map_size ?: DEFAULT_STACKS);
+}
+
+static void put_waits(struct offcpu_state *state, const struct waits_event *event)
+{
+	struct known_stack *known = table_find(&state->by_id, &event->id, sizeof(event->id));
+	struct wait_record record =
+		known ? known->record
+		      : (struct wait_record){ .sample = { .thread.target = event->id,
+							  .end = STACK_RING_FULL } };
+	struct stream *stream = state->tracer->stream;
+
+	if (known)
+		known->used_in_round = state->tracer->loader.bpf->bss->flush_round;
+	if (!event->sum.total_ns && !event->sum.ended && !event->sum.open)
+		return;
+	if (!known && event->id > IGNORED_TAG) {
+		trace_loss(state->tracer, "wait_without_stack", event->sum.ended + event->sum.open);
+		return;
+	}
+	record.total_ns = event->sum.total_ns;
+	record.ended = event->sum.ended;
+	record.open = event->sum.open;
+	stream_begin(stream, RECORD_WAIT, trace_time(state->tracer, event->header.time_ns), &record,
+		     sizeof(record));
+	if (known)
+		stream_add_bytes(stream, known->frames, known->depth * sizeof(*known->frames));
+	stream_end(stream);
+}
+
+static void handle(void *context, const struct event *event)
+{
+	if (event->type == EVENT_WAIT_STACK)
+		remember(context, (const void *)event);
+	else if (event->type == EVENT_WAITS)
+		put_waits(context, (const void *)event);
+}
+
+static int flush(void *context, struct error *err)
+{
+	struct offcpu_state *state = context;
+	const struct probes *bpf = state->tracer->loader.bpf;
+
+	table_for_each(struct known_stack, known, &state->by_id)
+		if (known->used_in_round + KEPT_ROUNDS < bpf->bss->flush_round)
+			table_remove(&state->by_id, known);
+	return loader_run(bpf->progs.wait_flush, err);
+}
+
+static void release(void *context)
+{
+	table_clear(&((struct offcpu_state *)context)->by_id);
+}
+
+const struct probe offcpu_probe = {
+	.prefix = "wait_",
+	.state_size = sizeof(struct offcpu_state),
+	.configure = configure,
+	.handle = handle,
+	.flush = flush,
+	.release = release,
+};

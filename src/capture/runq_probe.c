@@ -1,0 +1,130 @@
+/* The user-space half of the run-queue and running times of bpf/sched.bpf.c. */
+#include "base/cleanup.h"
+#include "capture/filter.h"
+#include "capture/histograms.h"
+#include "capture/roster.h"
+#include "capture/threads.h"
+#include "scope/neighbours.h"
+
+/* Beyond this, names are forgotten and looked up again. */
+#define MAX_NAMED_CGROUPS 16384
+
+struct neighbour {
+	enum time_kind kind;
+	char *name;
+	char *pod;
+};
+
+struct runq_state {
+	struct tracer *tracer;
+	struct neighbours neighbours;
+	struct table by_cgroup;
+};
+
+static int configure(void *context, struct tracer *tracer, struct error *err)
+{
+	struct runq_state *state = context;
+	struct probes *bpf = tracer->loader.bpf;
+
+	state->tracer = tracer;
+	state->neighbours = (struct neighbours){ .layout = &tracer->scope->layout,
+						 .mount = filter_first_hierarchy(
+							 &tracer->loader, &tracer->scope->layout) };
+	if (!state->neighbours.mount)
+		return error_set(
+			err, -ENOENT,
+			"neighbours are told by their cgroups, and none is mounted; run: mount -t cgroup2 none /sys/fs/cgroup");
+	histograms_enable(tracer);
+	threads_enable(tracer);
+	bpf->rodata->times_queues = true;
+	bpf->rodata->times_running = tracer->options->accounts_for_all_time;
+	return bpf_map__set_max_entries(bpf->maps.queue_histories, libbpf_num_possible_cpus());
+}
+
+static void forget_names(struct runq_state *state)
+{
+	table_for_each(struct neighbour, neighbour, &state->by_cgroup) {
+		free(neighbour->name);
+		free(neighbour->pod);
+	}
+	table_clear(&state->by_cgroup);
+}
+
+static struct neighbour describe(struct runq_state *state, uint32_t cgroup_id)
+{
+	cleanup_free char *path = neighbours_path(&state->neighbours, cgroup_id);
+	const struct container *container =
+		path ? neighbours_container(&state->neighbours, path) : NULL;
+
+	if (container)
+		return (struct neighbour){ TIME_BEHIND_CONTAINER, must_copy_string(container->name),
+					   must_copy_string(container->pod ?: "") };
+	if (!path)
+		return (struct neighbour){ .kind = TIME_BEHIND_UNKNOWN };
+	table_for_each(struct member, member, &state->tracer->roster->members)
+		if (member->target.kind == SELECT_CGROUP && !member->target.is_everything &&
+		    path_below(path, member->target.cgroup.path))
+			return (struct neighbour){ .kind = TIME_BEHIND_CONTAINER,
+						   .name = must_copy_string(member->target.name) };
+	return (struct neighbour){ .kind = TIME_BEHIND_HOST, .name = take_pointer(path) };
+}
+
+static const struct neighbour *neighbour_of(struct runq_state *state, uint32_t cgroup_id)
+{
+	struct neighbour *neighbour = table_find(&state->by_cgroup, &cgroup_id, sizeof(cgroup_id));
+
+	if (neighbour)
+		return neighbour;
+	if (table_count(&state->by_cgroup) == MAX_NAMED_CGROUPS)
+		forget_names(state);
+	neighbour = table_add(&state->by_cgroup, &cgroup_id, sizeof(cgroup_id), sizeof(*neighbour));
+	*neighbour = describe(state, cgroup_id);
+	return neighbour;
+}
+
+static void handle(void *context, const struct event *event)
+{
+	static const struct neighbour plain[] = {
+		[SCHED_WAIT] = { .kind = TIME_WAIT },
+		[SCHED_WAIT_SO_FAR] = { .kind = TIME_WAIT_SO_FAR },
+		[SCHED_WAIT_SO_FAR_ENDED] = { .kind = TIME_WAIT_SO_FAR_ENDED },
+		[SCHED_THROTTLED] = { .kind = TIME_THROTTLED },
+		[SCHED_BEHIND_IDLE] = { .kind = TIME_BEHIND_IDLE },
+		[SCHED_RUNNING] = { .kind = TIME_RUNNING },
+		[SCHED_THREAD] = { .kind = TIME_THREAD },
+	};
+	struct runq_state *state = context;
+	const struct cell_event *cell = (const void *)event;
+
+	if (!is_cell_of(event, CELL_OF_RUNQ))
+		return;
+
+	const struct neighbour *what = cell->key.flags & CELL_NEIGHBOUR
+					       ? neighbour_of(state, cell->key.number)
+					       : &plain[cell->key.number];
+	struct time_record record = { .thread = record_thread_from(&cell->thread),
+				      .kind = what->kind,
+				      .first_bucket = cell->key.band * BAND_BUCKETS,
+				      .total_ns = cell->cell.total_ns,
+				      .max_ns = cell->cell.max_ns };
+
+	memcpy(record.counts, cell->cell.counts, sizeof(record.counts));
+	stream_put(state->tracer->stream, RECORD_TIME, trace_time(state->tracer, event->time_ns),
+		   &record, what->name, what->pod);
+}
+
+static void release(void *context)
+{
+	struct runq_state *state = context;
+
+	forget_names(state);
+	neighbours_release(&state->neighbours);
+}
+
+const struct probe runq_probe = {
+	.prefix = "queue_",
+	.state_size = sizeof(struct runq_state),
+	.configure = configure,
+	.handle = handle,
+	.release = release,
+};

@@ -1,0 +1,44 @@
+#include "capture/threads.h"
+
+static bool is_enabled(const struct tracer *tracer)
+{
+	return bpf_program__autoload(tracer->loader.bpf->progs.sched_switch);
+}
+
+void threads_enable(struct tracer *tracer)
+{
+	loader_enable(&tracer->loader, "sched_");
+}
+
+int threads_find(struct tracer *tracer, struct error *err)
+{
+	if (!is_enabled(tracer))
+		return 0;
+	return loader_iterate(tracer->loader.bpf->progs.sched_find_threads, sizeof(struct sleeper),
+			      tracer->meet_sleeper, tracer->sleeper_state, err);
+}
+
+int threads_settle(struct tracer *tracer, bool is_interval_end, struct error *err)
+{
+	if (!is_enabled(tracer))
+		return 0;
+	tracer->loader.bpf->bss->is_interval_end = is_interval_end;
+	/* A thread can be moved into a target while it sleeps. */
+	return threads_find(tracer, err)
+		       ?: loader_iterate(tracer->loader.bpf->progs.sched_settle_threads, 1, NULL,
+					 NULL, err);
+}
+
+void threads_summarize(struct tracer *tracer)
+{
+	const struct probes *bpf = tracer->loader.bpf;
+
+	if (!is_enabled(tracer))
+		return;
+
+	uint64_t skips = loader_skipped_runs(bpf->progs.sched_switch) +
+			 loader_skipped_runs(bpf->progs.sched_wakeup);
+
+	trace_loss(tracer, "probe_skipped", skips - tracer->reported_switch_skips);
+	tracer->reported_switch_skips = skips;
+}

@@ -1,0 +1,174 @@
+#include "model/diagnosis.h"
+
+#include <sys/param.h>
+
+/* A delay stands out if it is this much of the interval, and of all work and waiting. */
+#define MIN_PERCENT_OF_INTERVAL 5
+#define MIN_PERCENT_OF_BUSY 10
+/* Using the CPU is no fault. It stands out only where it is most of what happens. */
+#define CPU_MIN_PERCENT_OF_INTERVAL 50
+#define CPU_MIN_PERCENT_OF_BUSY 60
+#define STUCK_PERCENT 95
+
+static bool reaches(uint64_t part, uint64_t whole, unsigned int percent)
+{
+	return part && (double)part * 100 >= (double)whole * percent;
+}
+
+bool stack_is_stuck(const struct trace *trace, const struct stack_count *stack)
+{
+	return stack->open && !stack->ended &&
+	       reaches(stack->count / stack->open, trace->to_ns - trace->from_ns, STUCK_PERCENT);
+}
+
+static void add_wait(struct finding *finding, const struct trace *trace,
+		     const struct stack_count *stack)
+{
+	bool is_stuck = stack_is_stuck(trace, stack);
+
+	finding->total_ns += stack->count;
+	/* A stuck thread's stack is better evidence than a larger one's. */
+	if (!finding->stack || (is_stuck && !finding->stuck_threads) ||
+	    (is_stuck == (finding->stuck_threads > 0) && stack->count > finding->stack->count))
+		finding->stack = stack;
+	finding->stuck_threads += is_stuck ? stack->open : 0;
+}
+
+static void account_for_waits(struct diagnosis *diagnosis, const struct trace *trace,
+			      struct finding *by_cause)
+{
+	static const enum cause causes[PART_COUNT] = { [PART_DISK] = CAUSE_DISK,
+						       [PART_LOCK] = CAUSE_LOCK,
+						       [PART_NETWORK] = CAUSE_NETWORK,
+						       [PART_MEMORY] = CAUSE_MEMORY,
+						       [PART_IDLE] = CAUSE_IDLE };
+
+	table_for_each(struct stack_count, stack, &diagnosis->target->waits.stacks) {
+		enum part part = wait_cause(&trace->code, stack);
+
+		if (part == PART_UNCLEAR) {
+			part = PART_IDLE;
+			diagnosis->unclear_ns += stack->count;
+			if (!diagnosis->unclear_stack ||
+			    stack->count > diagnosis->unclear_stack->count)
+				diagnosis->unclear_stack = stack;
+		} else if (part == PART_IDLE && is_event_loop(&trace->code, stack)) {
+			diagnosis->event_loop_ns += stack->count;
+		}
+		diagnosis->time_ns[part] += stack->count;
+		add_wait(&by_cause[causes[part]], trace, stack);
+	}
+}
+
+/* Reclaim runs on the CPU too. The profile says what share of the running time it has. */
+static void account_for_running(struct diagnosis *diagnosis, const struct trace *trace,
+				struct finding *by_cause)
+{
+	const struct profile *profile = &diagnosis->target->profile;
+	uint64_t running_ns = diagnosis->target->runq.total_ns[TIME_RUNNING], reclaiming = 0;
+	const struct stack_count *hottest[2] = {};
+
+	table_for_each(struct stack_count, stack, &profile->stacks) {
+		bool is_memory = is_reclaiming(&trace->code, stack);
+
+		reclaiming += is_memory ? stack->count : 0;
+		if (!hottest[is_memory] || stack->count > hottest[is_memory]->count)
+			hottest[is_memory] = stack;
+	}
+
+	uint64_t reclaim_ns =
+		reclaiming ? (unsigned __int128)running_ns * reclaiming / profile->samples : 0;
+
+	diagnosis->time_ns[PART_RUNNING] = running_ns - reclaim_ns;
+	diagnosis->time_ns[PART_MEMORY] += reclaim_ns;
+	by_cause[CAUSE_MEMORY].total_ns += reclaim_ns;
+	by_cause[CAUSE_MEMORY].stack = by_cause[CAUSE_MEMORY].stack ?: hottest[true];
+	by_cause[CAUSE_CPU].stack = hottest[false];
+	by_cause[CAUSE_CPU].total_ns += running_ns - reclaim_ns;
+}
+
+/* Waiting behind its own threads is more of its own demand for the CPU. */
+static void account_for_queues(struct diagnosis *diagnosis, struct finding *by_cause)
+{
+	const struct runq *runq = &diagnosis->target->runq;
+	delayer_list delayers = runq_delayers(runq);
+	struct finding *neighbour = &by_cause[CAUSE_NEIGHBOUR];
+
+	diagnosis->time_ns[PART_RUNQUEUE] = runq_waiting_ns(runq);
+	diagnosis->time_ns[PART_THROTTLED] = by_cause[CAUSE_THROTTLED].total_ns =
+		runq->total_ns[TIME_THROTTLED];
+	array_for_each(delayer, &delayers) {
+		if (delayer->kind == TIME_WAIT) {
+			diagnosis->behind_own_ns = delayer->total_ns;
+		} else if (delayer->kind != TIME_BEHIND_IDLE) {
+			if (!neighbour->total_ns)
+				neighbour->neighbour = *delayer;
+			neighbour->total_ns += delayer->total_ns;
+		}
+	}
+	by_cause[CAUSE_CPU].total_ns += diagnosis->behind_own_ns;
+	array_free(&delayers);
+}
+
+static bool stands_out(const struct diagnosis *diagnosis, const struct finding *finding,
+		       uint64_t interval_ns)
+{
+	if (finding->cause == CAUSE_CPU)
+		return reaches(diagnosis->time_ns[PART_RUNNING], interval_ns,
+			       CPU_MIN_PERCENT_OF_INTERVAL) &&
+		       reaches(finding->total_ns, diagnosis->busy_ns, CPU_MIN_PERCENT_OF_BUSY);
+	return finding->stuck_threads ||
+	       (reaches(finding->total_ns, interval_ns, MIN_PERCENT_OF_INTERVAL) &&
+		reaches(finding->total_ns, diagnosis->busy_ns, MIN_PERCENT_OF_BUSY));
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	return compare_numbers(b->total_ns, a->total_ns) ?: compare_numbers(a->cause, b->cause);
+}
+
+struct diagnosis diagnose(const struct trace *trace, const struct traced_target *target)
+{
+	struct diagnosis diagnosis = { .target = target };
+	struct finding by_cause[CAUSE_COUNT] = {};
+
+	account_for_waits(&diagnosis, trace, by_cause);
+	account_for_running(&diagnosis, trace, by_cause);
+	account_for_queues(&diagnosis, by_cause);
+	for (int part = 0; part < PART_IDLE; part++)
+		diagnosis.busy_ns += diagnosis.time_ns[part];
+	by_cause[CAUSE_THROTTLED].limit = limits_tightest(&target->limits, LIMIT_CPU);
+	by_cause[CAUSE_MEMORY].limit = limits_tightest(&target->limits, LIMIT_MEMORY);
+	by_cause[CAUSE_DISK].device = block_busiest(&target->block);
+	for (enum cause cause = 0; cause < CAUSE_IDLE; cause++) {
+		by_cause[cause].cause = cause;
+		if (stands_out(&diagnosis, &by_cause[cause], trace->to_ns - trace->from_ns))
+			diagnosis.findings[diagnosis.finding_count++] = by_cause[cause];
+	}
+	qsort(diagnosis.findings, diagnosis.finding_count, sizeof(*diagnosis.findings),
+	      compare_findings);
+	if (!diagnosis.finding_count)
+		diagnosis.findings[diagnosis.finding_count++] =
+			(struct finding){ .cause = CAUSE_IDLE };
+	return diagnosis;
+}
+
+static int compare_diagnoses(const void *left, const void *right)
+{
+	const struct diagnosis *a = left, *b = right;
+
+	return compare_numbers(b->findings->total_ns, a->findings->total_ns)
+		       ?: compare_numbers(a->target, b->target);
+}
+
+diagnosis_list diagnose_all(const struct trace *trace)
+{
+	diagnosis_list list = {};
+
+	array_for_each(target, &trace->targets)
+		*array_add(&list) = diagnose(trace, target);
+	array_sort(&list, compare_diagnoses);
+	return list;
+}

@@ -1,0 +1,25 @@
+/* What a blocked thread is waiting for, from its stack and what the kernel said of its call. */
+#pragma once
+
+#include "model/profile.h"
+
+/* Where a thread's time goes. */
+enum part {
+	PART_RUNNING,
+	PART_RUNQUEUE,
+	PART_THROTTLED,
+	PART_DISK,
+	PART_LOCK,
+	PART_NETWORK,
+	PART_MEMORY,
+	PART_IDLE,
+	PART_COUNT,
+	/* Waiting for work and for a lock look the same here. It is counted as idle. */
+	PART_UNCLEAR = PART_COUNT,
+};
+
+enum part wait_cause(const struct code *code, const struct stack_count *stack);
+/* For a sample of a running thread: whether the kernel is freeing memory for it. */
+bool is_reclaiming(const struct code *code, const struct stack_count *stack);
+/* An event loop waits for requests and for replies in the same call. */
+bool is_event_loop(const struct code *code, const struct stack_count *stack);
