@@ -9,7 +9,8 @@ TRICKY_PROGRAMS := $(addprefix $(WORKLOAD_DIR)/tricky,-lld -static -musl) $(WORK
 .PHONY: test-workloads
 test-workloads: $(TRICKY_PROGRAMS) \
 	$(addprefix $(WORKLOAD_DIR)/,red blue libred.so libblue.so reload same-pid naps) \
-	$(addprefix $(BUILD)/runtimes/,work.py work.js Work.class work-go work-go-pie work-rust work-c++)
+	$(addprefix $(BUILD)/runtimes/,work.py work.js Work.class work-go work-go-pie work-rust work-c++) \
+	$(addprefix $(BUILD)/runtimes/,Server.class server-go)
 
 $(WORKLOAD_DIR)/tricky-lld: STACK_CFLAGS += -fuse-ld=lld
 $(WORKLOAD_DIR)/tricky-static $(WORKLOAD_DIR)/tricky-musl: STACK_CFLAGS += -static
@@ -33,11 +34,13 @@ $(addprefix $(WORKLOAD_DIR)/,reload same-pid naps): $(WORKLOAD_DIR)/%: $(STACK_S
 $(BUILD)/runtimes/work.%: tests/workloads/runtimes/work.%
 	install -D -m 644 $< $@
 
-$(BUILD)/runtimes/Work.class: tests/workloads/runtimes/Work.java
+$(BUILD)/runtimes/%.class: tests/workloads/runtimes/%.java
 	javac -d $(@D) $<
 
 $(BUILD)/runtimes/work-go-pie: GO_FLAGS := -buildmode=pie
 $(BUILD)/runtimes/work-go $(BUILD)/runtimes/work-go-pie: tests/workloads/runtimes/work.go
+$(BUILD)/runtimes/server-go: tests/workloads/runtimes/server.go
+$(addprefix $(BUILD)/runtimes/,work-go work-go-pie server-go):
 	GOCACHE=$(abspath $(BUILD))/go-cache go build $(GO_FLAGS) -ldflags '-s -w' -o $@ $<
 
 $(BUILD)/runtimes/work-rust: tests/workloads/runtimes/work.rs

@@ -22,6 +22,11 @@ result_best() {
 	printf '%s' "${results[$1/$2]:--}" | sort -g | sed -n 1p
 }
 
+# result_median TOOL METRIC
+result_median() {
+	printf '%s' "${results[$1/$2]:--}" | sort -g | awk '{ values[NR] = $1 } END { print values[int((NR + 1) / 2)] }'
+}
+
 # result_worst TOOL METRIC
 result_worst() {
 	printf '%s' "${results[$1/$2]:--}" | sort -g | tail -n 1

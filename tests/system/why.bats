@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+# Each cause is planted in a real container, and must be the first finding.
+
+load lib/harness
+
+setup() {
+	# It is a true neighbour.
+	export TWIN_MAY_SHOW=yes
+}
+
+# trouble [OPTIONS] KIND
+trouble() {
+	container_start "${@:1:$#-1}" web trouble "${*: -1}" "${FILE:-/tmp/file}"
+	workload_run web
+}
+
+# why_is CAUSE [CLAIM...]: also checks that the parts add up to the threads' lifetimes.
+why_is() {
+	trace why --container "${NAME:-web}" -d 1 --format json
+	expect "target.findings[0].cause | is(\"$1\")" '.lost | is({})' \
+		'sum(target.time_ns[]) / (target.threads * .duration_ns) | near(1; 2)' "${@:2}"
+}
+
+@test "CPU-bound" {
+	trouble cpu
+	why_is cpu 'target.findings[0] | (.summary | test("spin")) and (.stack | passes("compute"))' \
+		'target.findings[0].next | is("ctbpf profile -c web")'
+}
+
+# bats test_tags=core
+@test "its own quota, beside 200 idle threads" {
+	trouble pool
+	limit_cpu web 30
+	why_is throttled 'target.threads | is(202)' 'target.findings[0].limit | [.own, .cpus] | is([true, 0.3])' \
+		'target.findings[0].limit.hits | at_least(3)' 'target.time_ns.lock | is(0)'
+}
+
+@test "a parent's quota" {
+	trouble --cgroup shop/web cpu
+	limit_cpu shop 20
+	why_is throttled "target.findings[0].limit | [.own, .cgroup] | is([false, \"$SANDBOX_CGROUP/shop\"])"
+}
+
+@test "a noisy neighbour" {
+	trouble cpu
+	pin web
+	hog_start batch
+	why_is neighbour 'target.findings[0].summary | test("behind batch|behind the host")' \
+		'target.time_ns.runqueue / .duration_ns | at_least(0.4)'
+}
+
+@test "throttled beside a neighbour" {
+	trouble cpu
+	pin web
+	hog_start batch
+	limit_cpu web 10
+	why_is throttled 'target.time_ns.runqueue | at_least(20e6)'
+}
+
+@test "a slow disk under fsync" {
+	volume_create
+	FILE=/tmp/volume/journal trouble --bind "$VOLUME:/tmp/volume" fsync
+	cgroup_limit_writes "$SANDBOX_CGROUP/web" 50
+	why_is disk 'target.findings[0] | .device == env.DISK_NAME and (.stack | passes("commit"))' \
+		'target.findings[0].summary | test("I/O limit")'
+}
+
+@test "a contended mutex" {
+	trouble mutex
+	why_is lock 'target.findings[0].stack | passes("update_stock")' \
+		'target.time_ns.lock / .duration_ns | between(2; 3.05)'
+}
+
+@test "a deadlock, with the stack of each thread" {
+	trouble deadlock
+	wait_until threads_all_sleep
+	why_is lock 'target.findings[0].stuck_threads | is(2)' \
+		'target.stuck | [any(passes("place_order")), any(passes("restock")), length] | is([true, true, 2])'
+	trace why --container web -d 0.2
+	assert_matches "$OUT" '^1\. .*2 threads were stuck .*deadlock'
+	assert_matches "$OUT" '^   In trouble: .* < lock_both < place_order'
+	assert_matches "$OUT" '^   In trouble: .* < lock_both < restock'
+	assert_matches "$OUT" '^   Next: ctbpf offcpu -c web$'
+}
+
+threads_all_sleep() {
+	! grep -qv ') S ' "/proc/$(pid_of web)/task/"*/stat
+}
+
+@test "a file lock" {
+	trouble flock
+	why_is lock 'target.findings[0].stack | passes("lock_file")'
+}
+
+@test "a slow loopback server" {
+	trouble client
+	why_is network 'target.findings[0].stack | passes("ask_server")' \
+		'target.time_ns.network / .duration_ns | between(0.7; 1.01)'
+}
+
+@test "a tight memory limit" {
+	volume_create
+	container_start --bind "$VOLUME:/tmp/volume" web trouble memory /tmp/volume/cache
+	limit_memory web 16M
+	workload_run web
+	why_is memory 'target.findings[0].limit | [.own, .bytes] | is([true, 16777216])'
+}
+
+@test "a pool and a server that wait for work are idle" {
+	container_start web trouble idle
+	workload_run web
+	wait_until threads_all_sleep
+	why_is idle 'target.findings | length | is(1)' 'target.stuck | is([])' 'target.unclear_ns | is(0)'
+	trace why --container web -d 0.1
+	assert_matches "$OUT" '^Nothing stands out'
+}
+
+@test "several containers are ranked" {
+	container_start calm trouble idle
+	trouble mutex
+	workload_run calm
+	trace why --container calm --container web -d 0.5 --format json
+	expect '[.targets[] | [.name, .findings[0].cause]] | is([["web", "lock"], ["calm", "idle"]])'
+}
+
+@test "redis under load with a quota" {
+	need_command redis-server redis-benchmark
+	debian_start app redis-server --port 0 --unixsocket /run/box/redis --save ''
+	wait_until test -S "$BOXES/app/redis"
+	limit_cpu debian/app 15
+	cgroup_exec "$SANDBOX_CGROUP/load" redis-benchmark -q -s "$BOXES/app/redis" -l -P 16 -t set,get >/dev/null 3>&- &
+	NAME=app why_is throttled
+}
+
+# idle_server COMMAND...: it creates /run/box/up when it listens.
+idle_server() {
+	debian_start app "$@"
+	wait_until test -e "$BOXES/app/up"
+	# A runtime goes on compiling for a moment.
+	let_time_pass 1
+	trace why --container app -d 1 --format json
+	expect 'target.findings | map(.cause) | is(["idle"])' 'target.time_ns.lock | between(0; 20e6)'
+}
+
+@test "an idle JVM server raises no finding, and says what it cannot tell" {
+	need java test -x /usr/bin/java
+	idle_server java -cp /work Server
+	expect 'target.caveat | test("look the same")'
+}
+
+@test "an idle Go server raises no finding" {
+	idle_server /work/server-go
+}
+
+@test "an idle Node.js server raises no finding" {
+	idle_server env PATH=/usr/bin:/usr/local/bin node -e \
+		"require('http').createServer().listen(0, '127.0.0.1', () => require('fs').writeFileSync('/run/box/up', ''))"
+}

@@ -1,0 +1,46 @@
+#!/bin/bash
+# What `why` costs redis under redis-benchmark. docs/benchmarks.md has the method.
+# shellcheck source=tools/benchmarks/lib/harness.sh
+. tools/benchmarks/lib/harness.sh
+# shellcheck source=tools/benchmarks/lib/tracer.sh
+. tools/benchmarks/lib/tracer.sh
+# shellcheck source=tools/benchmarks/lib/results.sh
+. tools/benchmarks/lib/results.sh
+
+REQUESTS=100000
+need_real_time
+
+exec_in_cgroup traced taskset -c $(($(nproc) - 1)) redis-server --port 0 --unixsocket "$scratch/redis" \
+	--save '' >/dev/null &
+until [[ -S $scratch/redis ]]; do
+	sleep 0.05
+done
+
+# Nanoseconds a request, so that less is better as everywhere else.
+time_requests() {
+	result_add "$1" request_ns "$(taskset -c 0 redis-benchmark -s "$scratch/redis" -n $REQUESTS -t set,get --csv |
+		awk -F '"' 'NR > 1 { total += 1e9 / $4 } END { print total / (NR - 1) }')"
+}
+
+for ((round = 0; round < CTBPF_BENCH_ROUNDS * 2; round++)); do
+	time_requests nothing
+	tracer_start build/ctbpf why --cgroup "$cgroups/traced" -d 1h --format json
+	tracer_wait_until_attached || fail "why did not start: $(<"$scratch/stderr")"
+	time_requests why
+	tracer_stop
+	jq -e '.targets[0].time_ns.running > 1e8 and .lost == {}' "$scratch/stdout" >/dev/null ||
+		fail 'why did not see redis run'
+done
+
+echo "why: redis under redis-benchmark, 50 clients, no pipelining; Linux $(uname -rm)"
+printf '\n%-8s %18s %8s %8s\n' TOOL 'BEST requests/s' MEDIAN WORST
+for tool in nothing why; do
+	printf '%-8s %18s %8s %8s\n' $tool "$(calculate %d '1e9 / a' "$(result_best $tool request_ns)")" \
+		"$(calculate %d '1e9 / a' "$(result_median $tool request_ns)")" \
+		"$(calculate %d '1e9 / a' "$(result_worst $tool request_ns)")"
+done
+echo
+# 1 / 0.93
+target "Median time of a request, over untraced" "$(result_median why request_ns)" \
+	"$(result_median nothing request_ns)" 1.075
+all_targets_met
