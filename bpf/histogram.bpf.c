@@ -135,3 +135,17 @@ int BPF_PROG(histogram_member_exit, struct task_struct *task)
 	}
 	return 0;
 }
+
+/*
+ * Run once on each CPU. The kernel keeps one spare entry of this size there, and adds a batch only
+ * after it has been taken. Until then a second new cell in one context switch would find none.
+ */
+SEC("raw_tp")
+int histogram_warm_up(void *context)
+{
+	struct cell_key key = { .shard = bpf_get_smp_processor_id() };
+
+	bpf_map_update_elem(&histogram_cells, &key, &empty_cell, BPF_NOEXIST);
+	bpf_map_delete_elem(&histogram_cells, &key);
+	return 0;
+}

@@ -122,6 +122,7 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	    loader_attach(loader, err) < 0 || filter_mark_processes(loader, err) < 0 ||
 	    moves_check(tracer, err) < 0)
 		return NULL;
+	histograms_start(tracer);
 	tracer->pump = pump_new(bpf_map__fd(loader->bpf->maps.ring), err);
 	if (!tracer->pump || (tracer->stacks && stacks_start(tracer->stacks, err) < 0) ||
 	    watch_start(&capture->watch, tracer, &capture->roster, &scope->survey, err) < 0)

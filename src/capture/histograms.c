@@ -30,6 +30,17 @@ void histograms_enable(struct tracer *tracer)
 	bpf_map__set_max_entries(bpf->maps.histogram_cells, cells);
 }
 
+void histograms_start(struct tracer *tracer)
+{
+	/* It fails only on a CPU that is offline. */
+	for (int cpu = 0; is_enabled(tracer) && cpu < libbpf_num_possible_cpus(); cpu++) {
+		LIBBPF_OPTS(bpf_test_run_opts, run, .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = cpu);
+
+		bpf_prog_test_run_opts(bpf_program__fd(tracer->loader.bpf->progs.histogram_warm_up),
+				       &run);
+	}
+}
+
 int histograms_flush(struct tracer *tracer, bool is_first, struct error *err)
 {
 	tracer->loader.bpf->bss->flush_round += is_first;

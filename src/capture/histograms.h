@@ -5,6 +5,8 @@
 
 /* Before the load. */
 void histograms_enable(struct tracer *tracer);
+/* After the load. */
+void histograms_start(struct tracer *tracer);
 /* Call it again, with `is_first` unset and the ring drained, while it returns 1. */
 int histograms_flush(struct tracer *tracer, bool is_first, struct error *err);
 /* Has the kernel free the cells of a tag that has ended, once they are flushed. */

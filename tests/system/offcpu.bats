@@ -51,6 +51,7 @@ load lib/harness
 @test "time spent waiting for a CPU is not blocked time" {
 	container_start web cpu-split 300
 	pin web
+	favour web
 	hog_start batch
 	trace_round web offcpu --container web --format json
 	expect 'target | blocked(passes("heavy") or passes("light")) | between(0; 10e6)'

@@ -3,6 +3,10 @@
 
 load lib/harness
 
+setup() {
+	favour_sandbox
+}
+
 # against_schedstat NAME [OPTIONS]: traces one round, and sets `delay_ns` to the kernel's count.
 against_schedstat() {
 	trace_start runq-latency --container "$1" --format json "${@:2}"
@@ -17,6 +21,7 @@ against_schedstat() {
 @test "beside an untraced neighbour the total matches schedstat, and the neighbour is named" {
 	container_start web cpu-split 600
 	pin web
+	favour web
 	hog_start batch
 	TWIN_MAY_SHOW=yes against_schedstat web
 	expect "target.wait.total_ns | near($delay_ns; 5)" 'target.wait.total_ns | at_least(200e6)' \
@@ -29,6 +34,7 @@ against_schedstat() {
 @test "waits after wake-ups from outside count, and match schedstat" {
 	container_start web sleeper 2 150
 	pin web
+	favour web
 	hog_start batch
 	# So that it cannot take the CPU as soon as it wakes.
 	chrt --batch --pid 0 "$(pid_of web)"
@@ -53,6 +59,7 @@ against_schedstat() {
 expect_throttled() {
 	local before_ns
 
+	favour "$1"
 	limit_cpu "$1" 25
 	trace_start runq-latency --container web --format json
 	before_ns=$(throttled_ns "$1")
@@ -88,6 +95,7 @@ expect_throttled() {
 @test "the text has the histogram and the neighbour" {
 	container_start web cpu-split 200
 	pin web
+	favour web
 	hog_start batch
 	TWIN_MAY_SHOW=yes trace_round web runq-latency --container web
 	assert_matches "$OUT" '^Waited for a CPU: '

@@ -2,15 +2,18 @@
 # Each cause is planted in a real container, and must be the first finding.
 
 load lib/harness
+load lib/disks
 
 setup() {
 	# It is a true neighbour.
 	export TWIN_MAY_SHOW=yes
+	favour_sandbox
 }
 
 # trouble [OPTIONS] KIND
 trouble() {
 	container_start "${@:1:$#-1}" web trouble "${*: -1}" "${FILE:-/tmp/file}"
+	[[ $1 == --cgroup ]] || favour web
 	workload_run web
 }
 
@@ -37,6 +40,7 @@ why_is() {
 
 @test "a parent's quota" {
 	trouble --cgroup shop/web cpu
+	favour shop
 	limit_cpu shop 20
 	why_is throttled "target.findings[0].limit | [.own, .cgroup] | is([false, \"$SANDBOX_CGROUP/shop\"])"
 }
@@ -45,7 +49,7 @@ why_is() {
 	trouble cpu
 	pin web
 	hog_start batch
-	why_is neighbour 'target.findings[0].summary | test("behind batch|behind the host")' \
+	why_is neighbour 'target.findings[0].neighbour | is("batch")' \
 		'target.time_ns.runqueue / .duration_ns | at_least(0.4)'
 }
 
@@ -127,6 +131,7 @@ threads_all_sleep() {
 	need_command redis-server redis-benchmark
 	debian_start app redis-server --port 0 --unixsocket /run/box/redis --save ''
 	wait_until test -S "$BOXES/app/redis"
+	favour debian
 	limit_cpu debian/app 15
 	cgroup_exec "$SANDBOX_CGROUP/load" redis-benchmark -q -s "$BOXES/app/redis" -l -P 16 -t set,get >/dev/null 3>&- &
 	NAME=app why_is throttled
@@ -135,6 +140,7 @@ threads_all_sleep() {
 # idle_server COMMAND...: it creates /run/box/up when it listens.
 idle_server() {
 	debian_start app "$@"
+	favour debian
 	wait_until test -e "$BOXES/app/up"
 	# A runtime goes on compiling for a moment.
 	let_time_pass 1

@@ -18,6 +18,29 @@ controller_directory() {
 	fi
 }
 
+# set_weight CGROUP WEIGHT: 100 is the usual.
+set_weight() {
+	local directory
+
+	directory=$(controller_directory cpu "$1")
+	if [[ -e $directory/cpu.weight ]]; then
+		echo "$2" >"$directory/cpu.weight"
+	else
+		echo $(($2 * 1024 / 100)) >"$directory/cpu.shares"
+	fi
+}
+
+# favour CGROUP: so that the only neighbour that matters is the one that a test plants.
+favour() {
+	set_weight "$1" 10000
+}
+
+# For this test, over whatever else the machine runs.
+favour_sandbox() {
+	favour .
+	defer set_weight . 100
+}
+
 # limit_cpu CGROUP PERCENT
 limit_cpu() {
 	local directory
@@ -57,5 +80,6 @@ run_delay_ns() {
 hog_start() {
 	container_start "$1" cpu-split 600000
 	pin "$1"
+	favour "$1"
 	workload_release "$1"
 }
