@@ -28,15 +28,7 @@ struct {
 	__type(value, struct cpu_history);
 } queue_histories SEC(".maps");
 
-/* `*now_ns` is 0 until somebody has needed the clock. */
-static __always_inline __u64 clock_once(__u64 *now_ns)
-{
-	if (!*now_ns)
-		*now_ns = bpf_ktime_get_ns();
-	return *now_ns;
-}
-
-static __always_inline void history_add(struct task_struct *next, __u32 target, __u64 *now_ns)
+static __always_inline void history_add(struct task_struct *next, __u32 target, __u64 now_ns)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct cpu_history *history = bpf_map_lookup_elem(&queue_histories, &cpu);
@@ -52,7 +44,7 @@ static __always_inline void history_add(struct task_struct *next, __u32 target, 
 	if (turn->cgroup == (__u32)cgroup && turn->target == target)
 		return;
 	history->turns[(history->last + 1) % HISTORY_TURNS] =
-		(struct turn){ clock_once(now_ns), target, cgroup };
+		(struct turn){ now_ns, target, cgroup };
 	barrier();
 	history->last++;
 }

@@ -15,6 +15,9 @@ const volatile __u64 min_blocked_ns = 0;
 
 extern __u64 trace_start_ns;
 bool is_interval_end = false;
+/* From the monotonic clock to the queues'. The next switch measures it, once it is marked stale. */
+__u64 queue_clock_offset_ns = 0;
+volatile bool is_offset_stale = false;
 
 enum phase {
 	PHASE_UNKNOWN,
@@ -46,6 +49,25 @@ struct {
 	__type(value, struct thread_state);
 } sched_states SEC(".maps");
 
+/*
+ * Waits for a CPU are timed by the scheduler's own clock. It is cheaper, and the one that
+ * schedstat and cpu.stat use; but it is up to date only under the queue's lock.
+ */
+static __always_inline bool uses_queue_clock(void)
+{
+	return times_queues && bpf_core_field_exists(struct cfs_rq, rq);
+}
+
+static __always_inline __u64 clock_under_lock(struct task_struct *task)
+{
+	return uses_queue_clock() ? task->se.cfs_rq->rq->clock : bpf_ktime_get_ns();
+}
+
+static __always_inline __u64 clock_anywhere(void)
+{
+	return bpf_ktime_get_ns() + queue_clock_offset_ns;
+}
+
 static __always_inline __u32 target_of(struct task_struct *task)
 {
 	return task->flags & PF_KTHREAD || !task->pid ? NO_TARGET : scope_target(task);
@@ -66,10 +88,13 @@ static __always_inline struct thread_state *state_of(struct task_struct *task, _
 
 static __always_inline __u64 take_elapsed_ns(struct thread_state *state, __u64 now_ns)
 {
+	if (now_ns <= state->since_ns)
+		return 0;
+
 	__u64 since_ns = __sync_lock_test_and_set(&state->since_ns, now_ns);
 
-	if (since_ns < trace_start_ns)
-		since_ns = trace_start_ns;
+	if (since_ns < trace_start_ns + queue_clock_offset_ns)
+		since_ns = trace_start_ns + queue_clock_offset_ns;
 	return tracing && now_ns > since_ns ? now_ns - since_ns : 0;
 }
 
@@ -114,7 +139,7 @@ static __always_inline void settle_blocked(struct thread_state *state, __u64 now
 {
 	if (!state->stack_id || !tracing)
 		return;
-	if (now_ns - state->began_ns >= min_blocked_ns)
+	if (!min_blocked_ns || now_ns >= state->began_ns + min_blocked_ns)
 		wait_add(state->stack_id, take_elapsed_ns(state, now_ns), has_ended,
 			 !has_ended && is_interval_end);
 	else if (!has_ended)
@@ -156,7 +181,7 @@ static __always_inline bool is_wanted(unsigned int task_state)
 }
 
 static __always_inline void leave_cpu(void *context, struct task_struct *task, bool is_preempted,
-				      __u64 *now_ns)
+				      __u64 now_ns)
 {
 	/* A pending signal can keep a task runnable that meant to sleep. */
 	unsigned int task_state = is_preempted ? TASK_RUNNING : task->__state;
@@ -166,17 +191,18 @@ static __always_inline void leave_cpu(void *context, struct task_struct *task, b
 	if (!state)
 		return;
 	if (times_running && state->phase == PHASE_RUNNING)
-		settle_running(task, state, clock_once(now_ns));
+		settle_running(task, state, now_ns);
 	if (task_state == TASK_RUNNING) {
-		enter_runnable(task, state, target, times_queues ? clock_once(now_ns) : 0);
+		enter_runnable(task, state, target, now_ns);
 	} else if (task_state & TASK_DEAD || !target) {
 		state->phase = PHASE_UNKNOWN;
 	} else {
 		state->phase = PHASE_UNKNOWN;
-		state->stack_id = is_wanted(task_state)
-					  ? wait_begin(context, task, target, clock_once(now_ns))
-					  : 0;
-		enter(state, PHASE_BLOCKED, target, *now_ns);
+		now_ns = times_queues ? now_ns : bpf_ktime_get_ns();
+		state->stack_id = is_wanted(task_state) ? wait_begin(context, task, target,
+								     now_ns - queue_clock_offset_ns)
+							: 0;
+		enter(state, PHASE_BLOCKED, target, now_ns);
 	}
 }
 
@@ -184,9 +210,14 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
 	     struct task_struct *next)
 {
-	__u64 now_ns = 0;
+	__u64 now_ns = times_queues ? clock_under_lock(previous) : 0;
 
-	leave_cpu(ctx, previous, is_preempted, &now_ns);
+	/* A preemption may skip the update of the clock. */
+	if (uses_queue_clock() && is_offset_stale && !is_preempted) {
+		queue_clock_offset_ns = now_ns - bpf_ktime_get_ns();
+		is_offset_stale = false;
+	}
+	leave_cpu(ctx, previous, is_preempted, now_ns);
 	if (!times_queues)
 		return 0;
 
@@ -195,10 +226,10 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
 
 	if (state) {
 		if (state->phase == PHASE_RUNNABLE)
-			settle_runnable(next, state, clock_once(&now_ns), true);
-		enter(state, PHASE_RUNNING, target, clock_once(&now_ns));
+			settle_runnable(next, state, now_ns, true);
+		enter(state, PHASE_RUNNING, target, now_ns);
 	}
-	history_add(next, target, &now_ns);
+	history_add(next, target, now_ns);
 	return 0;
 }
 
@@ -213,7 +244,7 @@ static __always_inline void wake(struct task_struct *task)
 	     (state->phase != PHASE_UNKNOWN || BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu))))
 		return;
 
-	__u64 now_ns = bpf_ktime_get_ns();
+	__u64 now_ns = clock_under_lock(task);
 
 	if (blocked_states && state->phase == PHASE_BLOCKED)
 		settle_blocked(state, now_ns, true);
@@ -242,7 +273,7 @@ int BPF_PROG(queue_migrate, struct task_struct *task, int cpu)
 	struct thread_state *state = state_of(task, NO_TARGET);
 
 	if (state && state->phase == PHASE_RUNNABLE) {
-		settle_runnable(task, state, bpf_ktime_get_ns(), false);
+		settle_runnable(task, state, clock_anywhere(), false);
 		state->cpu = cpu;
 	}
 	return 0;
@@ -268,7 +299,7 @@ int sched_find_threads(struct bpf_iter__task *context)
 		return 0;
 
 	struct thread_state found = {};
-	__u64 now_ns = bpf_ktime_get_ns();
+	__u64 now_ns = clock_anywhere();
 
 	if (BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu)) {
 		enter(&found, PHASE_RUNNING, target, now_ns);
@@ -295,7 +326,7 @@ int sched_settle_threads(struct bpf_iter__task *context)
 	if (!state)
 		return 0;
 
-	__u64 now_ns = bpf_ktime_get_ns();
+	__u64 now_ns = clock_anywhere();
 	__u32 phase = state->phase;
 
 	if (phase == PHASE_RUNNING)

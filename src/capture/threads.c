@@ -1,5 +1,7 @@
 #include "capture/threads.h"
 
+#include <unistd.h>
+
 static bool is_enabled(const struct tracer *tracer)
 {
 	return bpf_program__autoload(tracer->loader.bpf->progs.sched_switch);
@@ -14,6 +16,9 @@ int threads_find(struct tracer *tracer, struct error *err)
 {
 	if (!is_enabled(tracer))
 		return 0;
+	/* Sleeping makes the switch that compares the clocks. */
+	tracer->loader.bpf->bss->is_offset_stale = true;
+	usleep(1);
 	return loader_iterate(tracer->loader.bpf->progs.sched_find_threads, sizeof(struct sleeper),
 			      tracer->meet_sleeper, tracer->sleeper_state, err);
 }

@@ -3,7 +3,7 @@
 
 load lib/harness
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "doctor passes where tracing works" {
 	trace doctor --format json
 	expect '[.schema, .command, .ok] | is([1, "doctor", true])' \

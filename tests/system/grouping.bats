@@ -3,7 +3,7 @@
 
 load lib/harness
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "--by process and --by thread split the calls, and give both pids" {
 	container_start web calls 100 2 1
 	trace_round web syscall-latency --container web --by process --format json

@@ -159,7 +159,7 @@ rewrite_library() {
 	expect_of nameless 'share(.frames[-1] | .kind == "kernel" and .name == null) | at_least(0.5)'
 }
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "a module's functions are named, with their module" {
 	local layers=$BATS_TEST_TMPDIR file
 

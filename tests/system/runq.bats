@@ -17,7 +17,7 @@ against_schedstat() {
 	trace_stop
 }
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "beside an untraced neighbour the total matches schedstat, and the neighbour is named" {
 	container_start web cpu-split 600
 	pin web
@@ -46,6 +46,8 @@ against_schedstat() {
 	container_start web cpu-split 300
 	process_start service cpu-split 600000
 	pin web service
+	# On hybrid cgroups the service is outside the sandbox's CPU cgroup.
+	set_weight . 100
 	workload_release service
 	TWIN_MAY_SHOW=yes trace_round web runq-latency --container web --format json
 	expect 'target | behind("host") | at_least(100e6)' 'target | behind("own threads") | between(0; 20e6)'

@@ -38,7 +38,7 @@ expect_cgroup_counts() {
 	expect 'target | calls("getsid") | is(1200)'
 }
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "--cgroup covers a container started below it during the trace" {
 	container_start --cgroup pod/web web calls 1000
 	trace_start syscall-latency --cgroup "$SANDBOX_CGROUP/pod" --format json

@@ -3,7 +3,7 @@
 
 load lib/harness
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "--ns takes a bind-mounted file, and counts a process from when it enters" {
 	local file=$BATS_TEST_TMPDIR/uts
 

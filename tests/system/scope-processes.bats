@@ -69,7 +69,7 @@ in_pid_namespace() {
 	expect 'target | [.state, calls("getsid")] | is(["ended", 1000])'
 }
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "an event counts once: for the pid, else the namespace, else the deepest cgroup" {
 	container_start --cgroup pod/web web calls 1000
 	trace_start syscall-latency --cgroup "$SANDBOX_CGROUP/pod" --container web \

@@ -3,7 +3,7 @@
 
 load lib/harness
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "a program is traced with its threads and children, from after its execve" {
 	trace syscall-latency --format json -- "$ROOTFS/bin/calls" 1000 2 3
 	expect 'target | calls("getsid") | is(6000)' 'target | calls("execve") | is(0)'

@@ -3,7 +3,7 @@
 
 load lib/harness
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "each call over the limit is listed with its whole stack, and no other" {
 	container_start web sleeper 20 5
 	trace_round web syscall-latency --container web --syscall nanosleep,getsid \

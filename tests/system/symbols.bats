@@ -16,7 +16,7 @@ install_variant() {
 		'target.stacks[].frames[] | select(.name == "spin") | .file | is("/bin/libworkload.so")'
 }
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "a program that enters with exec during the trace is named" {
 	container_start web calls
 	trace_start profile --container web -F 499 --format json

@@ -88,7 +88,7 @@ expect_one_sleep() {
 	expect_one_sleep
 }
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "a sleep that is frozen and thawed is one call" {
 	start_traced_sleep
 	runc pause web

@@ -52,7 +52,7 @@ both_ways() {
 	diff "$BATS_TEST_TMPDIR"/{auto,user}
 }
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "a stack goes on through a signal handler on a stack of its own" {
 	profile_tricky tricky-static signal-stack
 	expect_whole 'has_chain(["handler", "burn"]) and passes("main")'

@@ -30,7 +30,7 @@ why_is() {
 		'target.findings[0].next | is("ctbpf profile -c web")'
 }
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "its own quota, beside 200 idle threads" {
 	trouble pool
 	limit_cpu web 30
