@@ -82,23 +82,19 @@ static char *limits_over(const struct cgroup_mount *mount, const char *path)
 	return limits;
 }
 
+/* Enabling io makes the kernel enable memory with it, unlisted, if cgroup v2 has that at all. */
 static char *missing_controllers(const struct cgroup_mount *mount, const char *path)
 {
-	bool has_io = has_controller(mount, path, "io");
-	bool has_memory = has_controller(mount, path, "memory");
-
-	if (has_io && has_memory)
-		return NULL;
-	return must_format(
-		ADVICE_NO_WRITEBACK
-		"%s has no %s controller. Write \"%s\" to cgroup.subtree_control in each cgroup above it.",
-		path,
-		has_io	     ? "memory"
-		: has_memory ? "io"
-			     : "io or memory",
-		has_io	     ? "+memory"
-		: has_memory ? "+io"
-			     : "+io +memory");
+	if (!has_controller(mount, path, "io"))
+		return must_format(
+			ADVICE_NO_WRITEBACK
+			"%s has no io controller. Write \"+io\" to cgroup.subtree_control in each cgroup above it.",
+			path);
+	if (!has_controller(mount, mount->root, "memory"))
+		return must_copy_string(
+			ADVICE_NO_WRITEBACK
+			"cgroup v2 has no memory controller. Boot with cgroup_enable=memory, and keep it off cgroup v1.");
+	return NULL;
 }
 
 static char *blind_spot_of(const struct tracer *tracer, const struct target *target,

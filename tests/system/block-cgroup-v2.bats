@@ -47,7 +47,7 @@ setup() {
 }
 
 # bats test_tags=guest-only,full-core
-@test "a missing controller is named, and direct I/O counts all the same" {
+@test "without the io controller only direct I/O counts, and io alone brings writeback" {
 	volume_create
 	cgroup_enable "$SANDBOX_CGROUP" '+io +memory'
 	cgroup_enable "$SANDBOX_CGROUP/only-io" +io
@@ -60,9 +60,8 @@ setup() {
 	workload_run bare/direct bare/sibling only-io/buffered
 	sync --file-system "$VOLUME"
 	trace_stop
-	expect '.targets[0] | (io("write").count | is(20)), advises("no io or memory.*\\+io \\+memory")' \
-		'.targets[1] | ([.io, .in_flight, .empty] | is([[], [], "unsupported"])),
-			advises("no memory controller")'
+	expect '.targets[0] | (io("write").count | is(20)), advises("no io controller.*\\+io")' \
+		'.targets[1] | [io("write").bytes, .advice] | is([20 * 4096, []])'
 }
 
 # bats test_tags=guest-only,full-core
