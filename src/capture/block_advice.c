@@ -132,7 +132,7 @@ void block_setup_read(struct block_setup *setup, const struct tracer *tracer,
 	block_setup_release(setup);
 	setup->blind_spot = blind_spot_of(tracer, target, mount, path);
 	setup->limit_file = is_v2 ? "io.max" : "blkio.throttle";
-	if (!path)
+	if (!mount || !path)
 		return;
 	setup->limits = limits_over(mount, path);
 	if (target_matches_by_cgroup(target) && !block_needs_submitter(tracer))

@@ -36,7 +36,7 @@ static void say_top_function(const struct wording *wording)
 		describe_top_function(wording->trace, &wording->diagnosis->target->profile);
 
 	if (top)
-		fprintf(wording->file, " Most of its CPU time is in %s.", top);
+		fprintf(wording->file, " Its top function is %s.", top);
 }
 
 static void say_whose_limit(const struct wording *wording, const char *what)

@@ -94,20 +94,27 @@ run_calls_in_namespace() {
 
 # inside MOUNTS [OPTIONS]: ctbpf with no scope, in a privileged container, beside a program that it can see.
 inside() {
-	local CAPABILITIES='"CAP_SYS_ADMIN", "CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"'
-	local MOUNTS='{"destination": "/sys", "type": "sysfs", "source": "sysfs"}'$1
+	local -x CAPABILITIES='"CAP_SYS_ADMIN", "CAP_SYS_PTRACE", "CAP_DAC_READ_SEARCH"'
+	local -x MOUNTS='{"destination": "/sys", "type": "sysfs", "source": "sysfs"}'$1
 
 	mkdir -p "$BOXES/app"
 	cp "$CTBPF" "$ROOTFS/bin/calls" "$BOXES/app"
 	cat >"$BOXES/app/script" <<-'END'
 		cd /run/box
-		./ctbpf syscall-latency --format json >out 2>err &
+		./ctbpf syscall-latency --format json $(cat scope) >out 2>err &
 		until grep -q . err; do sleep 0.01; done
 		GATE= ./calls 100
+		until [ ! -s scope ] || [ -e done ]; do sleep 0.01; done
 		kill $!
 		wait
 	END
+	echo -n "${SCOPE-}" >"$BOXES/app/scope"
 	debian_start "${@:2}" app sh /run/box/script
+	if [[ ${SCOPE-} ]]; then
+		wait_until test -s "$BOXES/app/err"
+		workload_run web
+		touch "$BOXES/app/done"
+	fi
 	wait_until process_has_ended "$(pid_of app)"
 	cp "$BOXES/app/out" "$OUT"
 	cp "$BOXES/app/err" "$ERR"
@@ -122,6 +129,18 @@ inside() {
 		# shellcheck disable=SC2086 # several options
 		inside "$cgroups" $options
 		expect 'target | [.name, calls("getsid"), calls("getpriority"), calls("bpf")] | is(["this container", 100, 0, 0])'
+	done
+}
+
+@test "from a container with the host's pids it traces another, in either cgroup namespace" {
+	local mounts options
+
+	mounts=", $(runc_bind_mount /sys/fs/cgroup:/sys/fs/cgroup), $(runc_bind_mount /run/runc:/run/runc)"
+	container_start web calls 30
+	for options in --host-pids '--host-pids --host-cgroups'; do
+		# shellcheck disable=SC2086 # several options
+		SCOPE='-c web' inside "$mounts" $options
+		expect 'target | [.name, calls("getsid")] | is(["web", 30])'
 	done
 }
 

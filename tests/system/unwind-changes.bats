@@ -5,7 +5,9 @@ load lib/harness
 
 setup() {
 	# A whole stack of either has exactly its own frames.
-	right='def is_right($colour): has_chain([$colour + "_caller", $colour + "_leaf"])
+	# shellcheck disable=SC2016 # for jq
+	
+right='def is_right($colour): has_chain([$colour + "_caller", $colour + "_leaf"])
 		and .frames[0].name == "_start" and passes("main");'
 }
 

@@ -5,7 +5,7 @@ debian_start() {
 	local root=$SANDBOX/debian
 
 	if [[ ! -d $root ]]; then
-		mkdir -p "$root"/{usr,etc,work,dev,sys,proc,tmp,run/box}
+		mkdir -p "$root"/{usr,etc,work,dev,sys,proc,tmp,run/box,run/runc}
 		ln -s usr/bin usr/sbin usr/lib usr/lib64 "$root"
 		cp "$BUILD"/runtimes/* "$root/work"
 	fi
