@@ -161,6 +161,7 @@ int BPF_PROG(block_issue, struct request *request)
 	struct issue issue = { BPF_CORE_READ(request, bio), address_of(request), bpf_ktime_get_ns(),
 			       0 };
 
+	hide_from_verifier(issue);
 	if (issue.bio)
 		bpf_loop(MAX_BIOS, issue_bio, &issue, 0);
 	return 0;
@@ -179,7 +180,7 @@ static __always_inline void fill_cell(struct cell *cell, const struct share *sha
 	__u64 duration_ns = share->now_ns - share->owner.issued_ns;
 
 	if (!is_totals) {
-		cell_add(cell, bucket_of(duration_ns), duration_ns);
+		cell_add(cell, histogram_bucket(duration_ns), duration_ns);
 		return;
 	}
 	if (!share->has_failed)
@@ -199,7 +200,9 @@ __noinline int block_count(const struct share *share, bool is_totals, bool is_wh
 	struct cell_key key = {
 		.number = owner->device,
 		.target = owner->thread.target,
-		.band = is_totals ? 0 : bucket_of(share->now_ns - owner->issued_ns) / BAND_BUCKETS,
+		.band = is_totals
+				? 0
+				: histogram_bucket(share->now_ns - owner->issued_ns) / BAND_BUCKETS,
 		.flags = CELL_OF_BLOCK | owner->op | (is_totals ? CELL_BLOCK_TOTALS : 0),
 		.shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS,
 		.member = owner->member,
@@ -290,6 +293,7 @@ int BPF_PROG(block_complete, struct request *request, __u8 status, unsigned int 
 
 	if (!completion.bio)
 		return 0;
+	hide_from_verifier(completion);
 	bpf_loop(MAX_BIOS, complete_bio, &completion, 0);
 	end_share(&completion.share, !completion.bio);
 	return 0;

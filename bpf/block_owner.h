@@ -76,6 +76,7 @@ __noinline __u32 block_rank_cgroup(__u64 cgroup_address, __u32 space)
 	struct list_head *head = (void *)cgroup + bpf_core_field_offset(cgroup->cset_links);
 	struct set_search search = { head, head, space, 0 };
 
+	hide_from_verifier(search);
 	bpf_loop(MAX_CSS_SETS, rank_next_set, &search, 0);
 	return search.node == head ? search.rank : 0;
 }

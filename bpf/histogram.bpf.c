@@ -25,6 +25,11 @@ struct flush {
 	__u32 unfinished;
 };
 
+__noinline __u32 histogram_bucket(__u64 value)
+{
+	return bucket_of(value);
+}
+
 static __always_inline bool cell_is_empty(const struct cell *cell)
 {
 	__u64 any = 0;

@@ -59,6 +59,10 @@ struct {
 
 static const struct hashed_cell empty_cell;
 
+/* bucket_of() as a global function, or the verifier would follow its caller once for each bucket.
+ */
+__u32 histogram_bucket(__u64 value);
+
 static __always_inline __u64 member_of(struct task_struct *task)
 {
 	if (split == SPLIT_CGROUP_NAMESPACE)
@@ -147,7 +151,7 @@ static __always_inline void cell_add(struct cell *cell, __u32 bucket, __u64 valu
 static __always_inline void histogram_add(struct cell_key *key, struct task_struct *task,
 					  __u64 value_ns)
 {
-	__u32 bucket = bucket_of(value_ns);
+	__u32 bucket = histogram_bucket(value_ns);
 
 	key->band = bucket / BAND_BUCKETS;
 

@@ -41,3 +41,10 @@ static __always_inline bool ring_send(struct event *event, __u64 size)
 	count_loss(LOSS_RING_FULL);
 	return false;
 }
+
+/*
+ * For what a bpf_loop() callback carries from one turn to the next. The verifier of Linux 6.1
+ * follows only the first turn, and removes every branch that its constants rule out.
+ */
+#define hide_from_verifier(variable) \
+	bpf_probe_read_kernel(&(variable), sizeof(variable), &(variable))

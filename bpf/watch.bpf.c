@@ -72,6 +72,7 @@ __noinline int watch_collect(__u64 cgroup_address)
 							   bpf_ktime_get_ns() } };
 	event->level = level;
 	event->path_length = 0;
+	hide_from_verifier(description.is_below_watched);
 	bpf_loop(level + 1, describe_level, &description, 0);
 	if (!event->path_length) {
 		bpf_ringbuf_discard(event, BPF_RB_NO_WAKEUP);

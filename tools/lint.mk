@@ -6,6 +6,9 @@ SCRIPTS := $(sort $(shell find .ci tests tools -name '*.bash' -o -name '*.bats' 
 TIDIED := $(patsubst %,$(BUILD)/tidied/%.ok,$(filter %.c,$(CODE)))
 HEADERS := $(filter %.h,$(CODE))
 
+# The deep one takes three times as long.
+SHALLOW_ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=20000
+
 .PHONY: lint lint-format lint-tidy lint-shell format
 lint: lint-format lint-tidy lint-shell
 
@@ -20,7 +23,7 @@ lint-tidy: $(TIDIED)
 $(BUILD)/tidied/%.ok: % .clang-tidy $(HEADERS) | $(SKELETON)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(SOURCE_FLAGS)) \
-		-idirafter /usr/include/$(shell $(CC) -print-multiarch) -fno-caret-diagnostics
+		-idirafter /usr/include/$(shell $(CC) -print-multiarch) $(SHALLOW_ANALYSIS) -fno-caret-diagnostics
 	@touch $@
 
 format:

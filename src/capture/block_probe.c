@@ -50,7 +50,8 @@ static void add_count(struct table *counts, uint32_t key, uint64_t count)
 static void put_cell(struct block_state *state, const struct cell_event *event)
 {
 	const struct cell *cell = &event->cell;
-	struct block_io_record record = { .thread = record_thread_from(&event->thread),
+	struct block_io_record record = { .thread = record_thread_as_of(
+						  state->tracer, &event->thread, event->named_ns),
 					  .op = event->key.flags & CELL_BLOCK_OP_MASK,
 					  .first_bucket = event->key.band * BAND_BUCKETS };
 
@@ -66,7 +67,7 @@ static void put_cell(struct block_state *state, const struct cell_event *event)
 	}
 	/* A thread goes by the names in its latest record, so this has the time of those names. */
 	stream_put(state->tracer->stream, RECORD_BLOCK_IO,
-		   trace_time(state->tracer, event->named_ns ?: event->header.time_ns), &record,
+		   trace_time(state->tracer, event->header.time_ns), &record,
 		   name_of(state, event->key.number));
 }
 

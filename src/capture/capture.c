@@ -197,8 +197,7 @@ static void handle_events(struct capture *capture, enum urgency urgency)
 					    ((const struct cell_event *)event)->key.target);
 		array_for_each(probe, &capture->probes)
 			if (probe->type->handle)
-				if (probe->type->handle)
-					probe->type->handle(probe->state, event);
+				probe->type->handle(probe->state, event);
 	}
 	if (tracer->stacks)
 		stacks_end_batch(tracer->stacks, batch_ns);

@@ -53,10 +53,12 @@ static void remember(struct offcpu_state *state, const struct stack_event *event
 
 		known = table_add(&state->by_id, &event->wait.id, sizeof(event->wait.id),
 				  sizeof(*known) + size);
-		known->record =
-			(struct wait_record){ .sample = { record_thread_from(&event->thread),
-							  stack->end, stack->was_copied },
-					      .facts = event->wait.facts };
+		known->record = (struct wait_record){
+			.sample = { record_thread_as_of(state->tracer, &event->thread,
+							event->header.time_ns),
+				    stack->end, stack->was_copied },
+			.facts = event->wait.facts
+		};
 		known->depth = stack->frames.count;
 		if (size)
 			memcpy(known->frames, stack->frames.items, size);

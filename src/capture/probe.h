@@ -59,6 +59,17 @@ static inline struct record_thread record_thread_from(const struct thread_identi
 	return thread;
 }
 
+/* For sums, which are sent long after the thread was looked at. */
+static inline struct record_thread record_thread_as_of(const struct tracer *tracer,
+						       const struct thread_identity *identity,
+						       uint64_t kernel_ns)
+{
+	struct record_thread thread = record_thread_from(identity);
+
+	thread.named_ns = trace_time(tracer, kernel_ns) ?: 1;
+	return thread;
+}
+
 /* Each function gets the probe's own zeroed state. All but `configure` are optional. */
 struct probe {
 	/* Its BPF programs and maps are those whose names start with this; NULL if it has none. */

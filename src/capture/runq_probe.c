@@ -102,7 +102,8 @@ static void handle(void *context, const struct event *event)
 	const struct neighbour *what = cell->key.flags & CELL_NEIGHBOUR
 					       ? neighbour_of(state, cell->key.number)
 					       : &plain[cell->key.number];
-	struct time_record record = { .thread = record_thread_from(&cell->thread),
+	struct time_record record = { .thread = record_thread_as_of(state->tracer, &cell->thread,
+								    cell->named_ns),
 				      .kind = what->kind,
 				      .first_bucket = cell->key.band * BAND_BUCKETS,
 				      .total_ns = cell->cell.total_ns,

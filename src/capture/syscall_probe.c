@@ -48,10 +48,11 @@ static char *error_name(int error)
 static void put_calls(struct tracer *tracer, const struct cell_event *event)
 {
 	const struct cell_key *key = &event->key;
-	struct calls_record record = { .thread = record_thread_from(&event->thread),
+	struct calls_record record = { .thread = record_thread_as_of(tracer, &event->thread,
+								     event->named_ns),
 				       .first_bucket = key->band * BAND_BUCKETS,
 				       .denied = (key->flags & CELL_DENIED) != 0,
-				       .named_ns = trace_time(tracer, event->named_ns),
+
 				       .total_ns = event->cell.total_ns,
 				       .max_ns = event->cell.max_ns };
 	cleanup_free char *name =

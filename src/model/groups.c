@@ -52,9 +52,7 @@ static struct traced_target *member_of(struct groups *groups, const struct trace
 				       const struct record *record)
 {
 	struct record_thread member = *(const struct record_thread *)record_body(record);
-	uint64_t named_ns = record->type == RECORD_CALLS
-				    ? ((const struct calls_record *)record_body(record))->named_ns
-				    : record->time_ns;
+	uint64_t named_ns = member.named_ns ?: record->time_ns;
 
 	if (groups->by == BY_PROCESS) {
 		member.tid = 0;

@@ -4,14 +4,28 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 
-static bool is_new(struct survey *survey, const char *key)
+/* A runtime makes and removes a cgroup in one hierarchy after another. */
+#define OTHER_HIERARCHY_PATIENCE_NS NS_PER_SECOND
+
+struct sighting {
+	uint64_t first_ns;
+	uint64_t last_round;
+	bool is_reported;
+};
+
+/* True once, when it has been there for `patience_ns`. */
+static bool is_new(struct survey *survey, const char *key, uint64_t patience_ns)
 {
-	uint64_t *round = table_find_or_add(&survey->seen, key, strlen(key), sizeof(*round));
-	bool was_seen = *round;
+	struct sighting *seen = table_find_or_add(&survey->seen, key, strlen(key), sizeof(*seen));
 
-	*round = survey->round;
-	return !was_seen;
+	seen->first_ns = seen->first_ns ?: monotonic_ns();
+	seen->last_round = survey->round;
+	if (seen->is_reported || monotonic_ns() - seen->first_ns < patience_ns)
+		return false;
+	seen->is_reported = true;
+	return true;
 }
 
 static void look_at_container(struct survey *survey, const struct container *container,
@@ -21,7 +35,7 @@ static void look_at_container(struct survey *survey, const struct container *con
 	cleanup(target_release) struct target target = target_new(SELECT_CONTAINER);
 	struct error cause = {};
 
-	if (!container->pid || !is_new(survey, key))
+	if (!container->pid || !is_new(survey, key, 0))
 		return;
 	target.choice = selection_choose(survey->selection, container);
 
@@ -50,7 +64,10 @@ static void look_at_cgroup(struct survey *survey, const char *text, target_list 
 
 	cleanup_free char *key = must_format("cgroup %" PRIu64 " %s", target.cgroup.id, target.id);
 
-	if (is_new(survey, key))
+	bool is_sure = survey->round == 1 ||
+		       target.cgroup.mount->hierarchy == survey->watched->mount->hierarchy;
+
+	if (is_new(survey, key, is_sure ? 0 : OTHER_HIERARCHY_PATIENCE_NS))
 		*array_add(found) = target;
 	else
 		target_release(&target);
@@ -65,9 +82,9 @@ void survey_run(struct survey *survey, target_list *found, struct error *refusal
 	containers_discover(&survey->containers);
 	array_for_each(container, &survey->containers.all)
 		look_at_container(survey, container, found, refusal);
-	table_for_each(uint64_t, round, &survey->seen)
-		if (*round != survey->round)
-			table_remove(&survey->seen, round);
+	table_for_each(struct sighting, seen, &survey->seen)
+		if (seen->last_round != survey->round)
+			table_remove(&survey->seen, seen);
 }
 
 void survey_release(struct survey *survey)

@@ -9,7 +9,7 @@ struct survey {
 	const struct cgroup_layout *layout;
 	const struct cgroup *watched;
 	struct containers containers;
-	/* What has been reported, to the last round that still saw it. */
+	/* What is there, and whether it has been reported. */
 	struct table seen;
 	uint64_t round;
 };

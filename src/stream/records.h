@@ -123,6 +123,7 @@ struct record_thread {
 	char process_comm[16];
 	uint32_t birth; /* tells apart processes that had the same pid */
 	uint32_t cgroup_namespace;
+	uint64_t named_ns; /* when the thread had those names; 0 for the time of the record */
 };
 
 enum move_kind {
@@ -144,7 +145,7 @@ struct calls_record {
 	struct record_thread thread; /* only its target, unless the trace was split finer */
 	uint32_t first_bucket;
 	uint32_t denied;
-	uint64_t named_ns; /* when the thread had those names */
+
 	uint64_t total_ns;
 	uint64_t max_ns;
 	uint64_t counts[BAND_BUCKETS];

@@ -25,6 +25,12 @@ static void show_all(struct sketch *sketch)
 	show_text(sketch, view_profile_text);
 	show_text(sketch, view_profile_folded);
 	show_text(sketch, view_profile_svg);
+	show_text(sketch, view_offcpu_text);
+	show_json(sketch, view_offcpu_json);
+	show_text(sketch, view_runq_text);
+	show_json(sketch, view_runq_json);
+	show_text(sketch, view_why_text);
+	show_json(sketch, view_why_json);
 	show_text(sketch, view_syscalls_text);
 	show_text(sketch, view_block_text);
 	show_json(sketch, view_block_json);

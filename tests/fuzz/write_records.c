@@ -22,7 +22,8 @@ int main(void)
 
 	to_model = *stream;
 	stream->consume = write_record;
-	stream_put(stream, RECORD_START, 0, (&(struct start_record){ 1, 99 }));
+	stream_put(stream, RECORD_START, 0,
+		   (&(struct start_record){ .realtime_ns = 1, .sample_hz = 99 }));
 	sketch_end_interval(sketch, NS_PER_SECOND);
 
 	uint32_t second = sketch_target(sketch, HOSTILE);
@@ -30,7 +31,8 @@ int main(void)
 	uint32_t named = sketch_frame(sketch, FRAME_USER, file, 16, "main");
 	uint32_t unnamed = sketch_frame(sketch, FRAME_USER, file, 32, NULL);
 	uint32_t kernel = sketch_frame(sketch, FRAME_KERNEL, 0, 0, HOSTILE);
-	struct open_call_record open = { { 1, 2, 3, 4, "app" }, .age_ns = NS_PER_SECOND };
+	struct open_call_record open = { { .target = 1, .pid = 2, .tid = 3, .comm = "app" },
+					 .age_ns = NS_PER_SECOND };
 
 	sketch_source(sketch, named, NULL, "app.c", 10);
 	sketch_source(sketch, named, "inlined", "app.h", 20);
@@ -50,6 +52,21 @@ int main(void)
 	stream_put(stream, RECORD_COUNTER, 0, (&(struct counter_record){ 1, true, false }),
 		   "cycles");
 	stream_put(stream, RECORD_COUNT, 0, (&(struct count_record){ open.thread, 1, 50, 4, 2 }));
+	for (uint32_t kind = 0; kind < TIME_KIND_COUNT; kind++)
+		stream_put(stream, RECORD_TIME, 0,
+			   (&(struct time_record){ open.thread, kind, .total_ns = NS_PER_SECOND,
+						   .counts = { 1 } }),
+			   HOSTILE, "pod");
+	for (int kind = 0; kind < LIMIT_KIND_COUNT; kind++)
+		stream_put(stream, RECORD_LIMIT, 0,
+			   (&(struct limit_record){ 1, kind, true, 500000, 10, 9 }), HOSTILE);
+	stream_begin(stream, RECORD_WAIT, 0,
+		     &(struct wait_record){
+			     { .thread = open.thread }, NS_PER_SECOND, 1, 1, WAIT_FOR_IO },
+		     sizeof(struct wait_record));
+	stream_add_bytes(stream, &kernel, sizeof(kernel));
+	stream_end(stream);
+	stream_put(stream, RECORD_MOVE, 0, &(struct move_record){ .thread = open.thread });
 	stream_put(stream, RECORD_ADVICE, 0, &(struct advice_record){ 1 }, "Advice.");
 	stream_put(stream, RECORD_SAMPLES_TAKEN, 0, &(struct samples_taken_record){ 4 });
 	stream_put(stream, RECORD_TARGET_STATE, 0,

@@ -69,7 +69,7 @@ both_ways() {
 	for program in tricky tricky-lld; do
 		both_ways "$program" plt 'has_chain(["main", "through_plt"])'
 		expect 'target | samples(user_names[-2] == "through_plt"
-			and (.frames[-1].file | startswith("/bin/tricky"))) | at_least(1)'
+			and (.frames[-1].file | startswith("/bin/tricky"))) / .samples | at_least(0.9)'
 	done
 }
 

@@ -7,10 +7,16 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "frame.h"
+
+#ifndef FRAME_SIZE
+#define FRAME_SIZE 200
+#endif
+
 #define JOIN(a, b) a##b
 #define NAMED(name, suffix) JOIN(name, suffix)
 
-__attribute__((noipa)) static void NAMED(NAME, _leaf)(long ms)
+FRAME static void NAMED(NAME, _leaf)(long ms)
 {
 	volatile char locals[FRAME_SIZE];
 
@@ -20,7 +26,7 @@ __attribute__((noipa)) static void NAMED(NAME, _leaf)(long ms)
 	locals[1] = locals[0];
 }
 
-__attribute__((noipa)) static void NAMED(NAME, _caller)(long ms)
+FRAME static void NAMED(NAME, _caller)(long ms)
 {
 	NAMED(NAME, _leaf)(ms);
 	__asm__ volatile("");

@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 #include "../lib/workload.h"
-
-#define FRAME __attribute__((noipa))
+#include "frame.h"
 
 static long slept_ns;
 

@@ -1,4 +1,4 @@
-/* Frames as hand-written x86-64 code makes them. Each function calls its argument. */
+/* Frames as hand-written x86-64 code makes them. All but plt_stub call their argument. */
 
 .macro function name
 	.globl \name
@@ -73,5 +73,18 @@ function frame_pointer_only
 	leave
 	ret
 	.size frame_pointer_only, . - frame_pointer_only
+
+function plt_stub
+	lea pthread_testcancel@PLT(%rip), %rax
+	/* Its jump may follow an endbr64. */
+	lea -1(%rax), %rdx
+1:	inc %rdx
+	cmpw $0x25ff, (%rdx)
+	jne 1b
+	movslq 2(%rdx), %rcx
+	lea 6(%rdx, %rcx), %rcx
+	mov %rcx, (%rdi)
+	ret
+	.size plt_stub, . - plt_stub
 
 	.section .note.GNU-stack, "", @progbits

@@ -1,8 +1,10 @@
 /* Loads libred.so and libblue.so in turn at one address, and spends 40 ms in each, 12 times. */
 #include <dlfcn.h>
+#include <err.h>
 #include <stddef.h>
 
 #include "../lib/workload.h"
+#include "frame.h"
 
 static void *last_address;
 
@@ -14,19 +16,20 @@ static inline __attribute__((always_inline)) void use(const char *path)
 
 	void (*enter)(long) = dlsym(library, "enter");
 
-	require(enter && (!last_address || enter == last_address), "the same address");
+	if (!enter || (last_address && enter != last_address))
+		errx(1, "%s is not at the same address", path);
 	last_address = enter;
 	enter(40);
 	dlclose(library);
 }
 
-__attribute__((noipa)) static void use_red(void)
+FRAME static void use_red(void)
 {
 	use("/bin/libred.so");
 	__asm__ volatile("");
 }
 
-__attribute__((noipa)) static void use_blue(void)
+FRAME static void use_blue(void)
 {
 	use("/bin/libblue.so");
 	__asm__ volatile("");

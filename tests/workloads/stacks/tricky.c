@@ -7,12 +7,13 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "../lib/workload.h"
+#include "frame.h"
 
-#define FRAME __attribute__((noipa))
 /* Keeps the call before it from becoming a jump. */
 #define STAY() __asm__ volatile("")
 
@@ -21,6 +22,8 @@ void base_in_rbx(void (*call)(void));
 void base_in_memory(void (*call)(void));
 void without_rules(void (*call)(void));
 void frame_pointer_only(void (*call)(void));
+/* The stub of pthread_testcancel(), and the slot that it jumps through. */
+char *plt_stub(void ***slot);
 
 static long budget_ns;
 
@@ -78,11 +81,30 @@ FRAME static void realigned(void)
 	aligned[1] = aligned[0] + sized[0];
 }
 
+static void **plt_slot, *plt_destination;
+
+static void leave_plt(int signal)
+{
+	(void)signal;
+	*plt_slot = plt_destination;
+}
+
+/* Some CPUs are never interrupted on a stub's one jump, so this stub jumps to itself for a while.
+ */
 FRAME static void through_plt(void)
 {
-	while (has_budget())
-		for (int i = 0; i < 1000000; i++)
-			pthread_testcancel();
+	char *stub = plt_stub(&plt_slot);
+	long left_us = (budget_ns - clock_ns(CLOCK_PROCESS_CPUTIME_ID)) / 1000;
+
+	pthread_testcancel();
+	plt_destination = *plt_slot;
+	signal(SIGPROF, leave_plt);
+	*plt_slot = stub;
+	setitimer(ITIMER_PROF,
+		  &(struct itimerval){ .it_value = { left_us / 1000000, left_us % 1000000 } },
+		  NULL);
+	pthread_testcancel();
+	STAY();
 }
 
 FRAME static void in_vdso(void)
