@@ -3,7 +3,7 @@
 
 load lib/harness
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "a 3:1 CPU split comes out 3:1" {
 	container_start web cpu-split 1600
 	trace_round web profile --container web -F 499 --format json

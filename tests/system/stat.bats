@@ -6,7 +6,7 @@ load lib/harness
 # The workload opens counters of its own. Debian's kernels ask more for that than CAP_PERFMON.
 export CAPABILITIES='"CAP_SYS_ADMIN"'
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "stat agrees with the kernel's own counters for the thread" {
 	container_start web counted 5000 1500 400 300
 	trace_round web stat --container web --format json

@@ -34,7 +34,7 @@ need_int80() {
 	expect 'target.syscalls | is([])'
 }
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "a call that seccomp denies after 200 ms of spinning has no latency" {
 	container_start web denied 200
 	trace_round web syscall-latency --container web --format json

@@ -18,18 +18,24 @@ done
 
 # Nanoseconds a request, so that less is better as everywhere else.
 time_requests() {
-	result_add "$1" request_ns "$(taskset -c 0 redis-benchmark -s "$scratch/redis" -n $REQUESTS -t set,get --csv |
-		awk -F '"' 'NR > 1 { total += 1e9 / $4 } END { print total / (NR - 1) }')"
+	request_ns=$(taskset -c 0 redis-benchmark -s "$scratch/redis" -n $REQUESTS -t set,get --csv |
+		awk -F '"' 'NR > 1 { total += 1e9 / $4 } END { print total / (NR - 1) }')
+	result_add "$1" request_ns "$request_ns"
 }
 
-for ((round = 0; round < CTBPF_BENCH_ROUNDS * 2; round++)); do
-	time_requests nothing
+# A machine's speed drifts, so each traced run is held against the untraced ones on either side.
+time_requests nothing
+for ((round = 0; round < CTBPF_BENCH_ROUNDS * 3; round++)); do
+	before_ns=$request_ns
 	tracer_start build/ctbpf why --cgroup "$cgroups/traced" -d 1h --format json
-	tracer_wait_until_attached || fail "why did not start: $(<"$scratch/stderr")"
+	tracer_wait_until_announced || fail "why did not start: $(<"$scratch/stderr")"
 	time_requests why
+	traced_ns=$request_ns
 	tracer_stop
 	jq -e '.targets[0].time_ns.running > 1e8 and .lost == {}' "$scratch/stdout" >/dev/null ||
 		fail 'why did not see redis run'
+	time_requests nothing
+	result_add why ratio "$(calculate %f "2 * $traced_ns / (a + b)" "$before_ns" "$request_ns")"
 done
 
 echo "why: redis under redis-benchmark, 50 clients, no pipelining; Linux $(uname -rm)"
@@ -41,6 +47,5 @@ for tool in nothing why; do
 done
 echo
 # 1 / 0.93
-target "Median time of a request, over untraced" "$(result_median why request_ns)" \
-	"$(result_median nothing request_ns)" 1.075
+target "Time of a request over untraced, median round" "$(result_median why ratio)" 1 1.075
 all_targets_met
