@@ -3,7 +3,7 @@ CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 CFLAGS ?= -O2 -g
 
-LIBRARIES := libbpf libdw libelf jansson libseccomp zlib liblzma
+LIBRARIES := libbpf libdw libelf jansson libseccomp zlib liblzma nettle
 WARNINGS := -Wall -Wextra -Werror
 ARCH := $(shell $(CC) -dumpmachine | sed 's/-.*//; s/x86_64/x86/; s/aarch64/arm64/')
 

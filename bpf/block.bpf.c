@@ -13,6 +13,7 @@
 const volatile __u32 chosen_devices[MAX_CHOSEN_DEVICES] = {};
 /* Results are for some threads, or for each, and what the kernel submits has no thread. */
 const volatile bool needs_submitter = false;
+const volatile bool splits_io = false;
 
 /* By address. Preallocated, so that a bio is not lost when writeback is short of memory. */
 struct {
@@ -81,7 +82,7 @@ static __always_inline int note_owner(struct bio *bio)
 			bpf_map_delete_elem(&block_bios, &address);
 		return 0;
 	}
-	if (split) {
+	if (splits_io) {
 		identify_thread(&owned.thread, task, owned.thread.target);
 		owned.member = member_of(task);
 	}
@@ -210,7 +211,7 @@ __noinline int block_count(const struct share *share, bool is_totals, bool is_wh
 	struct hashed_cell *hashed = find_hashed_cell(&key);
 
 	if (hashed) {
-		if (split) {
+		if (splits_io) {
 			hashed->thread = owner->thread;
 			hashed->named_ns = owner->submitted_ns;
 		}

@@ -12,5 +12,7 @@ int main(int argc, char **argv)
 		return worker_main();
 	if (argc == 1 && strcmp(argv[0], FETCHER_NAME) == 0)
 		return fetcher_main();
+	if (argc == 1 && strcmp(argv[0], KEEPER_NAME) == 0)
+		return keeper_main();
 	return cli_main(argc, argv);
 }

@@ -16,7 +16,7 @@ static int open_formatted(int flags, const char *path_format, va_list arguments)
 		errno = ENAMETOOLONG;
 		return -1;
 	}
-	return open(path, flags | O_CLOEXEC);
+	return open(path, flags | O_CLOEXEC, 0600);
 }
 
 int file_open(int flags, const char *path_format, ...)
@@ -68,4 +68,12 @@ long file_read_number(const char *path, long fallback)
 char *next_line(char **text)
 {
 	return *text && **text ? strsep(text, "\n") : NULL;
+}
+
+int write_all(int fd, const void *bytes, size_t size)
+{
+	for (ssize_t count; size; size -= count, bytes = (const char *)bytes + count)
+		if ((count = write(fd, bytes, size)) < 0)
+			return -errno;
+	return 0;
 }

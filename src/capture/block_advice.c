@@ -1,7 +1,5 @@
 #include "capture/block_advice.h"
 
-#include <inttypes.h>
-
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/parse.h"
@@ -9,9 +7,14 @@
 
 #define V1_REMEDY "Boot with cgroup v2 (systemd.unified_cgroup_hierarchy=1) to include it."
 
+bool block_is_split(const struct tracer *tracer)
+{
+	return tracer->options->split && !tracer->options->keeps_io_whole;
+}
+
 bool block_needs_submitter(const struct tracer *tracer)
 {
-	return tracer->options->split || tracer->scope->selection->comm_filter.starts;
+	return block_is_split(tracer) || tracer->scope->selection->comm_filter.starts;
 }
 
 /* Where the io controller is, if it is anywhere. */
@@ -151,7 +154,8 @@ static void put_advice(const struct tracer *tracer, uint32_t tag, const char *se
 {
 	if (sentence)
 		stream_put(tracer->stream, RECORD_ADVICE, trace_now(tracer),
-			   &(struct advice_record){ tag }, sentence);
+			   (&(struct advice_record){ .target = tag, .topic = ADVICE_ON_DISK }),
+			   sentence);
 }
 
 void block_advise(const struct tracer *tracer, uint32_t tag, const struct block_setup *setup,
@@ -162,10 +166,9 @@ void block_advise(const struct tracer *tracer, uint32_t tag, const struct block_
 	if (throttled)
 		on_limits = must_format(
 			ADVICE_IO_LIMIT
-			"%s (%s) held back %" PRIu64
-			" of its requests. That wait comes before the issue, and is in no histogram.",
-			setup->limit_file, setup->limits ?: "on a cgroup below it, or since lifted",
-			throttled);
+			"%s (%s) held back requests. That wait comes before the issue, and is in no histogram.",
+			setup->limit_file,
+			setup->limits ?: "on a cgroup below it, or since lifted");
 	else if (setup->limits && !setup->keeps_throttled)
 		on_limits = must_format(
 			"Requests that %s (%s) holds back are not included: the kernel submits them for that cgroup. Trace it with --cgroup alone.",

@@ -15,6 +15,7 @@ struct block_setup {
 
 /* Whether only what a thread submits itself can count, whatever the target. */
 bool block_needs_submitter(const struct tracer *tracer);
+bool block_is_split(const struct tracer *tracer);
 
 /* Replaces what `setup` holds. */
 void block_setup_read(struct block_setup *setup, const struct tracer *tracer,

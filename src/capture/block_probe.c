@@ -29,6 +29,7 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	(void)err;
 	*state = (struct block_state){ .tracer = tracer, .bpf = bpf };
 	bpf->rodata->needs_submitter = block_needs_submitter(tracer);
+	bpf->rodata->splits_io = block_is_split(tracer);
 	memcpy(bpf->rodata->chosen_devices, options->devices, sizeof(options->devices));
 	histograms_enable(tracer);
 	return bpf_map__set_max_entries(bpf->maps.block_bios, options->max_bios ?: DEFAULT_BIOS);
@@ -65,7 +66,7 @@ static void put_cell(struct block_state *state, const struct cell_event *event)
 		record.max_ns = cell->max_ns;
 		memcpy(record.counts, cell->counts, sizeof(record.counts));
 	}
-	/* A thread goes by the names in its latest record, so this has the time of those names. */
+
 	stream_put(state->tracer->stream, RECORD_BLOCK_IO,
 		   trace_time(state->tracer, event->header.time_ns), &record,
 		   name_of(state, event->key.number));

@@ -73,7 +73,7 @@ static int configure_probes(struct capture *capture, struct error *err)
 	struct tracer *tracer = &capture->tracer;
 
 	for (int kind = 0; kind < PROBE_COUNT; kind++) {
-		if (!tracer->options->probes[kind])
+		if (!(tracer->options->probes & 1U << kind))
 			continue;
 
 		struct running_probe *probe = array_add(&capture->probes);

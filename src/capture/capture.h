@@ -22,13 +22,20 @@ struct capture_options {
 	uint64_t ring_size; /* 0: what the probes ask for */
 	uint64_t map_size;
 	enum split split;
-	bool probes[PROBE_COUNT];
+	/* Block I/O is not split, since that leaves out what no thread submits. */
+	bool keeps_io_whole;
+	uint32_t probes; /* a bit for each enum probe_kind */
 	bool show_libbpf_log;
 
 	/* For every probe that takes stacks. */
 	ARRAY(char *) debug_directories;
 	enum unwind_mode unwind_mode;
 	bool want_lines;
+	char *store; /* or NULL */
+	/* For a recording: what a later search for names needs, and copies of the files. */
+	bool wants_addresses;
+	bool fills_store;
+	uint64_t store_size;
 
 	bool user_only;
 	bool kernel_only;
@@ -37,8 +44,6 @@ struct capture_options {
 	struct counter_choices counters; /* none: the default ones */
 	uint64_t min_blocked_ns;
 	uint32_t blocked_states; /* of enum blocked_state; 0: all */
-	/* For `why`: running time, and what each wait is for. */
-	bool accounts_for_all_time;
 
 	uint64_t slower_than_ns; /* 0: no call is listed */
 	bool errors_only;
@@ -48,6 +53,12 @@ struct capture_options {
 	uint32_t devices[MAX_CHOSEN_DEVICES]; /* 0 past the last; none means all */
 	uint64_t max_bios;
 };
+
+/* For `why`, which alone reads limits: running time, and what each wait is for. */
+static inline bool accounts_for_all_time(const struct capture_options *options)
+{
+	return options->probes & 1 << PROBE_LIMITS;
+}
 
 struct capture;
 

@@ -90,7 +90,7 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	set_shapes(bpf);
 	bpf->rodata->blocked_states = options->blocked_states ?: BLOCKED_ASLEEP | BLOCKED_ON_DISK;
 	bpf->rodata->min_blocked_ns = options->min_blocked_ns;
-	bpf->rodata->wants_wait_facts = options->accounts_for_all_time;
+	bpf->rodata->wants_wait_facts = accounts_for_all_time(options);
 	return bpf_map__set_max_entries(bpf->maps.wait_sums, options->map_size ?: DEFAULT_STACKS);
 }
 

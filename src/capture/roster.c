@@ -215,7 +215,7 @@ uint32_t roster_add_vanished(struct roster *roster, const char *path, uint64_t c
 void roster_advise(struct roster *roster, const struct member *member, const char *advice)
 {
 	stream_put(roster->tracer->stream, RECORD_ADVICE, trace_now(roster->tracer),
-		   &(struct advice_record){ member->tag }, advice);
+		   &(struct advice_record){ .target = member->tag }, advice);
 }
 
 static void note_inhabited(void *inhabited, const void *thread)

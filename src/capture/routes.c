@@ -1,7 +1,5 @@
 #include "capture/routes.h"
 
-#include <sys/param.h>
-
 #include "stream/reader.h"
 
 #define MAX_HELD_SIZE (64 << 20)
@@ -13,11 +11,6 @@ uint32_t routes_get(const struct routes *routes, uint32_t tag)
 	return !tag			    ? ROUTE_NOWHERE
 	       : tag < routes->by_tag.count ? routes->by_tag.items[tag]
 					    : ROUTE_UNDECIDED;
-}
-
-static size_t padded_size(const struct record *record)
-{
-	return roundup(record->size, sizeof(uint64_t));
 }
 
 static void hold(struct routes *routes, uint32_t tag, const struct record *record)
@@ -33,8 +26,8 @@ static void hold(struct routes *routes, uint32_t tag, const struct record *recor
 
 	held_records *held = table_find_or_add(&routes->held, &tag, sizeof(tag), sizeof(*held));
 
-	memcpy(array_extend(held, padded_size(record)), record, record->size);
-	routes->held_size += padded_size(record);
+	memcpy(array_extend(held, record_padded_size(record)), record, record->size);
+	routes->held_size += record_padded_size(record);
 	routes->withheld_samples += record->type == RECORD_SAMPLE;
 }
 
@@ -78,7 +71,7 @@ void routes_set(struct routes *routes, uint32_t tag, uint32_t number)
 	for (size_t at = 0; at < held->count;) {
 		const struct record *record = (const void *)(held->items + at);
 
-		at += padded_size(record);
+		at += record_padded_size(record);
 		routes->withheld_samples -= record->type == RECORD_SAMPLE;
 		route(routes, record);
 	}

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/help.h"
 #include "cli/options.h"
+#include "cli/progress.h"
 
 // clang-format off
 const struct command *const commands[] = {
@@ -15,16 +16,30 @@ const struct command *const commands[] = {
 	&runq_latency_command,
 	&block_latency_command,
 	&stat_command,
+	&record_command,
+	&report_command,
+	&store_command,
 	&doctor_command,
 	NULL,
 };
 // clang-format on
 
+const struct command *command_named(const char *name)
+{
+	cleanup_free char *spelled = must_copy_string(name);
+
+	for (char *underscore; (underscore = strchr(spelled, '_'));)
+		*underscore = '-';
+	for (const struct command *const *command = commands; *command; command++)
+		if (strcasecmp((*command)->name, spelled) == 0)
+			return *command;
+	return NULL;
+}
+
 static const struct command *find_command(const char *name, struct error *err)
 {
-	for (const struct command *const *command = commands; *command; command++)
-		if (strcmp((*command)->name, name) == 0)
-			return *command;
+	if (command_named(name))
+		return command_named(name);
 	error_format(err, "unknown command '%s'; the commands are:", name);
 	for (const struct command *const *command = commands; *command; command++)
 		error_append(err, "%s %s", command == commands ? "" : ",", (*command)->name);
@@ -61,11 +76,13 @@ static int run(int argc, char **argv, struct error *err)
 	return request.command->run(&request, err);
 }
 
-/* A message may quote what a container chose. */
-static void print_error(struct error *err)
+void print_notice(const char *message)
 {
+	cleanup_free char *copy = must_copy_string(message);
+
+	progress_clear();
 	fputs("ctbpf: ", stderr);
-	for (char *rest = err->message, *line; (line = strsep(&rest, "\n"));) {
+	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
 		cleanup_free char *text = text_as_printable(line, "");
 
 		fprintf(stderr, "%s\n", text);
@@ -77,7 +94,8 @@ int cli_main(int argc, char **argv)
 	struct error err = {};
 	int status = run(argc, argv, &err);
 
+	progress_clear();
 	if (*err.message)
-		print_error(&err);
+		print_notice(err.message);
 	return status;
 }

@@ -26,13 +26,27 @@ enum option_group {
 	OPTIONS_STAT = 1 << 7,
 	OPTIONS_OFFCPU = 1 << 8,
 	OPTIONS_SUMS = 1 << 9,
+	OPTIONS_RECORD = 1 << 10,
+	OPTIONS_REPORT = 1 << 11,
+	OPTIONS_STORE = 1 << 12,
+	OPTIONS_HELP = 1 << 13, /* every command has it */
+
+	OPTIONS_OF_PROBES =
+		OPTIONS_PROFILE | OPTIONS_SYSCALL | OPTIONS_BLOCK | OPTIONS_STAT | OPTIONS_OFFCPU,
 };
+
+typedef ARRAY(const struct command *) command_list;
 
 struct request {
 	const struct command *command;
 	bool wants_help;
+	/* The groups of the options that were given. */
+	unsigned int given_groups;
+	/* The words that are no options, if the command takes any. They end with NULL. */
+	char **arguments;
 	struct selection selection;
 	enum grouping grouping;
+	bool has_grouping;
 	char **program;	      /* or NULL */
 	uint64_t duration_ns; /* 0: no limit */
 	uint64_t interval_ns; /* 0: one result */
@@ -40,17 +54,26 @@ struct request {
 	bool has_format;
 	char *output_path; /* or NULL */
 	struct capture_options capture;
+
+	/* Of --with or --view. */
+	command_list chosen;
+	uint64_t max_size; /* 0: none was given */
+	uint64_t keep_last_ns;
+	bool skips_store;
+	uint64_t from_ns, to_ns;
 };
 
 struct command {
 	const char *name;
 	const char *summary;
 	const char *example;
+	/* What it takes besides options; NULL if that is nothing, or a program. */
+	const char *arguments;
 	unsigned int option_groups;
 	/* Returns the exit status. A message in `err` is printed, whatever the status. */
 	int (*run)(struct request *request, struct error *err);
 	/* For commands that trace. A format with no view is refused. */
-	enum probe_kind probe;
+	uint32_t probes; /* a bit for each enum probe_kind */
 	view_function *views[FORMAT_COUNT];
 	view_function *notes;
 };
@@ -59,7 +82,13 @@ struct command {
 extern const struct command *const commands[];
 extern const struct command why_command, list_command, profile_command, offcpu_command;
 extern const struct command syscall_latency_command, runq_latency_command, block_latency_command;
-extern const struct command stat_command, doctor_command;
+extern const struct command stat_command, record_command, report_command, store_command;
+extern const struct command doctor_command;
+
+/* NULL if there is none. Letter case does not matter, nor _ for -. */
+const struct command *command_named(const char *name);
+/* For a message that may quote what a container chose. */
+void print_notice(const char *message);
 
 /* Returns the exit status. */
 int cli_main(int argc, char **argv);

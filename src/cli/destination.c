@@ -5,6 +5,7 @@
 #include <langinfo.h>
 #include <locale.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define DEFAULT_WIDTH 80
@@ -45,13 +46,17 @@ int destination_open(struct destination *destination, const struct request *requ
 {
 	FILE *file = stdout;
 
+	/* A rolling window is read back. */
+	int access = O_CLOEXEC | (request->keep_last_ns ? O_RDWR : O_WRONLY);
+
 	destination->path = request->output_path;
 	if (destination->path) {
-		int fd = open(destination->path, O_WRONLY | O_CLOEXEC | O_CREAT | O_EXCL, 0666);
+		int fd = open(destination->path, access | O_CREAT | O_EXCL,
+			      destination->is_private ? 0600 : 0666);
 
 		destination->was_created = fd >= 0;
 		if (fd < 0 && errno == EEXIST)
-			fd = open(destination->path, O_WRONLY | O_CLOEXEC);
+			fd = open(destination->path, access);
 		if (fd < 0)
 			return cannot_write(destination, err);
 		file = must(fdopen(fd, "w"));
@@ -66,10 +71,15 @@ int destination_open(struct destination *destination, const struct request *requ
 
 int destination_claim(struct destination *destination, struct error *err)
 {
+	int fd = fileno(destination->output.file);
+	struct stat status;
+
 	destination->is_claimed = true;
-	/* EINVAL: a pipe or a device. */
-	if (destination->path && ftruncate(fileno(destination->output.file), 0) < 0 &&
-	    errno != EINVAL)
+	if (!destination->path || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
+		return 0;
+	if ((destination->is_private && status.st_mode & 0077 &&
+	     fchmod(fd, status.st_mode & 0700) < 0) ||
+	    ftruncate(fd, 0) < 0)
 		return cannot_write(destination, err);
 	return 0;
 }

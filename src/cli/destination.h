@@ -6,6 +6,7 @@
 struct destination {
 	struct output output;
 	const char *path; /* or NULL */
+	bool is_private;
 	bool was_created;
 	bool is_claimed;
 	/* Nobody reads any more, which ends a trace quietly. */

@@ -28,7 +28,8 @@ bool format_is_one_document(enum format format)
 
 bool command_has_format(const struct command *command, enum format format)
 {
-	return format == FORMAT_TEXT || format == FORMAT_JSON || command->views[format];
+	return format == FORMAT_TEXT || format == FORMAT_JSON || command->views[format] ||
+	       command == &report_command;
 }
 
 static int list_formats(const struct command *command, struct error *err)
@@ -38,6 +39,14 @@ static int list_formats(const struct command *command, struct error *err)
 		if (command_has_format(command, format))
 			error_append(err, "%s %s", format ? "," : "", formats[format].name);
 	return -EINVAL;
+}
+
+int format_check(const struct command *command, enum format format, struct error *err)
+{
+	if (command_has_format(command, format))
+		return 0;
+	error_format(err, "there is no %s of this view; ", formats[format].name);
+	return list_formats(command, err);
 }
 
 int format_parse(const struct command *command, const char *name, enum format *format,

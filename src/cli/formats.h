@@ -12,3 +12,4 @@ int format_parse(const struct command *command, const char *name, enum format *f
 /* An unknown extension gives text. */
 int format_of_path(const struct command *command, const char *path, enum format *format,
 		   struct error *err);
+int format_check(const struct command *command, enum format format, struct error *err);

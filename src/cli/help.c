@@ -31,23 +31,31 @@ static void print_options(FILE *file, const char *title, unsigned int groups)
 	}
 }
 
-void help_print_command(FILE *file, const struct command *command)
+static void print_formats(FILE *file, const struct command *command)
 {
-	bool traces = command->option_groups & OPTIONS_SCOPE;
-
-	fprintf(file, "Usage: ctbpf %s %s\n\n%s\n", command->name,
-		traces ? TRACE_SYNOPSIS : "[OPTIONS]", command->summary);
-	if (traces) {
-		print_options(file, "Scope (these repeat and add up)", OPTIONS_SCOPE);
-		fprintf(file, "%-*s%s\n", HELP_COLUMN, "  -- PROGRAM ARGS...",
-			"trace it; with a scope, trace for as long as it runs");
-	}
-	print_options(file, "Options", command->option_groups & ~OPTIONS_SCOPE);
 	fputs("\nFormats:", file);
 	for (int format = 0; format < FORMAT_COUNT; format++)
 		if (command_has_format(command, format))
 			fprintf(file, "%s %s", format ? "," : "", format_name(format));
 	fputc('\n', file);
+}
+
+void help_print_command(FILE *file, const struct command *command)
+{
+	bool traces = command->option_groups & OPTIONS_SCOPE;
+
+	fprintf(file, "Usage: ctbpf %s %s%s%s\n\n%s\n", command->name, command->arguments ?: "",
+		command->arguments ? " " : "", traces ? TRACE_SYNOPSIS : "[OPTIONS]",
+		command->summary);
+	if (traces) {
+		print_options(file, "Scope (these repeat and add up)", OPTIONS_SCOPE);
+		fprintf(file, "%-*s%s\n", HELP_COLUMN, "  -- PROGRAM ARGS...",
+			"trace it; with a scope, trace for as long as it runs");
+	}
+	print_options(file, "Options", (command->option_groups & ~OPTIONS_SCOPE) | OPTIONS_HELP);
+	if (command->option_groups & OPTIONS_OUTPUT)
+		print_formats(file, command);
 	if (command->example)
-		fprintf(file, "\nExample: sudo ctbpf %s %s\n", command->name, command->example);
+		fprintf(file, "\nExample: %sctbpf %s %s\n", traces ? "sudo " : "", command->name,
+			command->example);
 }

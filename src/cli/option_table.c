@@ -113,6 +113,7 @@ static int set_grouping(struct request *request, char *value, struct error *err)
 	for (size_t by = 0; by < COUNT_OF(groupings); by++) {
 		if (strcasecmp(value, groupings[by].name) == 0) {
 			request->grouping = by;
+			request->has_grouping = true;
 			request->capture.split = groupings[by].split;
 			return 0;
 		}
@@ -277,9 +278,88 @@ static int choose_events(struct request *request, char *value, struct error *err
 	return apply_to_each(request, value, err, choose_event);
 }
 
+static int choose_command(struct request *request, char *name, struct error *err)
+{
+	const struct command *chosen = command_named(name);
+
+	if (chosen && chosen->probes) {
+		*array_add(&request->chosen) = chosen;
+		return 0;
+	}
+	error_format(err, "expected one of:");
+	for (const struct command *const *command = commands; *command; command++)
+		if ((*command)->probes)
+			error_append(err, " %s", (*command)->name);
+	return -EINVAL;
+}
+
+static int choose_commands(struct request *request, char *value, struct error *err)
+{
+	return apply_to_each(request, value, err, choose_command);
+}
+
+static int set_max_size(struct request *request, char *value, struct error *err)
+{
+	if (!parse_size(value, &request->max_size) || request->max_size < 4096)
+		return error_set(err, -EINVAL, "expected a size of 4K or more, such as 100M");
+	return 0;
+}
+
+static int set_keep_last(struct request *request, char *value, struct error *err)
+{
+	return expect_time(value, &request->keep_last_ns, err);
+}
+
+static int set_from(struct request *request, char *value, struct error *err)
+{
+	if (!parse_duration(value, &request->from_ns))
+		return error_set(err, -EINVAL,
+				 "expected a time from the start, such as 0, 90 or 2m");
+	return 0;
+}
+
+static int set_to(struct request *request, char *value, struct error *err)
+{
+	return expect_time(value, &request->to_ns, err);
+}
+
+static int set_store(struct request *request, char *value, struct error *err)
+{
+	(void)err;
+	free(request->capture.store);
+	request->capture.store = must_copy_string(value);
+	return 0;
+}
+
+static int set_store_size(struct request *request, char *value, struct error *err)
+{
+	if (!parse_size(value, &request->capture.store_size))
+		return error_set(err, -EINVAL, "expected a size, such as 0, 500M or 4G");
+	return 0;
+}
+
 #define FLAG(field) .flag_at = offsetof(struct request, field)
 
 const struct option_spec option_specs[] = {
+	{ OPTIONS_RECORD, 'o', "output", "FILE", "write there (default " DEFAULT_RECORDING ")",
+	  .apply = set_output },
+	{ OPTIONS_RECORD, 0, "with", "COMMAND,...", "what to record (default profile)",
+	  .apply = choose_commands },
+	{ OPTIONS_RECORD, 0, "max-size", "SIZE", "stop before the file is larger",
+	  .apply = set_max_size },
+	{ OPTIONS_RECORD, 0, "keep-last", "TIME", "drop what is older, as it runs",
+	  .apply = set_keep_last },
+	{ OPTIONS_RECORD, 0, "no-store", NULL, "copy no file to the store", FLAG(skips_store) },
+	{ OPTIONS_RECORD, 0, "store-size", "SIZE", "what the store may keep (default 4G)",
+	  .apply = set_store_size },
+	{ OPTIONS_STORE, 0, "max-size", "SIZE", "what prune leaves (default 4G)",
+	  .apply = set_store_size },
+
+	{ OPTIONS_REPORT, 0, "view", "COMMAND", "what to show (default: the first recorded)",
+	  .apply = choose_command },
+	{ OPTIONS_REPORT, 0, "from", "TIME", "start this long after the recording does",
+	  .apply = set_from },
+	{ OPTIONS_REPORT, 0, "to", "TIME", "end this long after its start", .apply = set_to },
 	{ OPTIONS_PROFILE, 'F', "frequency", "HZ",
 	  "samples for each second of CPU time (default 99)", .apply = set_frequency },
 	{ OPTIONS_PROFILE, 0, "user-only", NULL, "leave out the kernel's frames",
@@ -308,13 +388,15 @@ const struct option_spec option_specs[] = {
 
 	{ OPTIONS_STACKS, 0, "unwind", "auto|user|fp",
 	  "user: copy every stack; fp: frame pointers only", .apply = set_unwind_mode },
-	{ OPTIONS_STACKS, 0, "lines", NULL, "add source files, lines and inlined frames",
-	  FLAG(capture.want_lines) },
-	{ OPTIONS_STACKS, 0, "debug-dir", "DIR", "one more place to look for debug files",
-	  .apply = add_debug_directory },
+	{ OPTIONS_STACKS | OPTIONS_REPORT, 0, "lines", NULL,
+	  "add source files, lines and inlined frames", FLAG(capture.want_lines) },
+	{ OPTIONS_TRACE | OPTIONS_REPORT, 0, "debug-dir", "DIR",
+	  "one more place to look for debug files", .apply = add_debug_directory },
+	{ OPTIONS_TRACE | OPTIONS_REPORT | OPTIONS_STORE, 0, "store", "DIR",
+	  "the build-id store (default ~/.cache/ctbpf)", .apply = set_store },
 
-	{ OPTIONS_SCOPE, 'c', "container", "X", "a container, by name, id or id prefix",
-	  .apply = add_container },
+	{ OPTIONS_SCOPE | OPTIONS_REPORT, 'c', "container", "X",
+	  "a container, by name, id or id prefix", .apply = add_container },
 	{ OPTIONS_SCOPE, 0, "cgroup", "PATH", "a cgroup and everything below it",
 	  .apply = add_cgroup },
 	{ OPTIONS_SCOPE, 0, "pidns", "INODE|PATH", "a pid namespace and those nested in it",
@@ -323,29 +405,29 @@ const struct option_spec option_specs[] = {
 	  .apply = add_namespace },
 	{ OPTIONS_SCOPE, 'p', "pid", "PID,...", "a process, its threads and the children it starts",
 	  .apply = add_pids },
-	{ OPTIONS_SCOPE, 0, "pod", "[NAMESPACE/]NAME", "containers of matching pods, now or later",
-	  .apply = add_pod },
-	{ OPTIONS_SCOPE, 0, "label", "KEY[=VALUE]", "containers with this label, now or later",
+	{ OPTIONS_SCOPE | OPTIONS_REPORT, 0, "pod", "[NAMESPACE/]NAME",
+	  "containers of matching pods", .apply = add_pod },
+	{ OPTIONS_SCOPE, 0, "label", "KEY[=VALUE]", "containers with this label",
 	  .apply = add_label },
-	{ OPTIONS_SCOPE, 0, "image", "NAME", "containers of this image, now or later",
+	{ OPTIONS_SCOPE | OPTIONS_REPORT, 0, "image", "NAME", "containers of this image",
 	  .apply = add_image },
 	{ OPTIONS_SCOPE, 'a', "all", NULL, "every container, now or later", FLAG(selection.all) },
 	{ OPTIONS_SCOPE, 0, "host", NULL, "every container, and the rest as \"host\"",
 	  FLAG(selection.host) },
 	{ OPTIONS_SCOPE, 0, "wait", NULL, "wait for what is not there yet, and follow restarts",
 	  FLAG(selection.wait) },
-	{ OPTIONS_SCOPE, 0, "exclude", "PATTERN", "leave out containers with such a name",
-	  .apply = add_excluded },
+	{ OPTIONS_SCOPE | OPTIONS_REPORT, 0, "exclude", "PATTERN",
+	  "leave out containers with such a name", .apply = add_excluded },
 	{ OPTIONS_SCOPE, 0, "comm", "PATTERN", "only threads with such a name", .apply = add_comm },
 	{ OPTIONS_SCOPE, 0, "under", "CGROUP", "look for containers only below this cgroup",
 	  .apply = set_under },
 
 	{ OPTIONS_TRACE, 'd', "duration", "TIME",
 	  "stop after 10, 0.5, 500ms, 2m (default: at Ctrl-C)", .apply = set_duration },
-	{ OPTIONS_TRACE, 'i', "interval", "TIME", "print a result for each interval",
-	  .apply = set_interval },
-	{ OPTIONS_TRACE, 0, "by", "GROUP", "container (default), pod, process, thread or cgroupns",
-	  .apply = set_grouping },
+	{ OPTIONS_TRACE | OPTIONS_REPORT, 'i', "interval", "TIME",
+	  "a result for each interval; in a recording, its step", .apply = set_interval },
+	{ OPTIONS_TRACE | OPTIONS_REPORT, 0, "by", "GROUP",
+	  "container (default), pod, process, thread or cgroupns", .apply = set_grouping },
 	{ OPTIONS_TRACE, 0, "max-targets", "N", "how many at once (default 4096)",
 	  .apply = set_max_targets },
 	{ OPTIONS_TRACE, 0, "ring-size", "SIZE", "size of the kernel's ring buffer, such as 8M",
@@ -357,6 +439,6 @@ const struct option_spec option_specs[] = {
 	  .apply = set_format },
 	{ OPTIONS_OUTPUT, 'o', "output", "FILE", "write there; the extension picks the format",
 	  .apply = set_output },
-	{ OPTIONS_OUTPUT, 'h', "help", NULL, "show this help", FLAG(wants_help) },
+	{ OPTIONS_HELP, 'h', "help", NULL, "show this help", FLAG(wants_help) },
 	{},
 };

@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/parse.h"
 #include "cli/formats.h"
+#include "symbols/store.h"
 
 #define DEFAULT_SAMPLE_HZ 99
 /* getopt_long() returns this plus the option's index in the table. */
@@ -22,13 +23,15 @@ static void release_tables(struct getopt_tables *tables)
 	array_free(&tables->letters);
 }
 
-static struct getopt_tables make_tables(unsigned int groups)
+static struct getopt_tables make_tables(unsigned int groups, bool takes_arguments)
 {
 	struct getopt_tables tables = {};
 
-	/* Stop at the first word that is no option, and tell a missing value from an unknown
-	 * option. */
-	memcpy(array_extend(&tables.letters, 2), "+:", 2);
+	/* "+" stops at the first word that is no option. ":" tells a missing value from a wrong
+	 * name. */
+	if (!takes_arguments)
+		*array_add(&tables.letters) = '+';
+	*array_add(&tables.letters) = ':';
 	for (const struct option_spec *spec = option_specs; spec->name; spec++) {
 		if (!(spec->group & groups))
 			continue;
@@ -45,13 +48,13 @@ static struct getopt_tables make_tables(unsigned int groups)
 	return tables;
 }
 
-static const struct option_spec *spec_of(int code)
+static const struct option_spec *spec_of(int code, unsigned int groups)
 {
 	const struct option_spec *spec = option_specs;
 
 	if (code >= FIRST_LONG_CODE)
 		return spec + (code - FIRST_LONG_CODE);
-	while (spec->letter != code)
+	while (spec->letter != code || !(spec->group & groups))
 		spec++;
 	return spec;
 }
@@ -59,6 +62,7 @@ static const struct option_spec *spec_of(int code)
 static int apply(struct request *request, const struct option_spec *spec, const char *typed,
 		 struct error *err)
 {
+	request->given_groups |= spec->group;
 	if (!spec->argument) {
 		*((bool *)request + spec->flag_at) = true;
 		return 0;
@@ -89,7 +93,10 @@ static int check_together(struct request *request, struct error *err)
 	if (request->selection.under && request->selection.host)
 		return error_set(err, -EINVAL,
 				 "--host is the whole machine; leave out --under, or use --all");
+	if (request->to_ns && request->to_ns <= request->from_ns)
+		return error_set(err, -EINVAL, "--to must be later than --from");
 	if (!request->has_format && request->output_path &&
+	    request->command->option_groups & OPTIONS_OUTPUT &&
 	    format_of_path(request->command, request->output_path, &request->format, err) < 0)
 		return -EINVAL;
 	if (request->interval_ns && format_is_one_document(request->format))
@@ -99,27 +106,49 @@ static int check_together(struct request *request, struct error *err)
 	return 0;
 }
 
+static char *default_store(void)
+{
+	const char *cache = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
+
+	if (cache && *cache == '/')
+		return must_format("%s/ctbpf", cache);
+	return home && *home ? must_format("%s/.cache/ctbpf", home) : NULL;
+}
+
 int options_parse(struct request *request, int argc, char **argv, struct error *err)
 {
 	const struct command *command = request->command;
-	cleanup(release_tables) struct getopt_tables tables = make_tables(command->option_groups);
+	unsigned int groups = command->option_groups | OPTIONS_HELP;
+	cleanup(release_tables) struct getopt_tables tables =
+		make_tables(groups, command->arguments);
 	int word = 1, code;
 
 	request->capture.sample_hz = DEFAULT_SAMPLE_HZ;
 	request->selection.max_targets = MAX_TARGETS;
+	request->capture.store = default_store();
+	request->capture.store_size = DEFAULT_STORE_SIZE;
+	if (command == &record_command)
+		request->output_path = must_copy_string(DEFAULT_RECORDING);
 	opterr = 0;
 	optind = 0;
 	for (;
 	     (code = getopt_long(argc, argv, tables.letters.items, tables.longs.items, NULL)) != -1;
 	     word = optind) {
+		/* Words that are no options may have been passed over. */
+		while (word < argc - 1 && (argv[word][0] != '-' || !argv[word][1]))
+			word++;
 		if (code == ':')
 			return error_set(err, -EINVAL, "%s needs a value: %s", argv[word],
-					 spec_of(optopt)->argument);
+					 spec_of(optopt, groups)->argument);
 		if (code == '?')
 			return error_set(err, -EINVAL, "%s has no option %s; see `ctbpf %s --help`",
 					 command->name, argv[word], command->name);
-		if (apply(request, spec_of(code), optarg, err) < 0)
+		if (apply(request, spec_of(code, groups), optarg, err) < 0)
 			return -EINVAL;
+	}
+	if (command->arguments) {
+		request->arguments = argv + optind;
+		return check_together(request, err);
 	}
 	if (word < argc && !(command->option_groups & OPTIONS_SCOPE))
 		return error_set(err, -EINVAL, "%s takes no argument, and got '%s'", command->name,
@@ -135,6 +164,33 @@ int options_parse(struct request *request, int argc, char **argv, struct error *
 	return check_together(request, err);
 }
 
+int options_choose_probes(struct request *request, const struct command *fallback,
+			  struct error *err)
+{
+	struct capture_options *options = &request->capture;
+	unsigned int groups = 0;
+
+	if (!request->chosen.count)
+		*array_add(&request->chosen) = fallback;
+	array_for_each(command, &request->chosen) {
+		options->probes |= (*command)->probes;
+		groups |= (*command)->option_groups;
+	}
+	for (const struct command *const *command = commands; *command; command++)
+		if ((*command)->probes &&
+		    (*command)->option_groups & request->given_groups & OPTIONS_OF_PROBES & ~groups)
+			return error_set(err, -EINVAL,
+					 "an option of %s was given; add that to --with",
+					 (*command)->name);
+	if (accounts_for_all_time(options) &&
+	    (options->user_only || options->kernel_only || request->given_groups & OPTIONS_OFFCPU ||
+	     options->devices[0]))
+		return error_set(
+			err, -EINVAL,
+			"why accounts for all time, so it does not go with --user-only, --kernel-only, --min, --state or --device");
+	return 0;
+}
+
 void request_release(struct request *request)
 {
 	selection_release(&request->selection);
@@ -142,4 +198,6 @@ void request_release(struct request *request)
 		free(*directory);
 	array_free(&request->capture.debug_directories);
 	free(request->output_path);
+	free(request->capture.store);
+	array_free(&request->chosen);
 }

@@ -3,9 +3,11 @@
 
 #include "cli/commands.h"
 
+#define DEFAULT_RECORDING "ctbpf.rec"
+
 struct option_spec {
-	enum option_group group;
-	char letter; /* or 0 */
+	unsigned int group; /* it belongs to each of these */
+	char letter;	    /* or 0 */
 	const char *name;
 	const char *argument; /* or NULL */
 	const char *help;
@@ -20,4 +22,7 @@ extern const struct option_spec option_specs[];
 
 /* `argv[0]` is the command's name. */
 int options_parse(struct request *request, int argc, char **argv, struct error *err);
+/* Sets the probes of --with, and checks that the options which were given are theirs. */
+int options_choose_probes(struct request *request, const struct command *fallback,
+			  struct error *err);
 void request_release(struct request *request);

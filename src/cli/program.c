@@ -15,6 +15,7 @@ static void become(char **arguments, const struct inheritance *inheritance, bool
 {
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	signal(SIGPIPE, inheritance->on_broken_pipe);
+	signal(SIGXFSZ, inheritance->on_large_file);
 	signal(SIGCHLD, inheritance->on_child);
 	sigprocmask(SIG_SETMASK, &inheritance->blocked, NULL);
 	setrlimit(RLIMIT_NOFILE, &inheritance->open_files);

@@ -11,6 +11,7 @@
 struct inheritance {
 	sigset_t blocked;
 	sighandler_t on_broken_pipe;
+	sighandler_t on_large_file;
 	sighandler_t on_child;
 	struct rlimit open_files;
 };

@@ -1,7 +1,6 @@
 #include "cli/run_trace.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <poll.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
@@ -10,24 +9,21 @@
 #include "base/clock.h"
 #include "capture/checks.h"
 #include "cli/announce.h"
-#include "cli/destination.h"
+#include "cli/presenter.h"
 #include "cli/program.h"
 #include "scope/own_container.h"
 
 struct run {
 	struct request *request;
 	struct error *err;
-	bool has_failed;
 
 	struct inheritance inheritance;
 	int signal_fd;
 	/* The SIGINT or SIGTERM that ended the trace. */
 	struct signalfd_siginfo stop_signal;
 
-	struct destination destination;
+	struct sink *sink;
 	struct scope scope;
-	struct trace trace;
-	struct stream stream;
 	struct capture *capture;
 	struct program program;
 };
@@ -35,10 +31,7 @@ struct run {
 static void release_run(struct run *run)
 {
 	capture_free(run->capture);
-	stream_release(&run->stream);
-	trace_release(&run->trace);
 	scope_release(&run->scope);
-	destination_close(&run->destination);
 	close_at(&run->signal_fd);
 }
 
@@ -54,6 +47,7 @@ static int prepare_process(struct run *run)
 	sigaddset(&signals, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &signals, &inheritance->blocked);
 	inheritance->on_broken_pipe = signal(SIGPIPE, SIG_IGN);
+	inheritance->on_large_file = signal(SIGXFSZ, SIG_IGN);
 	inheritance->on_child = signal(SIGCHLD, SIG_DFL);
 
 	/* Each target, CPU and mapped file takes a descriptor or two. */
@@ -65,38 +59,10 @@ static int prepare_process(struct run *run)
 	return run->signal_fd < 0 ? error_from_errno(run->err, "cannot wait for signals") : 0;
 }
 
-static void show_interval(struct run *run)
+static void check(struct run *run, int result)
 {
-	const struct request *request = run->request;
-
-	request->command->views[request->format](&run->trace, &run->destination.output);
-	run->has_failed |= destination_flush(&run->destination, run->err) < 0;
-	if (request->format != FORMAT_TEXT && request->format != FORMAT_JSON &&
-	    !run->destination.is_closed) {
-		struct output notes = output_for(stderr, request);
-
-		request->command->notes(&run->trace, &notes);
-	}
-}
-
-static void consume(void *context, const struct record *record)
-{
-	struct run *run = context;
-
-	switch (trace_apply(&run->trace, record)) {
-	case TRACE_GOES_ON:
-		break;
-	case TRACE_INTERVAL_ENDED:
-		show_interval(run);
-		trace_next_interval(&run->trace);
-		/* Or the busiest interval would set the memory of all later ones. */
-		malloc_trim(0);
-		break;
-	case TRACE_BAD_RECORD:
-		error_format(run->err, "a record of type %d is malformed; please report this",
-			     record->type);
-		run->has_failed = true;
-	}
+	if (result < 0)
+		sink_fail(run->sink);
 }
 
 static void read_signals(struct run *run)
@@ -111,23 +77,22 @@ static void read_signals(struct run *run)
 static void wait_for_work(struct run *run, uint64_t deadline_ns)
 {
 	struct pollfd sources[] = {
-		{ .fd = fileno(run->destination.output.file) },
+		{ .fd = fileno(run->sink->destination.output.file) },
 		{ .fd = run->signal_fd, .events = POLLIN },
 		{ .fd = capture_fd(run->capture), .events = POLLIN },
 	};
 
 	poll(sources, COUNT_OF(sources),
 	     ms_until(MIN(deadline_ns, monotonic_ns() + CAPTURE_POLL_NS)));
-	run->destination.is_closed |= sources[0].revents != 0;
+	run->sink->is_done |= sources[0].revents != 0;
 	if (sources[1].revents)
 		read_signals(run);
-	run->has_failed |= capture_poll(run->capture, run->err) < 0;
+	check(run, capture_poll(run->capture, run->err));
 }
 
 static bool is_over(struct run *run, uint64_t end_ns)
 {
-	if (run->stop_signal.ssi_signo || run->has_failed || run->destination.is_closed ||
-	    monotonic_ns() >= end_ns)
+	if (run->stop_signal.ssi_signo || run->sink->is_done || monotonic_ns() >= end_ns)
 		return true;
 	return run->request->program ? program_reap(&run->program)
 				     : capture_all_targets_ended(run->capture);
@@ -146,11 +111,11 @@ static void follow(struct run *run, uint64_t start_ns)
 			break;
 		if (!interval_ns || monotonic_ns() < next_ns)
 			continue;
-		run->has_failed |= capture_end_interval(run->capture, false, run->err) < 0;
+		check(run, capture_end_interval(run->capture, false, run->err));
 		next_ns += ((monotonic_ns() - next_ns) / interval_ns + 1) * interval_ns;
 	}
-	if (!run->has_failed && !run->destination.is_closed)
-		run->has_failed |= capture_end_interval(run->capture, true, run->err) < 0;
+	if (!run->sink->is_done)
+		check(run, capture_end_interval(run->capture, true, run->err));
 }
 
 /* The trace is over and the program is not. Another signal kills it. */
@@ -176,14 +141,16 @@ static int trace_program(struct run *run, uint64_t start_ns)
 
 	capture_adopt_children(run->capture, true);
 
-	int result =
-		program_start(&run->program, request->program, &run->inheritance,
-			      request->format != FORMAT_TEXT && !request->output_path, run->err);
+	int result = program_start(
+		&run->program, request->program, &run->inheritance,
+		(request->format != FORMAT_TEXT || request->command == &record_command) &&
+			!request->output_path,
+		run->err);
 
 	capture_adopt_children(run->capture, false);
 	if (result < 0)
 		return run->program.status;
-	run->has_failed = destination_claim(&run->destination, run->err) < 0;
+	check(run, destination_claim(&run->sink->destination, run->err));
 	follow(run, start_ns);
 	capture_free(take_pointer(run->capture));
 
@@ -191,7 +158,7 @@ static int trace_program(struct run *run, uint64_t start_ns)
 
 	if (run->program.pid)
 		end_program(run);
-	if (run->has_failed)
+	if (run->sink->has_failed)
 		return STATUS_TRACER_FAILED;
 	return is_cut_short ? STATUS_OK : run->program.status;
 }
@@ -209,9 +176,12 @@ static int refuse_without_scope(const struct request *request, struct error *err
 	return STATUS_USAGE;
 }
 
-int run_trace(struct request *request, struct error *err)
+int run_trace_into(struct request *request, struct sink *sink)
 {
-	cleanup(release_run) struct run run = { .request = request, .err = err, .signal_fd = -1 };
+	struct error *err = sink->err;
+	cleanup(release_run) struct run run = {
+		.request = request, .sink = sink, .err = err, .signal_fd = -1
+	};
 	int failure = request->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
 	struct selection *selection = &request->selection;
 	bool has_scope = selection->selectors.count || selection->all || selection->host;
@@ -221,14 +191,11 @@ int run_trace(struct request *request, struct error *err)
 	if (!has_scope && request->program)
 		*array_add(&selection->selectors) =
 			(struct selector){ SELECT_PROGRAM, must_copy_string(request->program[0]) };
-	run.trace.groups.by = request->grouping;
-	request->capture.probes[request->command->probe] = true;
-	run.stream = (struct stream){ .consume = consume, .consumer = &run };
 	if (prepare_process(&run) < 0 || checks_require_access(err) < 0 ||
 	    scope_resolve(&run.scope, selection, err) < 0 ||
-	    destination_open(&run.destination, request, err) < 0)
+	    destination_open(&sink->destination, request, err) < 0)
 		return failure;
-	run.capture = capture_start(&run.scope, &request->capture, &run.stream, err);
+	run.capture = capture_start(&run.scope, &request->capture, &sink->stream, err);
 	if (!run.capture)
 		return failure;
 
@@ -237,8 +204,17 @@ int run_trace(struct request *request, struct error *err)
 	announce_trace(request, &run.scope);
 	if (request->program)
 		return trace_program(&run, start_ns);
-	if (destination_claim(&run.destination, err) < 0)
+	if (destination_claim(&sink->destination, err) < 0)
 		return failure;
 	follow(&run, start_ns);
-	return run.has_failed ? failure : STATUS_OK;
+	return sink->has_failed ? failure : STATUS_OK;
+}
+
+int run_trace(struct request *request, struct error *err)
+{
+	cleanup(presenter_release) struct presenter presenter;
+
+	presenter_init(&presenter, request, err);
+	request->capture.probes = request->command->probes;
+	return run_trace_into(request, &presenter.sink);
 }

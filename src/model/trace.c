@@ -39,7 +39,8 @@ static bool apply_to_target(struct trace *trace, const struct record *record)
 	const struct target_state_record *change = record_body(record);
 
 	if (!source) {
-		tally_add(&trace->lost, "long_after_end", 1);
+		if (record->type != RECORD_ADVICE)
+			tally_add(&trace->lost, "long_after_end", 1);
 		return true;
 	}
 	if (record_has_thread(record))
@@ -47,9 +48,12 @@ static bool apply_to_target(struct trace *trace, const struct record *record)
 					 record);
 	if (record->type == RECORD_LIMIT)
 		return limits_add(&source->limits, record);
-	if (record->type == RECORD_ADVICE)
-		tally_add(&source->advice, record_string(record, 0), 1);
-	else if (change->state <= TARGET_ENDED)
+	if (record->type == RECORD_ADVICE) {
+		if (*record_string(record, 0))
+			tally_add(&source->advice, record_string(record, 0), 1);
+		return true;
+	}
+	if (change->state <= TARGET_ENDED)
 		source->state = change->state;
 	else if (change->state == TARGET_FORGOTTEN)
 		source->is_forgotten = true;

@@ -38,6 +38,9 @@ static const struct layout {
 	[RECORD_WAIT] = { sizeof(struct wait_record), TAIL_FRAMES },
 	[RECORD_TIME] = { sizeof(struct time_record), TAIL_STRINGS },
 	[RECORD_LIMIT] = { sizeof(struct limit_record), TAIL_STRINGS },
+	[RECORD_CONTENTS] = { sizeof(struct contents_record), TAIL_STRINGS },
+	[RECORD_STORED] = { sizeof(struct stored_record), TAIL_STRINGS },
+	[RECORD_CODE_ENDED] = { sizeof(struct code_ended_record), TAIL_FRAMES },
 };
 
 bool record_is_sound(const struct record *record)
@@ -98,4 +101,9 @@ bool record_has_target(const struct record *record)
 {
 	return record_has_thread(record) || record->type == RECORD_TARGET_STATE ||
 	       record->type == RECORD_ADVICE || record->type == RECORD_LIMIT;
+}
+
+bool record_has_frames(const struct record *record)
+{
+	return record->type < RECORD_TYPE_END && layouts[record->type].tail == TAIL_FRAMES;
 }

@@ -13,6 +13,14 @@ bool record_is_sound(const struct record *record);
 bool record_has_thread(const struct record *record);
 /* Whether its body starts with the number of the target that it tells of. */
 bool record_has_target(const struct record *record);
+/* Whether its tail is frame numbers. */
+bool record_has_frames(const struct record *record);
+
+/* Records that follow each other start at multiples of 8. */
+static inline size_t record_padded_size(const struct record *record)
+{
+	return ((size_t)record->size + 7) & ~(size_t)7;
+}
 
 static inline const void *record_body(const struct record *record)
 {

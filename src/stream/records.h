@@ -2,6 +2,8 @@
  * Everything that is known about a trace is a record. The model reads these and nothing else.
  * A record is this header, a body of fixed-width fields, and a tail of strings or numbers. It
  * holds no pointer, no kernel address, and no number that only one machine can interpret.
+ *
+ * Recordings hold these as they are. So numbers and fields only ever get added, at the end.
  */
 #pragma once
 
@@ -38,6 +40,9 @@ enum record_type {
 	RECORD_WAIT,
 	RECORD_TIME,
 	RECORD_LIMIT,
+	RECORD_CONTENTS,
+	RECORD_STORED,
+	RECORD_CODE_ENDED,
 	RECORD_TYPE_END,
 };
 
@@ -52,6 +57,21 @@ struct start_record {
 	uint64_t realtime_ns;
 	uint64_t sample_hz;
 	uint64_t is_open_ended; /* targets may come later */
+};
+
+/* What the sums of a recording can be grouped by, besides its targets. */
+enum detail {
+	DETAIL_CGROUP_NAMESPACE = 1 << 0,
+	DETAIL_PROCESS = 1 << 1,
+	DETAIL_THREAD = 1 << 2,
+};
+
+/* Starts a recording. Tail: the names of the commands that it was made with. */
+struct contents_record {
+	uint16_t details;
+	uint16_t io_details;
+	/* It was made through `serve`, so its paths are those that its maker saw. */
+	uint32_t is_served;
 };
 
 extern const char *const namespace_names[NAMESPACE_COUNT];
@@ -105,9 +125,21 @@ struct lost_record {
 	uint64_t count;
 };
 
+enum advice_topic {
+	/* These two are given once, and hold from then on. */
+	ADVICE_ON_TARGET,
+	ADVICE_ON_FILE,
+	/* Given in each interval that it holds for. */
+	ADVICE_ON_DISK,
+	/* The same, after an empty sentence that withdraws the earlier ones for that process. */
+	ADVICE_ON_PROCESS,
+};
+
 /* Tail: a sentence on what would make this target's results better. */
 struct advice_record {
-	uint64_t target;
+	uint32_t target;
+	uint32_t topic;
+	uint64_t container_pid;
 };
 
 /* How the sentences start that a view must be able to find. */
@@ -196,9 +228,24 @@ struct count_record {
 	uint64_t running_ns;
 };
 
-/* Tail: the path as its process sees it; the build id in hexadecimal, or "". */
+/*
+ * The rest of the body is what a debug file must agree with.
+ * Tail: the path as its process sees it; the build id in hexadecimal, or ""; its debug link, or "".
+ */
 struct file_record {
+	uint32_t file;
+	uint32_t link_crc;
+	uint64_t text_address, text_size;
+};
+
+/* The store has a copy of the file, or of one of its debug files. Tail: its name there. */
+struct stored_record {
 	uint64_t file;
+};
+
+/* No new stack will have these frames, nor any of this file. Tail: 32-bit frame numbers. */
+struct code_ended_record {
+	uint64_t file; /* or 0 */
 };
 
 enum frame_kind {
@@ -213,6 +260,7 @@ struct frame_record {
 	uint32_t file;	 /* 0 if unknown */
 	uint64_t offset; /* in the file; for the kernel and JIT code, in the function */
 	uint64_t kind;
+	uint64_t address; /* as the file's symbols have it; 0 unless it is being recorded */
 };
 
 /* Tail: the function's name. */

@@ -69,6 +69,11 @@ int downloads_get(struct downloads *downloads, const char *build_id, const char 
 	return download->result;
 }
 
+const char *downloads_explain(int failure)
+{
+	return failure == -ELIBACC ? "libdebuginfod is not installed" : strerror(-failure);
+}
+
 static void receive(struct downloads *downloads, struct fetcher *fetcher)
 {
 	struct fetch_reply reply = {};

@@ -22,6 +22,8 @@ struct downloads {
  * come, -ENOENT if there is no server or none has it. Never blocks.
  */
 int downloads_get(struct downloads *downloads, const char *build_id, const char **path);
+/* A failure, as the end of a sentence. */
+const char *downloads_explain(int failure);
 /* Takes in those that have finished, after waiting for one for up to `timeout_ms`. */
 void downloads_poll(struct downloads *downloads, int timeout_ms);
 void downloads_release(struct downloads *downloads);

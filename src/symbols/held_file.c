@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/cleanup.h"
+#include "base/message.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_sections.h"
@@ -155,6 +156,9 @@ int held_file_answer(struct held_file *file, const struct work_request *request,
 		return -ESTALE;
 	if (request->kind == WORK_CHECK)
 		return 0;
+	if (request->kind == WORK_LEND)
+		return message_send(HELPER_HANDOVER_FD, &(uint32_t){ request->offset },
+				    sizeof(uint32_t), file->fd);
 
 	int result = ask_binary(file, request, payload);
 

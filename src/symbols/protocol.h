@@ -10,18 +10,21 @@
 #include <stdint.h>
 
 #include "symbols/credentials.h"
+#include "symbols/store.h"
 
 #define HELPER_REQUEST_FD 3
-/* Carries a file's number and its descriptor from the opener to the worker. */
+/* Carries a number and a descriptor from the opener to the worker, and from that to the keeper. */
 #define HELPER_HANDOVER_FD 4
 
 #define OPENER_NAME "ctbpf-opener"
 #define WORKER_NAME "ctbpf-worker"
 #define FETCHER_NAME "ctbpf-fetcher"
+#define KEEPER_NAME "ctbpf-keeper"
 
 int opener_main(void);
 int worker_main(void);
 int fetcher_main(void);
+int keeper_main(void);
 
 /* On overlayfs these two sources and stat() all disagree, so like is compared only with like. */
 enum identity_source {
@@ -92,12 +95,28 @@ struct fetch_reply {
 	char path[PATH_MAX];
 };
 
+/* The keeper copies a file that the worker has lent it into the store. */
+struct keep_request {
+	uint64_t ticket;
+	uint64_t store_size;
+	struct file_stamp stamp;
+	char build_id[BUILD_ID_TEXT_SIZE];
+	char origin[ORIGIN_SIZE];
+	char store[PATH_MAX];
+};
+
+struct keep_reply {
+	int64_t result;
+	char name[STORE_NAME_SIZE];
+};
+
 enum work_kind {
 	WORK_TAKE, /* the file that the opener has just handed over */
 	WORK_DROP,
 	WORK_CHECK,    /* only whether it has changed */
 	WORK_DESCRIBE, /* answers with a struct description */
 	WORK_CRC,
+	WORK_LEND,    /* to the keeper; the offset is the ticket */
 	WORK_ADDRESS, /* of an offset */
 	WORK_NAME,
 	WORK_RULE,	/* answers with a struct rule */
@@ -130,3 +149,6 @@ struct work_reply {
 	int64_t result;
 	char payload[WORK_REPLY_CAPACITY];
 };
+
+/* In a helper: the descriptor that was handed over under this number, or a negative errno. */
+int handover_receive(uint32_t wanted);

@@ -86,3 +86,8 @@ int symbolizer_ask(struct symbolizer *symbolizer, enum work_kind kind, uint32_t 
 		*answer = reply->payload;
 	return size;
 }
+
+int symbolizer_lending_fd(const struct symbolizer *symbolizer)
+{
+	return symbolizer->opener.handover_fd;
+}

@@ -28,3 +28,6 @@ int symbolizer_fingerprint(struct symbolizer *symbolizer, const struct fingerpri
  */
 int symbolizer_ask(struct symbolizer *symbolizer, enum work_kind kind, uint32_t file,
 		   uint64_t offset, const void **answer);
+
+/* The socket on which files arrive after WORK_LEND. */
+int symbolizer_lending_fd(const struct symbolizer *symbolizer);

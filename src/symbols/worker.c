@@ -3,7 +3,6 @@
 #include <libelf.h>
 #include <stddef.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
@@ -39,24 +38,9 @@ static int drop(struct table *holdings, struct holding *holding)
 	return 0;
 }
 
-static int receive_file(uint32_t wanted)
-{
-	/* An opener that was given up on may have left a file in the queue. */
-	for (;;) {
-		cleanup_fd int fd = -1;
-		uint32_t number;
-
-		if (message_receive(HELPER_HANDOVER_FD, &number, sizeof(number), &fd,
-				    MSG_DONTWAIT) <= 0)
-			return -ENOENT;
-		if (number == wanted)
-			return fd < 0 ? -EMFILE : take_fd(&fd);
-	}
-}
-
 static int take(struct table *holdings, uint32_t number)
 {
-	int fd = receive_file(number);
+	int fd = handover_receive(number);
 
 	if (fd < 0)
 		return fd;
@@ -80,7 +64,7 @@ static int adopt_alt(struct table *holdings, struct holding *owner, uint32_t num
 
 static int read_map(struct table *holdings, const struct work_request *request, void *payload)
 {
-	cleanup_fd int fd = receive_file(request->file);
+	cleanup_fd int fd = handover_receive(request->file);
 
 	if (fd < 0)
 		return fd;

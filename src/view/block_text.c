@@ -4,20 +4,6 @@
 #include "base/text.h"
 #include "view/comparison.h"
 
-static struct short_text format_bytes(uint64_t bytes)
-{
-	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
-	struct short_text result;
-	double value = bytes;
-	size_t unit = 0;
-
-	for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
-		value /= 1024;
-	snprintf(result.text, sizeof(result.text), "%.*f %s", unit && value < 99.95 ? 1 : 0, value,
-		 units[unit]);
-	return result;
-}
-
 static void print_row(const struct output *output, const struct block_summary *io, int device_width,
 		      int count_width)
 {
@@ -28,7 +14,7 @@ static void print_row(const struct output *output, const struct block_summary *i
 
 	print_padded(output, device, -device_width);
 	fprintf(output->file, "  %-7s  %*s%10s", block_op_names[io->op], count_width,
-		format_count(latency->count).text, format_bytes(io->bytes).text);
+		format_count(latency->count).text, format_size(io->bytes).text);
 	for (size_t i = 0; i < COUNT_OF(times_ns); i++)
 		print_padded(output, format_duration(times_ns[i], output->unicode).text, 9);
 	if (io->errors)
@@ -59,7 +45,7 @@ static void print_backlogs(const struct output *output, const struct block *bloc
 			format_count(backlog->count).text, block_op_names[backlog->op],
 			plural(backlog->count));
 		print_untrusted(output, backlog->device);
-		fprintf(output->file, ", %s, for up to %s\n", format_bytes(backlog->bytes).text,
+		fprintf(output->file, ", %s, for up to %s\n", format_size(backlog->bytes).text,
 			format_duration(backlog->oldest_ns, output->unicode).text);
 	}
 }
@@ -103,7 +89,7 @@ static struct compared summarize(const struct trace *trace, const struct traced_
 		total_ns += io->latency.total_ns;
 	return (struct compared){
 		total_ns,
-		{ format_count(block->count), format_bytes(block->bytes),
+		{ format_count(block->count), format_size(block->bytes),
 		  format_duration(total_ns, output->unicode), format_count(block->throttled) },
 		top ? must_format("%s %s", top->device, block_op_names[top->op]) : NULL
 	};

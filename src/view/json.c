@@ -49,7 +49,7 @@ void json_add_histogram(json_t *object, const struct histogram *histogram)
 	}
 }
 
-static json_t *json_time(uint64_t realtime_ns)
+json_t *json_time(uint64_t realtime_ns)
 {
 	time_t seconds = realtime_ns / NS_PER_SECOND;
 	char date[32];

@@ -9,6 +9,8 @@
 
 /* Any bytes as a string; NULL as null. */
 json_t *json_text(const char *bytes);
+/* In RFC 3339. */
+json_t *json_time(uint64_t realtime_ns);
 void json_add_histogram(json_t *object, const struct histogram *histogram);
 void json_add_pids(json_t *object, const struct record_thread *thread);
 

@@ -39,6 +39,20 @@ struct short_text format_duration(uint64_t duration_ns, bool unicode)
 	return result;
 }
 
+struct short_text format_size(uint64_t bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+	struct short_text result;
+	double value = bytes;
+	size_t unit = 0;
+
+	for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+		value /= 1024;
+	snprintf(result.text, sizeof(result.text), "%.*f %s", unit && value < 99.95 ? 1 : 0, value,
+		 units[unit]);
+	return result;
+}
+
 struct short_text format_percent(uint64_t part, uint64_t whole)
 {
 	double percent = whole ? 100.0 * part / whole : 0;
@@ -189,6 +203,7 @@ static const char *explain_loss(const char *cause)
 		{ "too_many_targets", "containers were left out; raise --max-targets" },
 		{ "unnamed_cgroup", "cgroups were gone before it was known whether they match" },
 		{ "long_after_end", "results came long after their target had ended" },
+		{ "damaged_chunk", "damaged parts of the recording were skipped" },
 		{ "held_too_long", "events overflowed while their cgroup waited for a name" },
 		{ "wait_without_stack", "waits ended after their stack had been forgotten" },
 		{ "mapping_reports",

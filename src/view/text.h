@@ -12,6 +12,7 @@ struct short_text {
 
 struct short_text format_count(uint64_t count);
 struct short_text format_duration(uint64_t duration_ns, bool unicode);
+struct short_text format_size(uint64_t bytes);
 /* Never rounds to 0% or 100% what is not. */
 struct short_text format_percent(uint64_t part, uint64_t whole);
 static inline const char *plural(uint64_t count)

@@ -2,8 +2,8 @@
 
 FUZZ := $(BUILD)/fuzz
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
-FUZZED := $(patsubst %.c,$(BUILD)/fuzzed/%.o,tests/unit/sketch.c \
-	$(filter $(addprefix src/,base/% model/% stream/% symbols/% unwind/% view/%),$(SOURCES)))
+FUZZED := $(patsubst %.c,$(BUILD)/fuzzed/%.o,tests/unit/sketch.c tests/unit/playback.c \
+	$(filter $(addprefix src/,base/% model/% recording/% stream/% symbols/% unwind/% view/%),$(SOURCES)))
 
 .PHONY: fuzz
 fuzz: $(FUZZERS:%=$(FUZZ)/%) $(FUZZERS:%=$(FUZZ)/seeds/%.ok)
@@ -38,6 +38,12 @@ NEW_SEEDS = @rm -rf $(SEEDS) && mkdir -p $(SEEDS)
 $(FUZZ)/seeds/records.ok: $(BUILD)/fuzzed/write_records
 	$(NEW_SEEDS)
 	$< >$(SEEDS)/trace
+	@touch $@
+
+$(FUZZ)/seeds/recording.ok: $(BUILD)/fuzzed/write_records $(wildcard tests/samples/*/*.rec)
+	$(NEW_SEEDS)
+	$< >$(SEEDS)/records
+	cp $(filter %.rec,$^) $(SEEDS)
 	@touch $@
 
 $(FUZZ)/seeds/go_table.ok: $(BUILD)/fuzzed/empty-go

@@ -22,6 +22,7 @@ int main(void)
 
 	to_model = *stream;
 	stream->consume = write_record;
+	stream_put(stream, RECORD_CONTENTS, 0, &(struct contents_record){}, "why");
 	stream_put(stream, RECORD_START, 0,
 		   (&(struct start_record){ .realtime_ns = 1, .sample_hz = 99 }));
 	sketch_end_interval(sketch, NS_PER_SECOND);
@@ -67,7 +68,7 @@ int main(void)
 	stream_add_bytes(stream, &kernel, sizeof(kernel));
 	stream_end(stream);
 	stream_put(stream, RECORD_MOVE, 0, &(struct move_record){ .thread = open.thread });
-	stream_put(stream, RECORD_ADVICE, 0, &(struct advice_record){ 1 }, "Advice.");
+	stream_put(stream, RECORD_ADVICE, 0, &(struct advice_record){ .target = 1 }, "Advice.");
 	stream_put(stream, RECORD_SAMPLES_TAKEN, 0, &(struct samples_taken_record){ 4 });
 	stream_put(stream, RECORD_TARGET_STATE, 0,
 		   (&(struct target_state_record){ second, TARGET_ENDED }));

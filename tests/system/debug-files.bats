@@ -7,8 +7,8 @@ load lib/names
 DEBUG=$BOXES/web/debug
 
 setup() {
-	STORE=$BATS_TEST_TMPDIR/store
-	mkdir -p "$STORE"
+	SERVED=$BATS_TEST_TMPDIR/store
+	mkdir -p "$SERVED"
 }
 
 # The host's /usr/lib/debug, as the sandbox sees it, is empty from now on.
@@ -62,17 +62,17 @@ worker_has_let_go() {
 	empty_host_directory
 	add_stripped_app host-id /usr/lib/debug/
 	add_linked_app host-link /usr/lib/debug/run/box/apps/host-link.debug
-	add_stripped_app tree "$STORE/tree/"
-	add_stripped_app flat "$STORE/flat/any name"
-	cp "$APPS/flat" "$STORE/flat/a stripped copy"
-	add_linked_app flat-link "$STORE/flat/flat-link.debug"
+	add_stripped_app tree "$SERVED/tree/"
+	add_stripped_app flat "$SERVED/flat/any name"
+	cp "$APPS/flat" "$SERVED/flat/a stripped copy"
+	add_linked_app flat-link "$SERVED/flat/flat-link.debug"
 	add_whole_app unstripped
-	install -D "$APPS/unstripped" "$STORE/flat/bin/server"
+	install -D "$APPS/unstripped" "$SERVED/flat/bin/server"
 	strip "$APPS/unstripped"
-	add_dwz_app dwz "$STORE/flat/.dwz/shared.debug" /usr/lib/debug/.dwz/shared.debug
-	move_debug dwz "$STORE/flat/dwz.debug"
-	mkfifo "$STORE/flat/fifo"
-	profile_apps --lines --debug-dir "$STORE/tree" --debug-dir "$STORE/flat"
+	add_dwz_app dwz "$SERVED/flat/.dwz/shared.debug" /usr/lib/debug/.dwz/shared.debug
+	move_debug dwz "$SERVED/flat/dwz.debug"
+	mkfifo "$SERVED/flat/fifo"
+	profile_apps --lines --debug-dir "$SERVED/tree" --debug-dir "$SERVED/flat"
 	expect_lines_in host-id host-link tree flat flat-link unstripped dwz
 }
 
@@ -107,15 +107,15 @@ worker_has_let_go() {
 }
 
 @test "a path that a container's file gives is not followed on the host" {
-	add_linked_app beside "$STORE/beside.debug"
-	install -D "$STORE/beside.debug" /run/box/apps/beside.debug
+	add_linked_app beside "$SERVED/beside.debug"
+	install -D "$SERVED/beside.debug" /run/box/apps/beside.debug
 	defer rm -r /run/box
 
-	add_stripped_app link-out "$STORE/link-out.debug"
+	add_stripped_app link-out "$SERVED/link-out.debug"
 	mkdir -p "$(dirname "$DEBUG/$(build_id_path "$APPS/link-out")")"
-	ln -s "$STORE/link-out.debug" "$DEBUG/$(build_id_path "$APPS/link-out")"
+	ln -s "$SERVED/link-out.debug" "$DEBUG/$(build_id_path "$APPS/link-out")"
 
-	add_dwz_app alt "$STORE/shared" "$STORE/shared"
+	add_dwz_app alt "$SERVED/shared" "$SERVED/shared"
 	profile_apps --lines
 	expect_unnamed beside link-out
 	expect_of alt 'share(ends_in(["main", "outer", null, null])) | at_least(0.5)'
@@ -133,34 +133,12 @@ worker_has_let_go() {
 		'target("db") | .samples >= 50 and samples(passes("outer")) == 0'
 }
 
-# The sandbox has its own network, so the port is free.
-SERVER_URL=http://127.0.0.1:8002
-
-# start_server: elfutils' debuginfod, with the files in $STORE.
-start_server() {
-	need_command debuginfod
-	cgroup_exec "$SANDBOX_CGROUP/server" debuginfod --port 8002 --database :memory: \
-		--concurrency 1 --scan-file-dir "$STORE" &>"$BATS_TEST_TMPDIR/server.log" 3>&- 4>&- &
-	SERVER=$!
-
-	local file
-	for file in "$STORE"/*; do
-		wait_until busybox wget -q -O /dev/null \
-			"$SERVER_URL/buildid/$(build_id_of "$file")/debuginfo" 2>/dev/null
-	done
-	use_server
-}
-
-use_server() {
-	export DEBUGINFOD_URLS=$SERVER_URL DEBUGINFOD_CACHE_PATH=$BATS_TEST_TMPDIR/cache
-}
-
 @test "debuginfod gives names, lines and alt files" {
-	add_stripped_app served "$STORE/served.debug"
-	add_dwz_app dwz "$STORE/shared.debug" /nowhere/shared.debug
-	move_debug dwz "$STORE/dwz.debug"
+	add_stripped_app served "$SERVED/served.debug"
+	add_dwz_app dwz "$SERVED/shared.debug" /nowhere/shared.debug
+	move_debug dwz "$SERVED/dwz.debug"
 	add_stripped_app unknown "$BATS_TEST_TMPDIR/unknown.debug"
-	start_server
+	debuginfod_start "$SERVED"
 	profile_apps --lines
 	expect_lines_in served dwz
 	expect_unnamed unknown
@@ -168,8 +146,8 @@ use_server() {
 }
 
 @test "a slow download names frames after their container is gone" {
-	add_stripped_app served "$STORE/served.debug"
-	start_server
+	add_stripped_app served "$SERVED/served.debug"
+	debuginfod_start "$SERVED"
 	kill -STOP "$SERVER"
 	container_start db calls
 	start_apps_trace --container db
@@ -183,8 +161,8 @@ use_server() {
 }
 
 @test "a hung server holds up neither the trace nor its end" {
-	add_stripped_app served "$STORE/served.debug"
-	start_server
+	add_stripped_app served "$SERVED/served.debug"
+	debuginfod_start "$SERVED"
 	kill -STOP "$SERVER"
 	start_apps_trace -i 100ms
 	run_apps 50
@@ -195,8 +173,8 @@ use_server() {
 }
 
 @test "a dead server is reported" {
-	add_stripped_app served "$STORE/served.debug"
-	use_server
+	add_stripped_app served "$SERVED/served.debug"
+	debuginfod_use
 	profile_apps
 	expect_unnamed served
 	expect 'target.advice | any(startswith("No debug files from DEBUGINFOD_URLS"))'

@@ -11,12 +11,19 @@ static void consume(void *context, const struct record *record)
 	sketch->progress = trace_apply(&sketch->trace, copy);
 }
 
-struct sketch *sketch_new(const char *target_name)
+struct sketch *sketch_blank(void)
 {
 	struct sketch *sketch = must_new(struct sketch);
-	struct start_record start = { .realtime_ns = 86400 * NS_PER_SECOND, .sample_hz = 100 };
 
 	sketch->stream = (struct stream){ .consume = consume, .consumer = sketch };
+	return sketch;
+}
+
+struct sketch *sketch_new(const char *target_name)
+{
+	struct sketch *sketch = sketch_blank();
+	struct start_record start = { .realtime_ns = 86400 * NS_PER_SECOND, .sample_hz = 100 };
+
 	stream_put(&sketch->stream, RECORD_START, 0, &start);
 	sketch_target(sketch, target_name);
 	return sketch;
@@ -40,7 +47,7 @@ uint32_t sketch_target(struct sketch *sketch, const char *name)
 
 uint32_t sketch_file(struct sketch *sketch, const char *path, const char *build_id)
 {
-	struct file_record file = { sketch->trace.code.files.count + 1 };
+	struct file_record file = { .file = sketch->trace.code.files.count + 1 };
 
 	stream_put(&sketch->stream, RECORD_FILE, 0, &file, path, build_id);
 	return file.file;
@@ -49,7 +56,7 @@ uint32_t sketch_file(struct sketch *sketch, const char *path, const char *build_
 uint32_t sketch_frame(struct sketch *sketch, enum frame_kind kind, uint32_t file, uint64_t offset,
 		      const char *name)
 {
-	struct frame_record frame = { sketch->trace.code.frames.count + 1, file, offset, kind };
+	struct frame_record frame = { sketch->trace.code.frames.count + 1, file, offset, kind, 0 };
 
 	stream_put(&sketch->stream, RECORD_FRAME, 0, &frame);
 	if (name)
@@ -120,7 +127,8 @@ const char *sketch_show(struct sketch *sketch, view_function *view)
 
 	free(sketch->shown);
 	output.file = must(open_memstream(&sketch->shown, &sketch->shown_size));
-	sketch_end_interval(sketch, 2 * NS_PER_SECOND);
+	if (!sketch->trace.is_last_interval)
+		sketch_end_interval(sketch, 2 * NS_PER_SECOND);
 	view(&sketch->trace, &output);
 	fclose(output.file);
 	return sketch->shown;

@@ -18,6 +18,7 @@ struct sketch {
 	size_t shown_size;
 };
 
+struct sketch *sketch_blank(void);
 /* Sampled at 100 Hz, with one target. */
 struct sketch *sketch_new(const char *target_name);
 void sketch_free(struct sketch *sketch);
@@ -53,5 +54,5 @@ void sketch_slow_call(struct sketch *sketch, const char *name, uint32_t frame);
 void sketch_loss(struct sketch *sketch, const char *cause, uint64_t count);
 void sketch_end_interval(struct sketch *sketch, uint64_t time_ns);
 
-/* Ends the interval at 2 s. The text lasts until the next call. */
+/* Ends the interval at 2 s, unless the trace has ended. The text lasts until the next call. */
 const char *sketch_show(struct sketch *sketch, view_function *view);

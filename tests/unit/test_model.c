@@ -10,8 +10,8 @@ TEST(numbers_are_defined_in_order_and_once)
 
 	assert_refused(sketch, RECORD_TARGET, (struct target_record){ .target = 0 });
 	assert_refused(sketch, RECORD_TARGET, (struct target_record){ .target = 3 });
-	assert_refused(sketch, RECORD_FILE, (struct file_record){ 0 });
-	assert_refused(sketch, RECORD_FILE, (struct file_record){ (1ULL << 32) + 1 });
+	assert_refused(sketch, RECORD_FILE, (struct file_record){ .file = 0 });
+	assert_refused(sketch, RECORD_FILE, (struct file_record){ .file = 2 });
 	assert_refused(sketch, RECORD_FRAME, (struct frame_record){ .frame = 2 });
 	assert_int_equal(sketch->trace.last_number, 1);
 	assert_int_equal(sketch->trace.code.files.count + sketch->trace.code.frames.count, 0);
@@ -27,7 +27,8 @@ TEST(a_record_that_refers_to_something_undefined_is_refused)
 		assert_refused(sketch, RECORD_SOURCE, (struct source_record){ .frame = undefined });
 		assert_refused(sketch, RECORD_CALLS,
 			       (struct calls_record){ .thread.target = undefined });
-		assert_refused(sketch, RECORD_ADVICE, (struct advice_record){ undefined });
+		assert_refused(sketch, RECORD_ADVICE,
+			       (struct advice_record){ .target = undefined });
 		sketch_samples(sketch, 1, (struct sketched_stack){ FRAMES(frame, undefined) });
 		assert_int_equal(sketch->progress, TRACE_BAD_RECORD);
 	}

@@ -34,7 +34,8 @@ TEST(a_record_reads_back_as_it_was_written)
 	stream_put(&stream, RECORD_LOST, 1, &(struct lost_record){ 1 },
 		   "an earlier, longer record");
 	free(record);
-	stream_put(&stream, RECORD_FILE, 42, &(struct file_record){ 7 }, "one", NULL, "three");
+	stream_put(&stream, RECORD_FILE, 42, &(struct file_record){ .file = 7 }, "one", NULL,
+		   "three");
 
 	assert_true(record_is_sound(record));
 	assert_int_equal(record->type, RECORD_FILE);

@@ -23,7 +23,8 @@ static struct sketch *sketch_hostile(void)
 	sketch_slow_call(sketch, HOSTILE, named);
 	sketch_loss(sketch, HOSTILE, 1);
 	stream_put(&sketch->stream, RECORD_OPEN_CALL, 0, &open, HOSTILE);
-	stream_put(&sketch->stream, RECORD_ADVICE, 0, &(struct advice_record){ 1 }, HOSTILE);
+	stream_put(&sketch->stream, RECORD_ADVICE, 0, &(struct advice_record){ .target = 1 },
+		   HOSTILE);
 	return sketch;
 }
 

@@ -71,6 +71,17 @@ int code_files_ask_debug(struct code_files *files, struct code_file *file, enum 
 	return result;
 }
 
+bool code_files_address(struct code_files *files, struct code_file *file, uint64_t offset,
+			uint64_t *address)
+{
+	const void *answer;
+
+	if (code_files_ask(files, file, WORK_ADDRESS, offset, &answer) != sizeof(*address))
+		return false;
+	memcpy(address, answer, sizeof(*address));
+	return true;
+}
+
 const struct description *code_files_describe(struct code_files *files, struct code_file *file)
 {
 	const void *answer;
@@ -336,7 +347,8 @@ void code_files_mark(struct code_files *files, const struct process *process, ui
 
 static void forget(struct code_files *files, struct code_file *file)
 {
-	files->on_forget(files->context, file);
+	if (files->on_forget)
+		files->on_forget(files->context, file);
 	table_clear(&file->frames);
 	free(file->description);
 	free(file->path);

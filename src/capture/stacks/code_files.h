@@ -51,7 +51,7 @@ struct code_files {
 	struct table stuck_devices;
 	struct table harmful_debug; /* a set of stamps */
 	uint32_t last_number;
-	/* Called before a file is dropped. */
+	/* If set, called before a file is dropped. */
 	void (*on_forget)(void *context, struct code_file *file);
 	void *context;
 };
@@ -67,6 +67,9 @@ int code_files_ask(struct code_files *files, struct code_file *file, enum work_k
 /* The same, but if the question ends the worker, only the debug information is given up. */
 int code_files_ask_debug(struct code_files *files, struct code_file *file, enum work_kind kind,
 			 uint64_t offset, const void **answer);
+/* The address that its symbols give to `offset`. */
+bool code_files_address(struct code_files *files, struct code_file *file, uint64_t offset,
+			uint64_t *address);
 /* Blank if the file cannot be read. */
 const struct description *code_files_describe(struct code_files *files, struct code_file *file);
 /* A failure, as the end of a sentence. */

@@ -9,12 +9,6 @@
 /* What a dead server can add to Ctrl-C. */
 #define LAST_PATIENCE_NS (2 * NS_PER_SECOND)
 
-/* By address, not offset, so that a debug file can answer when the program's file is gone. */
-struct waiting_frame {
-	uint64_t address;
-	uint32_t frame;
-};
-
 enum stage {
 	STAGE_SEARCH,
 	STAGE_DOWNLOAD,
@@ -31,6 +25,7 @@ enum urgency {
 /* The search for one thing that one file lacks. */
 struct lookup {
 	uint32_t owner;
+	uint32_t owner_record;
 	uint32_t target; /* that last needed it */
 	struct debug_query query;
 	enum stage stage;
@@ -45,11 +40,12 @@ static struct lookup *lookup_for(struct frames *frames, struct code_file *file,
 	struct lookup *lookup =
 		table_find_or_add(&frames->debug.lookups, key, sizeof(key), sizeof(*lookup));
 
-	if (!lookup->owner)
-		lookup->query = (struct debug_query){ need, file->origin, file->root,
-						      must_copy_string(file->path),
-						      *code_files_describe(frames->files, file) };
+	if (!lookup->owner) {
+		lookup->query = debug_query_for(frames->files, file, need);
+		lookup->query.path = must_copy_string(file->path);
+	}
 	lookup->owner = file->number;
+	lookup->owner_record = file->record;
 	lookup->target = target;
 	return lookup;
 }
@@ -75,9 +71,14 @@ static struct code_file *download(struct frames *frames, struct lookup *lookup)
 	lookup->stage = STAGE_SETTLED;
 	if (result < 0 && result != -ENOENT)
 		frames_advise(frames, lookup->target, "No debug files from DEBUGINFOD_URLS: %s.",
-			      result == -ELIBACC ? "libdebuginfod is not installed"
-						 : strerror(-result));
-	return result < 0 ? NULL : debug_search_try(&frames->debug.search, &lookup->query, path);
+			      downloads_explain(result));
+
+	struct code_file *found =
+		result < 0 ? NULL : debug_search_try(&frames->debug.search, &lookup->query, path);
+
+	if (found && lookup->owner_record && frames->tracer->options->fills_store)
+		stored_files_add(frames, found, lookup->owner_record, lookup->target);
+	return found;
 }
 
 /* Takes the lookup as far as it can go now. Returns the file if this call found it. */
@@ -125,7 +126,7 @@ static bool provide_alt(struct frames *frames, struct code_file *file, uint32_t 
 	return lookup->stage == STAGE_SETTLED;
 }
 
-static void put_sources(struct frames *frames, uint32_t frame, const char *levels, size_t size)
+static void put_sources(struct stream *stream, uint32_t frame, const char *levels, size_t size)
 {
 	const char *end = levels + size;
 
@@ -137,28 +138,35 @@ static void put_sources(struct frames *frames, uint32_t frame, const char *level
 		if (path >= end)
 			return;
 		memcpy(&record.line, levels, sizeof(record.line));
-		stream_put(frames->tracer->stream, RECORD_SOURCE, trace_now(frames->tracer),
-			   &record, function, path);
+		stream_put(stream, RECORD_SOURCE, 0, &record, function, path);
 		levels = path + strlen(path) + 1;
 	}
+}
+
+int debug_frames_complete(struct code_files *files, struct code_file *file, enum debug_need need,
+			  struct waiting_frame waiting, struct stream *stream)
+{
+	const void *answer;
+	int size = code_files_ask_debug(files, file,
+					need == NEED_LINES ? WORK_SOURCES : WORK_NAME_AT_ADDRESS,
+					waiting.address, &answer);
+
+	if (size > 0 && need == NEED_LINES)
+		put_sources(stream, waiting.frame, answer, size);
+	else if (size > 1)
+		stream_put(stream, RECORD_NAME, 0, &(struct name_record){ waiting.frame }, answer);
+	return size == -EPIPE || size == -ETIMEDOUT ? size : 0;
 }
 
 static void complete(struct frames *frames, const struct lookup *lookup, struct code_file *file,
 		     const struct waiting_frame *waiting)
 {
-	bool wants_lines = lookup->query.need == NEED_LINES;
-	const void *answer;
-	int size = code_files_ask_debug(frames->files, file,
-					wants_lines ? WORK_SOURCES : WORK_NAME_AT_ADDRESS,
-					waiting->address, &answer);
+	int result = debug_frames_complete(frames->files, file, lookup->query.need, *waiting,
+					   frames->tracer->stream);
 
-	if (size > 0 && wants_lines)
-		put_sources(frames, waiting->frame, answer, size);
-	else if (size > 1)
-		frames_name(frames, waiting->frame, answer);
-	else if (size == -EPIPE || size == -ETIMEDOUT)
+	if (result < 0)
 		frames_advise(frames, lookup->target, "No debug information from %s: %s.",
-			      file->path, code_files_explain(size));
+			      file->path, code_files_explain(result));
 }
 
 static void serve(struct frames *frames, struct lookup *lookup, enum urgency urgency)
@@ -193,14 +201,10 @@ void debug_frames_add(struct frames *frames, struct code_file *file, uint64_t of
 		[NEED_SYMBOLS] = !has_name, [NEED_LINES] = frames->tracer->options->want_lines
 	};
 	struct waiting_frame waiting = { .frame = frame };
-	const void *address;
 
 	if ((!needs[NEED_SYMBOLS] && !needs[NEED_LINES]) ||
-	    code_files_ask(frames->files, file, WORK_ADDRESS, offset, &address) != sizeof(uint64_t))
+	    !code_files_address(frames->files, file, offset, &waiting.address))
 		return;
-	memcpy(&waiting.address, address, sizeof(waiting.address));
-	frames->debug.search.files = frames->files;
-	frames->debug.search.options = frames->tracer->options;
 	for (enum debug_need need = 0; need < COUNT_OF(needs); need++) {
 		if (!needs[need])
 			continue;

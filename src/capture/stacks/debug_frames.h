@@ -12,6 +12,16 @@ struct debug_frames {
 	struct table lookups; /* by file number and need */
 };
 
+/* By address, not offset, so that a debug file can answer when the program's file is gone. */
+struct waiting_frame {
+	uint64_t address;
+	uint32_t frame;
+};
+
+/* Writes what `file` knows of the frame. Fails only if the question ended the worker. */
+int debug_frames_complete(struct code_files *files, struct code_file *file, enum debug_need need,
+			  struct waiting_frame waiting, struct stream *stream);
+
 /* A frame that has just been defined, at `offset` in `file`. */
 void debug_frames_add(struct frames *frames, struct code_file *file, uint64_t offset,
 		      uint32_t frame, bool has_name, uint32_t target);

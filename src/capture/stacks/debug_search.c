@@ -4,6 +4,7 @@
 #include <libgen.h>
 
 #include "base/cleanup.h"
+#include "symbols/store.h"
 
 #define SYSTEM_DIRECTORY "/usr/lib/debug"
 #define MAX_INDEXED_FILES 20000
@@ -13,6 +14,7 @@ typedef ARRAY(char *) path_list;
 enum evidence {
 	BY_BUILD_ID,
 	BY_LINK,
+	BY_CONTENT,
 };
 
 /* One pass through the places of a container, or of the host. */
@@ -22,6 +24,13 @@ struct pass {
 	uint32_t root;
 	struct code_file *found;
 };
+
+struct debug_query debug_query_for(struct code_files *files, struct code_file *file,
+				   enum debug_need need)
+{
+	return (struct debug_query){ need, file->origin, file->root, file->path,
+				     *code_files_describe(files, file) };
+}
 
 const char *debug_query_build_id(const struct debug_query *query)
 {
@@ -59,7 +68,7 @@ static void try_path(struct pass *pass, enum evidence evidence, char *path)
 	const struct debug_query *query = pass->query;
 	bool has_evidence = evidence == BY_LINK
 				    ? *query->description.link && query->need != NEED_ALT
-				    : *debug_query_build_id(query);
+				    : evidence == BY_CONTENT || *debug_query_build_id(query);
 	struct code_file *file = has_evidence && !pass->found
 					 ? code_files_open_debug(files, pass->root, path)
 					 : NULL;
@@ -100,10 +109,19 @@ static void try_beside(struct pass *pass)
 
 	if (pass->query->need == NEED_ALT)
 		try_path(pass, BY_BUILD_ID,
-			 must_format("%s/%s", *description->alt_path == '/' ? "" : directory,
-				     description->alt_path));
+			 *description->alt_path == '/'
+				 ? must_copy_string(description->alt_path)
+				 : must_format("%s/%s", directory, description->alt_path));
 	try_path(pass, BY_LINK, must_format("%s/%s", directory, description->link));
 	try_path(pass, BY_LINK, must_format("%s/.debug/%s", directory, description->link));
+}
+
+static void index_path(struct debug_search *search, const char *build_id, const char *path)
+{
+	path_list *paths =
+		table_find_or_add(&search->index, build_id, strlen(build_id), sizeof(*paths));
+
+	*array_add(paths) = must_copy_string(path);
 }
 
 static void index_file(struct debug_search *search, const char *path)
@@ -111,12 +129,8 @@ static void index_file(struct debug_search *search, const char *path)
 	struct code_file *file = code_files_open_debug(search->files, HOST_ROOT, path);
 	const char *build_id = file ? code_files_describe(search->files, file)->build_id : "";
 
-	if (*build_id) {
-		path_list *paths = table_find_or_add(&search->index, build_id, strlen(build_id),
-						     sizeof(*paths));
-
-		*array_add(paths) = must_copy_string(path);
-	}
+	if (*build_id)
+		index_path(search, build_id, path);
 	if (file && !file->used_ns)
 		code_files_drop(search->files, file);
 }
@@ -139,6 +153,20 @@ static void index_directory(struct debug_search *search, char *directory)
 	fts_close(walk);
 }
 
+static void make_index(struct debug_search *search)
+{
+	cleanup(store_list_release) store_list stored = {};
+
+	array_for_each(directory, &search->options->debug_directories)
+		index_directory(search, *directory);
+	/* What was sampled is left out: any container can claim any build id. */
+	if (search->options->store)
+		store_read_shelf(search->options->store, SHELF_ADDED, &stored);
+	array_for_each(entry, &stored)
+		index_path(search, entry->build_id, entry->path);
+	search->has_index = true;
+}
+
 static void try_index(struct pass *pass)
 {
 	struct debug_search *search = pass->search;
@@ -147,9 +175,7 @@ static void try_index(struct pass *pass)
 	if (pass->found || !*build_id)
 		return;
 	if (!search->has_index)
-		array_for_each(directory, &search->options->debug_directories)
-			index_directory(search, *directory);
-	search->has_index = true;
+		make_index(search);
 
 	const path_list *paths = table_find(&search->index, build_id, strlen(build_id));
 
@@ -182,6 +208,17 @@ struct code_file *debug_search_try(struct debug_search *search, const struct deb
 	struct pass pass = { search, query, HOST_ROOT, NULL };
 
 	try_path(&pass, BY_BUILD_ID, must_copy_string(host_path));
+	return pass.found;
+}
+
+struct code_file *debug_search_try_stored(struct debug_search *search,
+					  const struct debug_query *query, const char *name)
+{
+	struct pass pass = { search, query, HOST_ROOT, NULL };
+	char *path = search->options->store ? store_find(search->options->store, name) : NULL;
+
+	if (path)
+		try_path(&pass, BY_CONTENT, path);
 	return pass.found;
 }
 

@@ -22,16 +22,21 @@ struct debug_query {
 struct debug_search {
 	struct code_files *files;
 	const struct capture_options *options;
-	/* From build id to the paths in --debug-dir that have it. Made when first needed. */
+	/* From build id to the paths in --debug-dir and the store. Made when first needed. */
 	struct table index;
 	bool has_index;
 };
 
+/* It borrows the file's path. */
+struct debug_query debug_query_for(struct code_files *files, struct code_file *file,
+				   enum debug_need need);
 const char *debug_query_build_id(const struct debug_query *query);
 
 /* These return NULL unless the file is shown to be the one that the query asks for. */
 struct code_file *debug_search_find(struct debug_search *search, const struct debug_query *query);
 struct code_file *debug_search_try(struct debug_search *search, const struct debug_query *query,
 				   const char *host_path);
+struct code_file *debug_search_try_stored(struct debug_search *search,
+					  const struct debug_query *query, const char *name);
 
 void debug_search_release(struct debug_search *search);

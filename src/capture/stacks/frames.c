@@ -5,30 +5,45 @@
 #include "base/parse.h"
 #include "capture/stacks/jit_runtimes.h"
 
-uint32_t frames_define_file(struct frames *frames, const char *path, const char *build_id)
-{
-	struct file_record record = { ++frames->last_file };
+#define MAX_RETIRED_AT_ONCE 4096
 
-	stream_put(frames->tracer->stream, RECORD_FILE, trace_now(frames->tracer), &record, path,
-		   build_id);
+uint32_t frames_define_file(struct frames *frames, const char *path,
+			    const struct description *description)
+{
+	struct file_record record = { ++frames->last_file, description->link_crc,
+				      description->text_address, description->text_size };
+
+	stream_put(frames->tracer->stream, RECORD_FILE, 0, &record, path, description->build_id,
+		   description->link);
 	return frames->last_file;
 }
 
-uint32_t frames_define(struct frames *frames, enum frame_kind kind, uint32_t file, uint64_t offset,
-		       const char *name)
+uint32_t frames_define(struct frames *frames, struct frame_record place, const char *name)
 {
-	struct frame_record record = { ++frames->last_frame, file, offset, kind };
-
-	stream_put(frames->tracer->stream, RECORD_FRAME, trace_now(frames->tracer), &record);
+	place.frame = ++frames->last_frame;
+	stream_put(frames->tracer->stream, RECORD_FRAME, 0, &place);
 	if (name && *name)
-		frames_name(frames, record.frame, name);
-	return record.frame;
+		frames_name(frames, place.frame, name);
+	return place.frame;
+}
+
+void frames_retire(struct frames *frames, uint32_t file, const struct table *places)
+{
+	struct stream *stream = frames->tracer->stream;
+
+	for (const uint32_t *frame = table_first(places); frame;) {
+		stream_begin(stream, RECORD_CODE_ENDED, trace_now(frames->tracer),
+			     &(struct code_ended_record){ file }, sizeof(struct code_ended_record));
+		for (int count = 0; frame && count < MAX_RETIRED_AT_ONCE;
+		     count++, frame = table_next(frame))
+			stream_add_bytes(stream, frame, sizeof(*frame));
+		stream_end(stream);
+	}
 }
 
 void frames_name(struct frames *frames, uint32_t frame, const char *name)
 {
-	stream_put(frames->tracer->stream, RECORD_NAME, trace_now(frames->tracer),
-		   &(struct name_record){ frame }, name);
+	stream_put(frames->tracer->stream, RECORD_NAME, 0, &(struct name_record){ frame }, name);
 }
 
 void frames_advise(struct frames *frames, uint32_t target, const char *format, ...)
@@ -40,23 +55,26 @@ void frames_advise(struct frames *frames, uint32_t target, const char *format, .
 	vsnprintf(advice, sizeof(advice), format, arguments);
 	va_end(arguments);
 	stream_put(frames->tracer->stream, RECORD_ADVICE, trace_now(frames->tracer),
-		   &(struct advice_record){ target }, advice);
+		   (&(struct advice_record){ .target = target, .topic = ADVICE_ON_FILE }), advice);
 }
 
 uint32_t frames_unknown(struct frames *frames, enum frame_kind kind)
 {
 	if (!frames->unknown[kind])
-		frames->unknown[kind] = frames_define(frames, kind, 0, 0, NULL);
+		frames->unknown[kind] =
+			frames_define(frames, (struct frame_record){ .kind = kind }, NULL);
 	return frames->unknown[kind];
 }
 
-static void introduce(struct frames *frames, struct code_file *file)
+static void introduce(struct frames *frames, struct code_file *file, uint32_t target)
 {
 	const struct jit_runtime *runtime = jit_runtime_of_file(file->path);
 
 	file->is_interpreter = runtime && runtime->is_interpreter;
-	file->record = frames_define_file(frames, file->path,
-					  code_files_describe(frames->files, file)->build_id);
+	file->record =
+		frames_define_file(frames, file->path, code_files_describe(frames->files, file));
+	if (frames->tracer->options->fills_store && !file->failure)
+		stored_files_add_program(frames, file, target);
 }
 
 static uint32_t frames_in_file(struct frames *frames, struct code_file *file, uint64_t offset,
@@ -68,9 +86,14 @@ static uint32_t frames_in_file(struct frames *frames, struct code_file *file, ui
 	if (*frame)
 		return *frame;
 
+	struct frame_record place = { .kind = FRAME_USER, .file = file->record, .offset = offset };
+
+	if (frames->tracer->options->wants_addresses)
+		code_files_address(frames->files, file, offset, &place.address);
+
 	bool has_name = code_files_ask(frames->files, file, WORK_NAME, offset, &name) > 1;
 
-	*frame = frames_define(frames, FRAME_USER, file->record, offset, name);
+	*frame = frames_define(frames, place, name);
 	if (!file->failure)
 		debug_frames_add(frames, file, offset, *frame, has_name, target);
 	/* runc starts each container from a private mount of itself, which has no path. */
@@ -89,7 +112,7 @@ uint32_t frames_in_process(struct frames *frames, struct process *process, struc
 	struct code_file *file = code_files_get(frames->files, process, mapping, time_ns);
 
 	if (!file->record)
-		introduce(frames, file);
+		introduce(frames, file, process->target);
 	/* .NET, for one, maps its code twice, so that no page is both writable and executable. */
 	if (file->failure == -ENOEXEC && after_prefix(file->path, "/memfd:"))
 		return jit_frames_at(frames, process, address, time_ns);
@@ -105,17 +128,22 @@ void frames_end_batch(struct frames *frames, uint64_t batch_ns)
 {
 	jit_frames_end_batch(frames, batch_ns);
 	debug_frames_poll(frames);
+	stored_files_poll(frames, false);
 }
 
 void frames_end_interval(struct frames *frames)
 {
+	bool is_last = !frames->tracer->loader.bpf->bss->tracing;
+
 	jit_frames_end_interval(frames);
-	debug_frames_end_interval(frames, !frames->tracer->loader.bpf->bss->tracing);
+	debug_frames_end_interval(frames, is_last);
+	stored_files_poll(frames, is_last);
 }
 
 void frames_release(struct frames *frames)
 {
 	debug_frames_release(frames);
+	stored_files_release(&frames->stored);
 	table_clear(&frames->kernel_by_address);
 	table_clear(&frames->kernel_by_text);
 	table_clear(&frames->kernel_files);

@@ -4,6 +4,7 @@
 #include "capture/probe.h"
 #include "capture/stacks/debug_frames.h"
 #include "capture/stacks/jit_frames.h"
+#include "capture/stacks/stored_files.h"
 
 struct frames {
 	struct tracer *tracer;
@@ -15,13 +16,16 @@ struct frames {
 	struct table kernel_by_text;
 	struct table kernel_files;
 	struct debug_frames debug;
+	struct stored_files stored;
 	struct table jit_processes; /* by pid */
 };
 
-uint32_t frames_define_file(struct frames *frames, const char *path, const char *build_id);
-/* `name` may be NULL. */
-uint32_t frames_define(struct frames *frames, enum frame_kind kind, uint32_t file, uint64_t offset,
-		       const char *name);
+uint32_t frames_define_file(struct frames *frames, const char *path,
+			    const struct description *description);
+/* Gives `place` its number. `name` may be NULL. */
+uint32_t frames_define(struct frames *frames, struct frame_record place, const char *name);
+/* Says that they will not be met again. Each value of `places` starts with a frame's number. */
+void frames_retire(struct frames *frames, uint32_t file, const struct table *places);
 /* Names a frame later. NULL takes its name back. */
 void frames_name(struct frames *frames, uint32_t frame, const char *name);
 printf_like(3) void frames_advise(struct frames *frames, uint32_t target, const char *format, ...);

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <zlib.h>
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "capture/stacks/frames.h"
 #include "capture/stacks/jit_map.h"
@@ -188,7 +189,8 @@ static uint32_t add_watched(struct frames *frames, struct jit_process *jit, uint
 		table_add(&jit->watched, &address, sizeof(address), sizeof(*place));
 
 	jit->has_new_watched = true;
-	return place->frame = frames_define(frames, FRAME_JIT, 0, 0, NULL);
+	return place->frame =
+		       frames_define(frames, (struct frame_record){ .kind = FRAME_JIT }, NULL);
 }
 
 uint32_t jit_frames_at(struct frames *frames, const struct process *process, uint64_t address,
@@ -220,7 +222,11 @@ uint32_t jit_frames_at(struct frames *frames, const struct process *process, uin
 		return add_watched(frames, jit, address, time_ns);
 	if (named && named->name_crc == crc_of(name))
 		return add_named(jit, address, named->frame, name);
-	return add_named(jit, address, frames_define(frames, FRAME_JIT, 0, offset, name), name);
+	return add_named(jit, address,
+			 frames_define(frames,
+				       (struct frame_record){ .kind = FRAME_JIT, .offset = offset },
+				       name),
+			 name);
 }
 
 void jit_frames_end_batch(struct frames *frames, uint64_t batch_ns)
@@ -257,6 +263,15 @@ static const char *explain(int failure)
 	}
 }
 
+static void say(struct frames *frames, const struct process *process, const char *sentence)
+{
+	struct advice_record record = { process->target, ADVICE_ON_PROCESS,
+					process->container_pid };
+
+	stream_put(frames->tracer->stream, RECORD_ADVICE, trace_now(frames->tracer), &record,
+		   sentence);
+}
+
 static void advise(struct frames *frames, struct jit_process *jit)
 {
 	const struct process *process = jit->process;
@@ -268,13 +283,17 @@ static void advise(struct frames *frames, struct jit_process *jit)
 
 	const struct jit_runtime *runtime = jit_runtime_of_process(&process->space);
 
-	if (failure && failure != -ENOENT)
-		frames_advise(frames, process->target, "No names from /tmp/perf-%u.map: %s.",
-			      process->container_pid, explain(failure));
+	say(frames, process, "");
+	if (failure && failure != -ENOENT) {
+		cleanup_free char *why = must_format("No names from /tmp/perf-%u.map: %s.",
+						     process->container_pid, explain(failure));
+
+		say(frames, process, why);
+	}
 	if (failure == -ENOENT || failure == -ESTALE)
-		frames_advise(frames, process->target, "%s", runtime->advice);
+		say(frames, process, runtime->advice);
 	else if (!failure && runtime->snapshot_advice && jit->map.written_ns < jit->first_sample_ns)
-		frames_advise(frames, process->target, "%s", runtime->snapshot_advice);
+		say(frames, process, runtime->snapshot_advice);
 }
 
 void jit_frames_end_interval(struct frames *frames)
@@ -298,6 +317,8 @@ void jit_frames_forget(struct frames *frames, const struct process *process)
 		refresh(frames, jit, jit->map.read_ns);
 	advise(frames, jit);
 	jit_map_release(&jit->map);
+	frames_retire(frames, 0, &jit->named);
+	frames_retire(frames, 0, &jit->watched);
 	table_clear(&jit->named);
 	table_clear(&jit->watched);
 	table_remove(&frames->jit_processes, jit);

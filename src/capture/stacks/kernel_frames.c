@@ -20,7 +20,7 @@ static uint32_t kernel_file(struct frames *frames, const char *name)
 		table_find_or_add(&frames->kernel_files, name, strlen(name), sizeof(*file));
 
 	if (!*file)
-		*file = frames_define_file(frames, name, NULL);
+		*file = frames_define_file(frames, name, &(struct description){});
 	return *file;
 }
 
@@ -53,7 +53,10 @@ static struct kernel_address ask_kernel(struct frames *frames, uint64_t address,
 		table_find_or_add(&frames->kernel_by_text, text, strlen(text), sizeof(*frame));
 
 	if (!*frame)
-		*frame = frames_define(frames, FRAME_KERNEL, kernel_file(frames, owner), offset,
+		*frame = frames_define(frames,
+				       (struct frame_record){ .kind = FRAME_KERNEL,
+							      .file = kernel_file(frames, owner),
+							      .offset = offset },
 				       name);
 	answer.frame = *frame;
 	return answer;

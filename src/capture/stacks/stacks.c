@@ -35,6 +35,7 @@ static void forget_file(void *context, struct code_file *file)
 {
 	struct stacks *stacks = context;
 
+	frames_retire(&stacks->frames, file->record, &file->frames);
 	user_walk_forget_file(&stacks->walk, file);
 }
 
@@ -53,7 +54,10 @@ void stacks_enable(struct tracer *tracer)
 					     .roots = &stacks->roots,
 					     .on_forget = forget_file,
 					     .context = stacks };
-	stacks->frames = (struct frames){ .tracer = tracer, .files = &stacks->files };
+	stacks->frames = (struct frames){ .tracer = tracer,
+					  .files = &stacks->files,
+					  .debug.search = { .files = &stacks->files,
+							    .options = tracer->options } };
 	stacks->walk = (struct user_walk){ .mode = tracer->options->unwind_mode,
 					   .files = &stacks->files,
 					   .kernel = { .loader = &tracer->loader,
@@ -199,6 +203,7 @@ void stacks_end_batch(struct stacks *stacks, uint64_t batch_ns)
 		code_files_mark(&stacks->files, process, batch_ns);
 	}
 	debug_frames_mark(&stacks->frames, batch_ns);
+	stored_files_mark(&stacks->frames, batch_ns);
 	roots_sweep(&stacks->roots, batch_ns - IDLE_LIFE_NS);
 	code_files_sweep(&stacks->files, batch_ns - IDLE_LIFE_NS);
 }

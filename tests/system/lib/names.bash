@@ -135,3 +135,25 @@ expect_lines_in() {
 			(.[3].line | . == 0 or between($inner; $inner + 1) == true)"
 	done
 }
+
+# The sandbox has its own network, so the port is free.
+SERVER_URL=http://127.0.0.1:8002
+
+# debuginfod_start DIRECTORY: elfutils' server, with the files there.
+debuginfod_start() {
+	need_command debuginfod
+	cgroup_exec "$SANDBOX_CGROUP/server" debuginfod --port 8002 --database :memory: \
+		--concurrency 1 --scan-file-dir "$1" &>"$BATS_TEST_TMPDIR/server.log" 3>&- 4>&- &
+	SERVER=$!
+
+	local file
+	for file in "$1"/*; do
+		wait_until busybox wget -q -O /dev/null \
+			"$SERVER_URL/buildid/$(build_id_of "$file")/debuginfo" 2>/dev/null
+	done
+	debuginfod_use
+}
+
+debuginfod_use() {
+	export DEBUGINFOD_URLS=$SERVER_URL DEBUGINFOD_CACHE_PATH=$BATS_TEST_TMPDIR/cache
+}

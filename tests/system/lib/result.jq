@@ -61,3 +61,11 @@ def verdict($text; claim):
 	[try claim catch .]
 	| select(length == 0 or any(. != true))
 	| "failed: \($text)\n        \(map(select(. != true) | tostring) | unique[:5] | join("; "))";
+
+# Whether it has all that `$old` has. Keys may have been added since, and sentences reworded.
+def holds($old):
+	. as $new
+	| [$old | paths(type != "object" and type != "array")
+		| select(any(.[]; IN("advice", "summary", "next", "caveat")) | not)]
+	| judged(length > 9; "a whole result"),
+		(.[] as $path | $new | getpath($path) | judged(. == ($old | getpath($path)); "at \($path): \($old | getpath($path))"));

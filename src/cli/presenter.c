@@ -1,0 +1,64 @@
+#include "cli/presenter.h"
+
+#include <malloc.h>
+
+#include "cli/progress.h"
+
+static void show_interval(struct presenter *presenter)
+{
+	const struct request *request = presenter->request;
+	struct sink *sink = &presenter->sink;
+
+	progress_clear();
+	request->command->views[request->format](&presenter->trace, &sink->destination.output);
+	if (destination_flush(&sink->destination, sink->err) < 0)
+		sink_fail(sink);
+	sink->is_done |= sink->destination.is_closed;
+	if (request->format != FORMAT_TEXT && request->format != FORMAT_JSON &&
+	    !sink->destination.is_closed) {
+		struct output notes = output_for(stderr, request);
+
+		request->command->notes(&presenter->trace, &notes);
+	}
+}
+
+static void consume(void *context, const struct record *record)
+{
+	struct presenter *presenter = context;
+
+	if (presenter->sink.is_done)
+		return;
+	switch (trace_apply(&presenter->trace, record)) {
+	case TRACE_GOES_ON:
+		break;
+	case TRACE_INTERVAL_ENDED:
+		if (!presenter->skips_interval)
+			show_interval(presenter);
+		presenter->skips_interval = false;
+		trace_next_interval(&presenter->trace);
+		/* Or the busiest interval would set the memory of all later ones. */
+		malloc_trim(0);
+		break;
+	case TRACE_BAD_RECORD:
+		error_format(presenter->sink.err, "a record of type %d is malformed%s%s",
+			     record->type, presenter->origin ? " in " : "; please report this",
+			     presenter->origin ?: "");
+		sink_fail(&presenter->sink);
+	}
+}
+
+void presenter_init(struct presenter *presenter, const struct request *request, struct error *err)
+{
+	*presenter = (struct presenter){
+		.sink = { .stream = { .consume = consume, .consumer = presenter }, .err = err },
+		.request = request,
+		.trace.groups.by = request->grouping
+	};
+}
+
+void presenter_release(struct presenter *presenter)
+{
+	stream_release(&presenter->sink.stream);
+	trace_release(&presenter->trace);
+	destination_close(&presenter->sink.destination);
+}

@@ -1,0 +1,17 @@
+/* A sink that shows each interval in the view of the request's command. */
+#pragma once
+
+#include "cli/sink.h"
+
+struct presenter {
+	struct sink sink;
+	const struct request *request;
+	struct trace trace;
+	/* For a replay, which starts by ending what is not to be shown. */
+	bool skips_interval;
+	/* The recording that the records come from, or NULL. */
+	const char *origin;
+};
+
+void presenter_init(struct presenter *presenter, const struct request *request, struct error *err);
+void presenter_release(struct presenter *presenter);

@@ -1,0 +1,184 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "cli/options.h"
+#include "cli/progress.h"
+#include "cli/run_trace.h"
+#include "recording/recorder.h"
+#include "stream/reader.h"
+#include "symbols/store.h"
+#include "view/text.h"
+
+#define DEFAULT_STEP_NS NS_PER_SECOND
+
+struct recording_run {
+	struct sink sink;
+	const struct request *request;
+	struct recorder recorder;
+	uint64_t lost;
+};
+
+static void release(struct recording_run *run)
+{
+	close_at(&run->recorder.fd);
+	recorder_release(&run->recorder);
+	stream_release(&run->sink.stream);
+	destination_close(&run->sink.destination);
+}
+
+static struct short_text recorded_time(const struct recorder *recorder)
+{
+	return format_duration(recorder->end_ns - recorder->window.begin_ns, false);
+}
+
+static void consume(void *context, const struct record *record)
+{
+	struct recording_run *run = context;
+	struct sink *sink = &run->sink;
+
+	if (sink->is_done)
+		return;
+	if (record->type == RECORD_START)
+		run->recorder.fd = fcntl(fileno(sink->destination.output.file), F_DUPFD_CLOEXEC, 0);
+	if (record->type == RECORD_LOST)
+		run->lost += ((const struct lost_record *)record_body(record))->count;
+
+	int result = recorder_add(&run->recorder, record, sink->err);
+
+	sink->is_done = result < 0 || run->recorder.is_full;
+	sink->has_failed = result < 0 && result != -EPIPE;
+	if (result == -EPIPE)
+		*sink->err->message = '\0';
+	if (run->recorder.size && !run->request->program &&
+	    (record->type == RECORD_INTERVAL || record->type == RECORD_STORED))
+		progress_show("Recorded %s, %s", recorded_time(&run->recorder).text,
+			      format_size(run->recorder.size).text);
+}
+
+static uint16_t details_of(enum split split)
+{
+	static const uint16_t details[] = {
+		[SPLIT_CGROUP_NAMESPACE] = DETAIL_CGROUP_NAMESPACE,
+		[SPLIT_PROCESS] = DETAIL_CGROUP_NAMESPACE | DETAIL_PROCESS,
+		[SPLIT_THREAD] = DETAIL_CGROUP_NAMESPACE | DETAIL_PROCESS | DETAIL_THREAD,
+	};
+
+	return details[split];
+}
+
+static void put_contents(struct stream *stream, const struct request *request)
+{
+	uint16_t details = details_of(request->capture.split);
+	struct contents_record contents = { .details = details,
+					    .io_details =
+						    request->capture.keeps_io_whole ? 0 : details };
+
+	stream_begin(stream, RECORD_CONTENTS, 0, &contents, sizeof(contents));
+	array_for_each(command, &request->chosen)
+		stream_add_string(stream, (*command)->name);
+	stream_end(stream);
+}
+
+static int check_output(const struct request *request, struct error *err)
+{
+	struct stat status;
+
+	if (!request->output_path && isatty(STDOUT_FILENO))
+		return error_set(
+			err, -EINVAL,
+			"a recording is binary, and this is a terminal; write it to a file with -o " DEFAULT_RECORDING);
+	if (request->keep_last_ns &&
+	    (!request->output_path ||
+	     (stat(request->output_path, &status) == 0 && !S_ISREG(status.st_mode))))
+		return error_set(
+			err, -EINVAL,
+			"--keep-last rewrites the recording, so -o must name a regular file");
+	return 0;
+}
+
+static int prepare_store(struct request *request, struct error *err)
+{
+	struct capture_options *options = &request->capture;
+
+	options->fills_store = !request->skips_store &&
+			       (options->probes & (1 << PROBE_PROFILE | 1 << PROBE_OFFCPU) ||
+				options->slower_than_ns);
+	if (!options->fills_store)
+		return 0;
+	if (!options->store)
+		return error_set(
+			err, -ENOENT,
+			"HOME is not set, so there is no store; give --store DIR, or --no-store");
+
+	int result = store_create(options->store);
+
+	return result < 0
+		       ? error_set(
+				 err, result,
+				 "cannot write to the store %s: %s; give --store DIR, or --no-store",
+				 options->store, strerror(-result))
+		       : 0;
+}
+
+static void summarize(const struct recording_run *run)
+{
+	const struct recorder *recorder = &run->recorder;
+	struct output output = output_for(stderr, run->request);
+
+	progress_clear();
+	fprintf(stderr, "%s %s in ", recorder->is_full ? "Stopped at --max-size, with" : "Recorded",
+		recorded_time(recorder).text);
+	print_untrusted(&output, recorder->path);
+	fprintf(stderr, " (%s).", format_size(recorder->size).text);
+	if (run->lost)
+		fprintf(stderr, " Lost: %s; `ctbpf report` says what.",
+			format_count(run->lost).text);
+	fputc('\n', stderr);
+}
+
+static int run(struct request *request, struct error *err)
+{
+	struct capture_options *options = &request->capture;
+	cleanup(release) struct recording_run run = {
+		.sink = { .stream = { .consume = consume, .consumer = &run },
+			  .destination.is_private = true,
+			  .err = err },
+		.request = request,
+		.recorder = { .fd = -1,
+			      .path = request->output_path ?: "standard output",
+			      .max_size = request->max_size,
+			      .window.length_ns = request->keep_last_ns },
+	};
+
+	if (options_choose_probes(request, &profile_command, err) < 0 ||
+	    check_output(request, err) < 0)
+		return STATUS_USAGE;
+	if (prepare_store(request, err) < 0)
+		return request->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
+	if (!request->has_grouping) {
+		options->split = SPLIT_THREAD;
+		options->keeps_io_whole = true;
+	}
+	options->wants_addresses = true;
+	request->interval_ns = request->interval_ns ?: DEFAULT_STEP_NS;
+	put_contents(&run.sink.stream, request);
+
+	int status = run_trace_into(request, &run.sink);
+
+	if (run.recorder.size && !run.sink.has_failed &&
+	    (run.recorder.is_full || !run.sink.is_done))
+		summarize(&run);
+	return status;
+}
+
+const struct command record_command = {
+	.name = "record",
+	.summary = "Save a trace, for `ctbpf report`.",
+	.example = "--container web --with why,syscall-latency --keep-last 5m -o web.rec",
+	.option_groups = OPTIONS_RECORD | OPTIONS_OF_PROBES | OPTIONS_STACKS | OPTIONS_SUMS |
+			 OPTIONS_SCOPE | OPTIONS_TRACE,
+	.run = run,
+};

@@ -1,0 +1,205 @@
+#include "cli/report_choices.h"
+
+#include <strings.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "cli/formats.h"
+#include "stream/reader.h"
+#include "view/text.h"
+
+#define MAX_LISTED 20
+#define BIT(type) (UINT64_C(1) << (type))
+
+static const uint64_t types_of_probes[PROBE_COUNT] = {
+	[PROBE_PROFILE] = BIT(RECORD_SAMPLE) | BIT(RECORD_SAMPLES_TAKEN),
+	[PROBE_SYSCALL] = BIT(RECORD_CALLS) | BIT(RECORD_OPEN_CALL) | BIT(RECORD_SLOW_CALL),
+	[PROBE_BLOCK] = BIT(RECORD_BLOCK_IO) | BIT(RECORD_OPEN_REQUEST),
+	[PROBE_STAT] = BIT(RECORD_COUNT),
+	[PROBE_OFFCPU] = BIT(RECORD_WAIT),
+	[PROBE_RUNQ] = BIT(RECORD_TIME),
+	[PROBE_LIMITS] = BIT(RECORD_LIMIT),
+};
+
+bool report_is_served(const struct replay *replay)
+{
+	return ((const struct contents_record *)record_body(replay->contents))->is_served;
+}
+
+static int choose_view(const struct replay *replay, struct request *request, struct error *err)
+{
+	const struct command *view =
+		request->chosen.count ? request->chosen.items[request->chosen.count - 1] : NULL;
+	uint32_t recorded = 0;
+	size_t size;
+	const char *names = record_tail(replay->contents, &size);
+
+	for (const char *name = names; name < names + size; name += strlen(name) + 1) {
+		const struct command *command = command_named(name);
+
+		if (command && command->probes) {
+			view = view ?: command;
+			recorded |= command->probes;
+		}
+	}
+	if (view && !(view->probes & ~recorded)) {
+		request->command = view;
+		return STATUS_OK;
+	}
+	error_format(err, "%s has no %s; its views are:", replay->recording->path,
+		     view ? view->name : "view that this ctbpf knows");
+	for (const struct command *const *command = commands; *command; command++)
+		if ((*command)->probes && !((*command)->probes & ~recorded))
+			error_append(err, " %s", (*command)->name);
+	return STATUS_FAILURE;
+}
+
+static int choose_records(struct replay *replay, const struct request *request, struct error *err)
+{
+	static const uint16_t needed_details[] = { [BY_PROCESS] = DETAIL_PROCESS,
+						   [BY_THREAD] = DETAIL_THREAD,
+						   [BY_CGROUP_NAMESPACE] =
+							   DETAIL_CGROUP_NAMESPACE };
+	const struct contents_record *contents = record_body(replay->contents);
+	const struct command *view = request->command;
+	uint32_t probes = view->probes, needed = needed_details[request->grouping];
+
+	/* `why` takes only a piece of evidence from there. */
+	if (needed & ~contents->io_details)
+		probes &= ~BIT(PROBE_BLOCK);
+	if (!probes || (needed & ~contents->details && view != &profile_command))
+		return error_set(
+			err, STATUS_FAILURE,
+			"the sums of %s in %s are not kept apart that finely; give the same --by to `ctbpf record`",
+			view->name, replay->recording->path);
+	replay->types = BIT(RECORD_LOST) | BIT(RECORD_MOVE) | BIT(RECORD_ADVICE);
+	for (int kind = 0; kind < PROBE_COUNT; kind++)
+		replay->types |= probes & BIT(kind) ? types_of_probes[kind] : 0;
+	replay->topics =
+		BIT(ADVICE_ON_TARGET) | (probes & BIT(PROBE_BLOCK) ? BIT(ADVICE_ON_DISK) : 0) |
+		(view->option_groups & OPTIONS_STACKS ? BIT(ADVICE_ON_FILE) | BIT(ADVICE_ON_PROCESS)
+						      : 0);
+	return STATUS_OK;
+}
+
+static struct container as_container(const struct recorded_target *target)
+{
+	const struct record *record = target->record;
+
+	return (struct container){ .id = (char *)record_string(record, TARGET_ID),
+				   .name = (char *)record_string(record, TARGET_NAME),
+				   .pod = *record_string(record, TARGET_POD)
+						  ? (char *)record_string(record, TARGET_POD)
+						  : NULL,
+				   .image = (char *)record_string(record, TARGET_IMAGE) };
+}
+
+static int list_targets(const struct replay *replay, struct error *err)
+{
+	size_t count = 0;
+
+	error_append(err, " It has:");
+	table_for_each(struct recorded_target, target, &replay->targets) {
+		struct container container = as_container(target);
+
+		if (count++ < MAX_LISTED)
+			error_append(err, "\n  %-24s  %-16.16s  %s", container.name, container.id,
+				     container.pod ?: "");
+	}
+	if (count > MAX_LISTED)
+		error_append(err, "\n  and %zu more", count - MAX_LISTED);
+	return STATUS_FAILURE;
+}
+
+/* What names no target must be the start of exactly one id. */
+static int spell_out(const struct replay *replay, struct selector *selector, struct error *err)
+{
+	const char *id = NULL;
+	size_t count = 0;
+
+	table_for_each(struct recorded_target, target, &replay->targets) {
+		struct container container = as_container(target);
+
+		if (selection_names(selector->text, &container))
+			return STATUS_OK;
+		if (strncasecmp(container.id, selector->text, strlen(selector->text)) == 0) {
+			id = container.id;
+			count++;
+		}
+	}
+	if (count != 1) {
+		error_format(err,
+			     count ? "'%s' is ambiguous in %s."
+				   : "no container has the name or id '%s' in %s.",
+			     selector->text, replay->recording->path);
+		return list_targets(replay, err);
+	}
+	free(selector->text);
+	selector->text = must_copy_string(id);
+	return STATUS_OK;
+}
+
+static int choose_targets(struct replay *replay, struct selection *selection, struct error *err)
+{
+	size_t chosen = 0;
+
+	array_for_each(selector, &selection->selectors)
+		if (selector->kind == SELECT_CONTAINER && spell_out(replay, selector, err))
+			return STATUS_FAILURE;
+	selection->all = !selection->selectors.count;
+	table_for_each(struct recorded_target, target, &replay->targets) {
+		struct container container = as_container(target);
+
+		target->is_left_out = selection_choose(selection, &container) != CHOICE_SELECTED;
+		chosen += !target->is_left_out;
+	}
+	if (chosen || selection->all)
+		return STATUS_OK;
+	error_format(err, "no container in %s matches.", replay->recording->path);
+	return list_targets(replay, err);
+}
+
+static bool is_far_from(uint64_t wanted_ns, uint64_t got_ns, const struct step *step)
+{
+	return (uint64_t)llabs((int64_t)(wanted_ns - got_ns)) > (step->to_ns - step->from_ns) / 10;
+}
+
+static int choose_time(struct replay *replay, const struct request *request, struct error *err)
+{
+	const struct recording *recording = replay->recording;
+	const struct step *steps = recording->steps.items;
+	uint64_t origin_ns = steps->from_ns,
+		 length_ns = steps[recording->steps.count - 1].to_ns - origin_ns;
+	struct short_text step = format_duration(steps->to_ns - origin_ns, false);
+
+	replay->interval_ns = request->interval_ns;
+	if (!replay_choose_steps(replay, request->from_ns, request->to_ns ?: UINT64_MAX))
+		return error_set(err, STATUS_FAILURE,
+				 "%s has nothing from then: it is %s long, in steps of %s",
+				 recording->path, format_duration(length_ns, false).text,
+				 step.text);
+
+	uint64_t from_ns = replay->first->from_ns - origin_ns,
+		 to_ns = replay->last->to_ns - origin_ns;
+
+	if (is_far_from(request->from_ns, from_ns, steps) ||
+	    (request->to_ns && is_far_from(request->to_ns, to_ns, steps)) ||
+	    (request->interval_ns && request->interval_ns < steps->to_ns - origin_ns &&
+	     is_far_from(request->interval_ns, steps->to_ns - origin_ns, steps))) {
+		cleanup_free char *note = must_format(
+			"the recording has steps of %s, so this is from %.2f s to %.2f s, in whole steps",
+			step.text, (double)from_ns / NS_PER_SECOND, (double)to_ns / NS_PER_SECOND);
+
+		print_notice(note);
+	}
+	return STATUS_OK;
+}
+
+int report_choose(struct replay *replay, struct request *request, struct error *err)
+{
+	if (choose_view(replay, request, err))
+		return STATUS_FAILURE;
+	if (format_check(request->command, request->format, err) < 0)
+		return STATUS_USAGE;
+	return choose_records(replay, request, err) ?: choose_targets(replay, &request->selection, err) ?: choose_time(replay, request, err);
+}
