@@ -1,6 +1,7 @@
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
 LIBRARIES := libbpf libdw libelf jansson libseccomp zlib liblzma nettle
@@ -8,11 +9,11 @@ WARNINGS := -Wall -Wextra -Werror
 ARCH := $(shell $(CC) -dumpmachine | sed 's/-.*//; s/x86_64/x86/; s/aarch64/arm64/')
 
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Wshadow -Isrc -iquote . \
-	-isystem $(BUILD)/generated $(shell pkg-config --cflags $(LIBRARIES))
+	-isystem $(BUILD)/generated $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 # Version 3 of the instruction set has the atomic exchange that a flush needs.
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Wno-unused-parameter \
 	-D__TARGET_ARCH_$(ARCH) -iquote .
-LDLIBS += $(shell pkg-config --libs $(LIBRARIES)) -liberty -pthread
+LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -pthread
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(sort $(shell find src -name '*.c'))
@@ -20,7 +21,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/objects/%.o)
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(sort $(wildcard bpf/*.bpf.c)))
 SKELETON := $(BUILD)/generated/probes.skel.h
 
-.PHONY: all clean
+.PHONY: all static clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -28,6 +29,14 @@ all: $(BUILD)/ctbpf
 
 $(BUILD)/ctbpf: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,-z,relro,-z,now -o $@ $^ $(LDLIBS)
+
+# For images that have no libc. It cannot load libdebuginfod, so it downloads nothing.
+static: $(BUILD)/static/ctbpf
+
+$(BUILD)/static/ctbpf: $(filter-out %/library.o,$(OBJECTS)) src/base/library.c
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) -DSTATIC_BUILD $(CFLAGS) $(LDFLAGS) -static-pie -o $@ $^ \
+		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -pthread
 
 $(BUILD)/objects/src/%.o: src/%.c | $(SKELETON)
 	@mkdir -p $(@D)

@@ -24,6 +24,7 @@
 #define MAX_TARGETS 4096
 #define MAX_HIERARCHIES 4
 #define MAX_CGROUP_DEPTH 64
+#define MAX_NAMESPACE_DEPTH 33
 #define COMM_SIZE 16
 #define MAX_RING_SIZE (1 << 30)
 
@@ -62,8 +63,11 @@ struct thread_identity {
 	char process_comm[COMM_SIZE];
 	__u32 birth; /* tells apart processes that had the same pid */
 	__u32 cgroup_namespace;
+	/* As whoever asked for the trace sees them. */
+	__u32 shown_pid;
+	__u32 shown_tid;
 };
-_Static_assert(sizeof(struct thread_identity) == 56, "shared with BPF");
+_Static_assert(sizeof(struct thread_identity) == 64, "shared with BPF");
 
 enum event_type {
 	EVENT_CELL = 1,
@@ -86,6 +90,19 @@ struct event {
 _Static_assert(sizeof(struct event) == 16, "shared with BPF");
 
 /* Scope */
+
+/* What a client of `serve` may see. A task must be inside each part that is set. */
+struct boundary {
+	__u64 cgroup_id;
+	__s32 hierarchy;
+	__u32 pid_namespace;
+
+	/* The tasks that this user could ptrace, if they had only these capabilities. */
+	__u32 has_owner;
+	__u32 owner;
+	__u64 capabilities;
+};
+_Static_assert(sizeof(struct boundary) == 32, "shared with BPF");
 
 /* Shell patterns, as an automaton with one bit for each position in them. */
 struct comm_filter {
@@ -185,7 +202,7 @@ struct cell_event {
 	__u64 named_ns;		       /* when the thread had those names */
 	struct cell cell;
 };
-_Static_assert(sizeof(struct cell_event) == 248, "shared with BPF");
+_Static_assert(sizeof(struct cell_event) == 256, "shared with BPF");
 
 /* A call that no histogram holds: it has not returned, or it began before the trace. */
 struct open_call {
@@ -196,6 +213,6 @@ struct open_call {
 	__u16 abi;
 	__u16 before_trace;
 };
-_Static_assert(sizeof(struct open_call) == 88, "shared with BPF");
+_Static_assert(sizeof(struct open_call) == 96, "shared with BPF");
 
 #define KERNEL_SYMBOL_SIZE 640

@@ -5,6 +5,10 @@
 
 extern __u32 tracer_pid_level;
 extern __u64 tracer_pidns;
+/* Under `serve`, as the tracer sees it; else 0. */
+extern const volatile __u32 client_pid;
+extern __u32 client_pid_level;
+extern __u64 client_pidns;
 
 /* The struct pid has one number for each namespace from the machine's down to the task's own. */
 static __always_inline struct upid *pid_at_level(struct pid *pid, __u32 level)
@@ -13,14 +17,18 @@ static __always_inline struct upid *pid_at_level(struct pid *pid, __u32 level)
 	       level * bpf_core_type_size(struct upid);
 }
 
-static __always_inline __u32 pid_for_tracer(struct pid *pid)
+static __always_inline __u32 pid_in(struct pid *pid, __u32 level, __u64 namespace)
 {
-	struct upid *number = pid_at_level(pid, tracer_pid_level);
+	struct upid *number = pid_at_level(pid, level);
 
-	if (BPF_CORE_READ(pid, level) < tracer_pid_level ||
-	    (__u64)BPF_CORE_READ(number, ns) != tracer_pidns)
+	if (BPF_CORE_READ(pid, level) < level || (__u64)BPF_CORE_READ(number, ns) != namespace)
 		return 0;
 	return BPF_CORE_READ(number, nr);
+}
+
+static __always_inline __u32 pid_for_tracer(struct pid *pid)
+{
+	return pid_in(pid, tracer_pid_level, tracer_pidns);
 }
 
 static __always_inline struct pid_namespace *pid_namespace_of(struct task_struct *task)
@@ -73,6 +81,11 @@ static __always_inline void identify_thread(struct thread_identity *thread,
 	thread->pid = pid_for_tracer(process);
 	thread->tid = pid_for_tracer(BPF_CORE_READ(task, thread_pid));
 	thread->container_pid = BPF_CORE_READ(own, nr);
+	thread->shown_pid =
+		client_pid ? pid_in(process, client_pid_level, client_pidns) : thread->pid;
+	thread->shown_tid =
+		client_pid ? pid_in(BPF_CORE_READ(task, thread_pid), client_pid_level, client_pidns)
+			   : thread->tid;
 	thread->birth = BPF_CORE_READ(leader, start_time);
 	thread->cgroup_namespace = namespace_inode(task, NAMESPACE_CGROUP);
 	BPF_CORE_READ_STR_INTO(&thread->comm, task, comm);

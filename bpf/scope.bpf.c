@@ -2,7 +2,6 @@
 #include "bpf/scope.h"
 #include "bpf/stack_types.h"
 
-#define MAX_PIDNS_DEPTH 33
 #define MAX_MOUNTED_HIERARCHIES 32
 
 char LICENSE[] SEC("license") = "GPL";
@@ -89,7 +88,7 @@ __noinline __u32 scope_namespace_target(__u64 task_address)
 	if (target_namespace_kinds & 1 << NAMESPACE_PID) {
 		struct pid_namespace *namespace = pid_namespace_of(task);
 
-		for (int depth = 0; depth < MAX_PIDNS_DEPTH && namespace && !target; depth++) {
+		for (int depth = 0; depth < MAX_NAMESPACE_DEPTH && namespace && !target; depth++) {
 			target = target_of_namespace(BPF_CORE_READ(namespace, ns.inum));
 			namespace = BPF_CORE_READ(namespace, parent);
 		}

@@ -16,6 +16,7 @@ extern const volatile __u32 hierarchy_count;
 extern const volatile bool has_pid_targets;
 extern const volatile bool may_have_namespace_targets;
 extern const volatile bool has_exceptions;
+extern const volatile bool has_boundary;
 /* What belongs to no other target. */
 extern const volatile __u32 host_target;
 
@@ -52,6 +53,8 @@ __u32 scope_rank_cgroup(__u64 cgroup_address, __u32 space);
 __u32 scope_namespace_target(__u64 task_address);
 __u64 scope_find_named_cgroup(__u64 css_set_address, __s32 hierarchy_id);
 int scope_is_exception(__u64 task_address);
+/* In client.bpf.c. */
+int client_may_see(__u64 task_address);
 
 /* The cgroup in one of the hierarchies in use. Only `*id` may be read directly. */
 static __always_inline struct cgroup *cgroup_in(struct css_set *set, __u32 space, __u64 *id)
@@ -90,7 +93,7 @@ static __always_inline __u32 rank_in_hierarchy(struct css_set *set, __u32 space)
 }
 
 /* A pid wins over a namespace, that over a cgroup, and the deeper over the shallower. */
-static __always_inline __u32 scope_place(struct task_struct *task)
+static __always_inline __u32 scope_match(struct task_struct *task)
 {
 	__u32 best = 0;
 
@@ -116,6 +119,14 @@ static __always_inline __u32 scope_place(struct task_struct *task)
 	}
 	best &= IGNORED_TAG;
 	return best == IGNORED_TAG ? NO_TARGET : best ?: host_target;
+}
+
+/* Whatever a client has named, it gets nothing from beyond its boundary. */
+static __always_inline __u32 scope_place(struct task_struct *task)
+{
+	__u32 target = scope_match(task);
+
+	return target && has_boundary && !client_may_see(address_of(task)) ? NO_TARGET : target;
 }
 
 /* As scope_place(), but without the threads that --comm leaves out, or the tracer's own. */

@@ -142,7 +142,14 @@ struct cgroup_namespace {
 	struct ns_common ns;
 };
 
+typedef struct {
+	__u32 val;
+} kuid_t;
+
 struct user_namespace {
+	struct user_namespace *parent;
+	int level;
+	kuid_t owner;
 	struct ns_common ns;
 };
 
@@ -155,8 +162,23 @@ struct nsproxy {
 	struct cgroup_namespace *cgroup_ns;
 };
 
+/* 64 bits, though its fields have changed. */
+typedef struct {
+	__u64 val;
+} kernel_cap_t;
+
 struct cred {
+	kuid_t uid, suid, euid;
+	kernel_cap_t cap_permitted;
 	struct user_namespace *user_ns;
+};
+
+struct path {
+	struct dentry *dentry;
+};
+
+struct fs_struct {
+	struct path root;
 };
 
 struct signal_struct {
@@ -202,6 +224,26 @@ struct seccomp {
 
 struct mm_struct {
 	unsigned long start_stack;
+	unsigned long flags;
+};
+
+/* Whether a process is dumpable has moved twice. */
+struct mm_struct___with_flag_bitmap {
+	struct {
+		unsigned long bits;
+	} flags;
+};
+
+enum task_dumpable {
+	TASK_DUMPABLE_OFF
+};
+
+struct task_exec_state {
+	enum task_dumpable dumpable;
+};
+
+struct task_struct___with_exec_state {
+	struct task_exec_state *exec_state;
 };
 
 struct sock_common {
@@ -250,6 +292,7 @@ struct task_struct {
 	unsigned int in_execve : 1;
 	unsigned int in_iowait : 1;
 	int on_cpu;
+	struct fs_struct *fs;
 	struct files_struct *files;
 	int pid;
 	int tgid;

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "base/cleanup.h"
+
 union one_descriptor {
 	struct cmsghdr header;
 	char space[CMSG_SPACE(sizeof(int))];
@@ -44,4 +46,22 @@ ssize_t message_receive(int socket, void *bytes, size_t capacity, int *fd, int f
 	if (fd && control.header.cmsg_type == SCM_RIGHTS)
 		memcpy(fd, CMSG_DATA(&control.header), sizeof(*fd));
 	return size;
+}
+
+bool socket_address(struct sockaddr_un *address, const char *path)
+{
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	errno = ENAMETOOLONG;
+	return memccpy(address->sun_path, path, '\0', sizeof(address->sun_path));
+}
+
+int socket_connect(const char *path)
+{
+	cleanup_fd int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct sockaddr_un address;
+
+	if (fd < 0 || !socket_address(&address, path) ||
+	    connect(fd, (void *)&address, sizeof(address)) < 0)
+		return -errno;
+	return take_fd(&fd);
 }

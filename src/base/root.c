@@ -63,3 +63,18 @@ int reopen_regular(int handle)
 
 	return fd < 0 ? -errno : fd;
 }
+
+static bool is_same_directory(const struct statx *directory, const char *path)
+{
+	struct statx other;
+
+	return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO, &other) == 0 &&
+	       other.stx_ino == directory->stx_ino &&
+	       other.stx_dev_major == directory->stx_dev_major &&
+	       other.stx_dev_minor == directory->stx_dev_minor;
+}
+
+bool root_is_of_host(const struct statx *directory)
+{
+	return is_same_directory(directory, "/") || is_same_directory(directory, "/proc/1/root");
+}

@@ -14,7 +14,8 @@ bool block_is_split(const struct tracer *tracer)
 
 bool block_needs_submitter(const struct tracer *tracer)
 {
-	return block_is_split(tracer) || tracer->scope->selection->comm_filter.starts;
+	return block_is_split(tracer) || tracer->scope->selection->boundary.has_owner ||
+	       tracer->scope->selection->comm_filter.starts;
 }
 
 /* Where the io controller is, if it is anywhere. */
@@ -56,7 +57,8 @@ static void add_limits(char **limits, char *line, const char *v1_name, const cha
 	}
 }
 
-static void add_limits_of(char **limits, const struct cgroup_mount *mount, const char *path)
+static void add_limits_of(char **limits, const struct cgroup_mount *mount, const char *path,
+			  const char *shown_path)
 {
 	static const char *const v1_names[] = { "read_bps", "write_bps", "read_iops",
 						"write_iops" };
@@ -67,17 +69,20 @@ static void add_limits_of(char **limits, const struct cgroup_mount *mount, const
 		cleanup_free char *text = read_setting(mount, path, is_v2 ? "io.max" : v1_file);
 
 		for (char *rest = text, *line; (line = next_line(&rest));)
-			add_limits(limits, line, is_v2 ? NULL : v1_names[i], path);
+			add_limits(limits, line, is_v2 ? NULL : v1_names[i], shown_path);
 	}
 }
 
-static char *limits_over(const struct cgroup_mount *mount, const char *path)
+static char *limits_over(const struct cgroup_mount *mount, const char *path, bool hides_paths)
 {
 	cleanup_free char *ancestor = must_copy_string(path);
 	char *limits = NULL;
 
 	for (char *slash; (slash = strrchr(ancestor, '/')); *slash = '\0') {
-		add_limits_of(&limits, mount, ancestor);
+		add_limits_of(&limits, mount, ancestor,
+			      !hides_paths		    ? ancestor
+			      : strcmp(ancestor, path) == 0 ? "its cgroup"
+							    : "a cgroup above it");
 		/* On v1 a limit binds only the cgroup that has it. */
 		if (mount->hierarchy != HIERARCHY_V2)
 			break;
@@ -86,13 +91,14 @@ static char *limits_over(const struct cgroup_mount *mount, const char *path)
 }
 
 /* Enabling io makes the kernel enable memory with it, unlisted, if cgroup v2 has that at all. */
-static char *missing_controllers(const struct cgroup_mount *mount, const char *path)
+static char *missing_controllers(const struct cgroup_mount *mount, const char *path,
+				 const char *shown_path)
 {
 	if (!has_controller(mount, path, "io"))
 		return must_format(
 			ADVICE_NO_WRITEBACK
 			"%s has no io controller. Write \"+io\" to cgroup.subtree_control in each cgroup above it.",
-			path);
+			shown_path);
 	if (!has_controller(mount, mount->root, "memory"))
 		return must_copy_string(
 			ADVICE_NO_WRITEBACK
@@ -105,6 +111,10 @@ static char *blind_spot_of(const struct tracer *tracer, const struct target *tar
 {
 	bool is_v2 = mount && mount->hierarchy == HIERARCHY_V2;
 
+	if (tracer->scope->selection->boundary.has_owner)
+		return must_copy_string(
+			ADVICE_NO_WRITEBACK
+			"it belongs to no user, so only what your threads submit themselves counts.");
 	if (block_needs_submitter(tracer))
 		return must_copy_string(
 			ADVICE_NO_WRITEBACK
@@ -122,7 +132,8 @@ static char *blind_spot_of(const struct tracer *tracer, const struct target *tar
 	if (!is_v2 || !path)
 		return must_copy_string(ADVICE_NO_WRITEBACK
 					"cgroup v1 does not attribute it. " V1_REMEDY);
-	return missing_controllers(mount, path);
+	return missing_controllers(mount, path,
+				   tracer->options->hides_strangers ? "its cgroup" : path);
 }
 
 void block_setup_read(struct block_setup *setup, const struct tracer *tracer,
@@ -137,7 +148,7 @@ void block_setup_read(struct block_setup *setup, const struct tracer *tracer,
 	setup->limit_file = is_v2 ? "io.max" : "blkio.throttle";
 	if (!mount || !path)
 		return;
-	setup->limits = limits_over(mount, path);
+	setup->limits = limits_over(mount, path, tracer->options->hides_strangers);
 	if (target_matches_by_cgroup(target) && !block_needs_submitter(tracer))
 		setup->keeps_throttled = is_v2 ? has_controller(mount, path, "io")
 					       : path_below(path, target->cgroup.path) != NULL;

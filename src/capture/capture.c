@@ -117,7 +117,7 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	routes_init(&tracer->routes, stream);
 	if (loader_open(loader, options->show_libbpf_log, err) < 0 ||
 	    filter_configure(loader, scope, err) < 0 || configure_probes(capture, err) < 0 ||
-	    loader_load(loader, err) < 0 ||
+	    loader_load(loader, err) < 0 || filter_meet_client(loader, err) < 0 ||
 	    roster_install(&capture->roster, tracer, scope, err) < 0 ||
 	    loader_attach(loader, err) < 0 || filter_mark_processes(loader, err) < 0 ||
 	    moves_check(tracer, err) < 0)

@@ -6,6 +6,7 @@
 #include "bpf/sched_types.h"
 #include "scope/scope.h"
 #include "stream/writer.h"
+#include "symbols/credentials.h"
 
 enum probe_kind {
 	PROBE_PROFILE,
@@ -36,6 +37,13 @@ struct capture_options {
 	bool wants_addresses;
 	bool fills_store;
 	uint64_t store_size;
+
+	/* For a client of `serve`. Debug files are read as it would, and only below its root. */
+	const struct credentials *reader;
+	/* Other people's cgroups, BPF programs and interrupts. */
+	bool hides_strangers;
+	bool hides_host_files;
+	bool hides_kernel_frames;
 
 	bool user_only;
 	bool kernel_only;

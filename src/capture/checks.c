@@ -4,12 +4,11 @@
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <linux/capability.h>
 #include <stdarg.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 
+#include "base/capabilities.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/parse.h"
@@ -33,11 +32,7 @@ printf_like(4) static void conclude(struct check *check, enum check_status statu
 
 static bool has_capability(int capability)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
-
-	syscall(SYS_capget, &header, sets);
-	return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+	return capabilities_get().effective & CAPABILITY(capability);
 }
 
 static bool is_in_user_namespace(void)
@@ -48,7 +43,7 @@ static bool is_in_user_namespace(void)
 	       status.st_ino != INITIAL_USER_NAMESPACE_INODE;
 }
 
-static bool may_load_bpf(void)
+bool may_load_bpf(void)
 {
 	return !is_in_user_namespace() &&
 	       (has_capability(CAP_SYS_ADMIN) ||
@@ -61,9 +56,10 @@ static void check_privileges(struct check *check)
 		conclude(check, CHECK_FAILED, "run ctbpf as root on the host, with sudo",
 			 "this is a user namespace, whose root has no privilege to load BPF");
 	else if (!may_load_bpf())
-		conclude(check, CHECK_FAILED,
-			 "run ctbpf as root, with sudo; in a container, use --privileged",
-			 "no privilege to trace: CAP_BPF and CAP_PERFMON are needed");
+		conclude(
+			check, CHECK_FAILED,
+			"run ctbpf as root, with sudo; in a container, use --privileged; or have `ctbpf serve` run on the host, and mount /run/ctbpf",
+			"no privilege to trace: CAP_BPF and CAP_PERFMON are needed");
 	else if (!has_capability(CAP_SYS_PTRACE) ||
 		 !(has_capability(CAP_DAC_READ_SEARCH) || has_capability(CAP_DAC_OVERRIDE)))
 		conclude(check, CHECK_WARNING,

@@ -14,3 +14,4 @@ void checks_run(struct check checks[CHECK_COUNT]);
 int checks_require_access(struct error *err);
 /* Describes the first check that fails. Returns false if all pass. */
 bool checks_explain_failure(struct error *err);
+bool may_load_bpf(void);

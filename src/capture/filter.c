@@ -88,6 +88,11 @@ int filter_configure(struct loader *loader, const struct scope *scope, struct er
 	}
 	settings->comm_filter = scope->selection->comm_filter;
 	settings->hides_tracer = scope->hides_tracer;
+	settings->client_pid = scope->selection->client_pid;
+	settings->boundary = scope->selection->boundary;
+	settings->has_boundary = selection_is_bounded(scope->selection);
+	if (settings->client_pid)
+		loader_enable(loader, "client_");
 	settings->has_exceptions = scope->hides_tracer || scope->selection->comm_filter.starts;
 	bpf_map__set_max_entries(loader->bpf->maps.scope_targets, entries);
 	loader_enable(loader, "scope_");
@@ -170,6 +175,16 @@ void filter_remove(struct loader *loader, struct scope_key key, uint32_t entry)
 		return;
 	bpf_map_delete_elem(bpf_map__fd(loader->bpf->maps.scope_targets), &key);
 	forget_verdicts(loader);
+}
+
+int filter_meet_client(struct loader *loader, struct error *err)
+{
+	if (!loader->bpf->rodata->client_pid)
+		return 0;
+	return loader_iterate(loader->bpf->progs.client_meet, 1, NULL, NULL, err)
+		       ?: loader->bpf->bss->client_pidns
+			  ? 0
+			  : error_set(err, -ESRCH, "the client has gone");
 }
 
 int filter_mark_processes(struct loader *loader, struct error *err)

@@ -21,3 +21,5 @@ void filter_remove(struct loader *loader, struct scope_key key, uint32_t entry);
 
 /* Once forks are followed. */
 int filter_mark_processes(struct loader *loader, struct error *err);
+/* Before anything is attached. */
+int filter_meet_client(struct loader *loader, struct error *err);

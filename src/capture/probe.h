@@ -48,8 +48,8 @@ static inline void trace_loss(const struct tracer *tracer, const char *cause, ui
 static inline struct record_thread record_thread_from(const struct thread_identity *identity)
 {
 	struct record_thread thread = { .target = identity->target,
-					.pid = identity->pid,
-					.tid = identity->tid,
+					.pid = identity->shown_pid,
+					.tid = identity->shown_tid,
 					.container_pid = identity->container_pid,
 					.birth = identity->birth,
 					.cgroup_namespace = identity->cgroup_namespace };

@@ -162,7 +162,8 @@ int roster_install(struct roster *roster, struct tracer *tracer, struct scope *s
 		struct target outline = target_new(target->kind);
 
 		outline.name = must_copy_string(target->name);
-		outline.pid = target->pid;
+		outline.id = must_copy_string(target->id);
+		outline.parent = target->parent;
 		outline.choice = target->choice;
 		outline.is_everything = target->is_everything;
 

@@ -177,7 +177,9 @@ static uint32_t route_of_vanished(struct watch *watch, const struct undecided *c
 {
 	const struct scope *scope = watch->tracer->scope;
 
-	if (!cgroup->is_isolated || enclosing_route(watch, cgroup))
+	/* A client is told of no cgroup that may have been a stranger's. */
+	if (!cgroup->is_isolated || enclosing_route(watch, cgroup) ||
+	    selection_is_bounded(scope->selection))
 		return default_route(watch, cgroup);
 	if (!scope->selection->all && !scope->selection->host) {
 		trace_loss(watch->tracer, "unnamed_cgroup", 1);

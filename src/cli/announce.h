@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/commands.h"
+#include "cli/source.h"
 
 /* Prints the `Tracing` line. */
-void announce_trace(const struct request *request, const struct scope *scope);
+void announce_trace(const struct request *request, const struct source *source);

@@ -19,6 +19,7 @@ const struct command *const commands[] = {
 	&record_command,
 	&report_command,
 	&store_command,
+	&serve_command,
 	&doctor_command,
 	NULL,
 };

@@ -29,7 +29,9 @@ enum option_group {
 	OPTIONS_RECORD = 1 << 10,
 	OPTIONS_REPORT = 1 << 11,
 	OPTIONS_STORE = 1 << 12,
-	OPTIONS_HELP = 1 << 13, /* every command has it */
+	OPTIONS_CLIENT = 1 << 13,
+	OPTIONS_SERVE = 1 << 14,
+	OPTIONS_HELP = 1 << 15, /* every command has it */
 
 	OPTIONS_OF_PROBES =
 		OPTIONS_PROFILE | OPTIONS_SYSCALL | OPTIONS_BLOCK | OPTIONS_STAT | OPTIONS_OFFCPU,
@@ -37,11 +39,17 @@ enum option_group {
 
 typedef ARRAY(const struct command *) command_list;
 
+struct given_option {
+	const struct option_spec *spec;
+	const char *value; /* or NULL */
+};
+
 struct request {
 	const struct command *command;
 	bool wants_help;
 	/* The groups of the options that were given. */
 	unsigned int given_groups;
+	ARRAY(struct given_option) given;
 	/* The words that are no options, if the command takes any. They end with NULL. */
 	char **arguments;
 	struct selection selection;
@@ -61,6 +69,9 @@ struct request {
 	uint64_t keep_last_ns;
 	bool skips_store;
 	uint64_t from_ns, to_ns;
+
+	char *socket_path; /* or NULL */
+	char *policy_path; /* or NULL */
 };
 
 struct command {
@@ -83,7 +94,7 @@ extern const struct command *const commands[];
 extern const struct command why_command, list_command, profile_command, offcpu_command;
 extern const struct command syscall_latency_command, runq_latency_command, block_latency_command;
 extern const struct command stat_command, record_command, report_command, store_command;
-extern const struct command doctor_command;
+extern const struct command serve_command, doctor_command;
 
 /* NULL if there is none. Letter case does not matter, nor _ for -. */
 const struct command *command_named(const char *name);

@@ -1,46 +1,60 @@
-#include <errno.h>
-
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "cli/asking.h"
 #include "cli/destination.h"
-#include "scope/containers.h"
-#include "scope/namespaces.h"
+#include "scope/listing.h"
+#include "stream/reader.h"
 
 static void listing_release(struct listing *listing)
 {
-	array_for_each(listed, &listing->containers)
+	array_for_each(listed, &listing->containers) {
 		for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
 			free(listed->target.strings[i]);
+		array_for_each(label, &listed->labels)
+			free(*label);
+		array_free(&listed->labels);
+	}
 	array_free(&listing->containers);
 }
 
-static void add(struct listing *listing, const struct containers *containers,
-		const struct container *container, const struct cgroup_layout *layout)
+static void add(void *context, const struct record *record)
 {
-	cleanup(cgroup_close) struct cgroup cgroup = NO_CGROUP;
-	struct target_record facts = { .pid = container->pid };
-	struct error ignored;
+	struct listing *listing = context;
+	const struct target_state_record *change = record_body(record);
 
-	/* Before the cgroup, whose opening confirms that the process is still the same. */
-	namespaces_of_process(container->pid, facts.namespaces);
-	if (container_open_cgroup(containers, container, layout, NULL, &cgroup, &ignored) == -ESRCH)
+	if (record->type == RECORD_TARGET_STATE && listing->containers.count &&
+	    change->state == TARGET_FROZEN)
+		listing->containers.items[listing->containers.count - 1].target.state =
+			TARGET_FROZEN;
+	if (record->type != RECORD_TARGET)
 		return;
-	facts.cgroup_id = cgroup.id;
 
 	struct listed_container *listed = array_add(&listing->containers);
-	const char *strings[TARGET_STRING_COUNT] = {
-		[TARGET_ID] = container->id,	       [TARGET_NAME] = container->name,
-		[TARGET_RUNTIME] = container->runtime, [TARGET_POD] = container->pod,
-		[TARGET_IMAGE] = container->image,     [TARGET_CGROUP] = cgroup.path,
-	};
+	size_t size, index = 0;
+	const char *strings = record_tail(record, &size);
 
+	listed->target.facts = *(const struct target_record *)record_body(record);
 	for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
-		listed->target.strings[i] = must_copy_string(strings[i] ?: "");
-	listed->target.facts = facts;
-	listed->target.state =
-		cgroup_process_is_frozen(layout, container->pid) ? TARGET_FROZEN : TARGET_RUNNING;
-	listed->labels = container->labels.items;
-	listed->label_count = container->labels.count;
+		listed->target.strings[i] = must_copy_string(record_string(record, i));
+	for (const char *string = strings; string < strings + size; string += strlen(string) + 1)
+		if (index++ >= TARGET_STRING_COUNT)
+			*array_add(&listed->labels) = must_copy_string(string);
+}
+
+static void list_here(struct listing *listing, struct stream *stream, struct error *trouble)
+{
+	cleanup(containers_release) struct containers containers = {};
+	cleanup(cgroup_layout_release) struct cgroup_layout layout = {};
+
+	cgroup_layout_read(&layout);
+	containers_discover(&containers);
+	array_for_each(container, &containers.all) {
+		if (container_is_workload(container))
+			container_put(&containers, container, &layout, stream);
+		listing->stopped_count += !container->pid && !container->is_pause;
+	}
+	*trouble = containers.trouble;
+	listing->trouble = *trouble->message ? trouble->message : NULL;
 }
 
 static int compare_listed(const void *left, const void *right)
@@ -54,24 +68,20 @@ static int compare_listed(const void *left, const void *right)
 static int run(struct request *request, struct error *err)
 {
 	cleanup(destination_close) struct destination destination = {};
-	cleanup(containers_release) struct containers containers = {};
-	cleanup(cgroup_layout_release) struct cgroup_layout layout = {};
 	cleanup(listing_release) struct listing listing = { .realtime_ns =
 								    clock_read_ns(CLOCK_REALTIME) };
 
+	cleanup(stream_release) struct stream stream = { .consume = add, .consumer = &listing };
+	cleanup(client_release) struct client client = { .stream = &stream, .socket = -1 };
+	struct error trouble;
+
 	if (destination_open(&destination, request, err) < 0 ||
+	    (request_socket(request) && request_send(request, &client, err)) ||
 	    destination_claim(&destination, err) < 0)
 		return STATUS_FAILURE;
-	cgroup_layout_read(&layout);
-	containers_discover(&containers);
-	array_for_each(container, &containers.all) {
-		if (container_is_workload(container))
-			add(&listing, &containers, container, &layout);
-		listing.stopped_count += !container->pid && !container->is_pause;
-	}
+	if (!client.path)
+		list_here(&listing, &stream, &trouble);
 	array_sort(&listing.containers, compare_listed);
-	listing.trouble = *containers.trouble.message ? containers.trouble.message : NULL;
-
 	if (request->format == FORMAT_JSON)
 		view_list_json(&listing, &destination.output);
 	else
@@ -86,6 +96,6 @@ static int run(struct request *request, struct error *err)
 const struct command list_command = {
 	.name = "list",
 	.summary = "Which containers run here?",
-	.option_groups = OPTIONS_OUTPUT,
+	.option_groups = OPTIONS_CLIENT | OPTIONS_OUTPUT,
 	.run = run,
 };

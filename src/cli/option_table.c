@@ -11,6 +11,8 @@
 #include "cli/formats.h"
 #include "cli/options.h"
 #include "scope/comm_filter.h"
+#include "serve/policy.h"
+#include "serve/protocol.h"
 
 /* The kernel's clock event fires no faster. */
 #define MAX_SAMPLE_HZ 100000
@@ -338,6 +340,22 @@ static int set_store_size(struct request *request, char *value, struct error *er
 	return 0;
 }
 
+static int set_socket(struct request *request, char *value, struct error *err)
+{
+	(void)err;
+	free(request->socket_path);
+	request->socket_path = must_copy_string(value);
+	return 0;
+}
+
+static int set_policy(struct request *request, char *value, struct error *err)
+{
+	(void)err;
+	free(request->policy_path);
+	request->policy_path = must_copy_string(value);
+	return 0;
+}
+
 #define FLAG(field) .flag_at = offsetof(struct request, field)
 
 const struct option_spec option_specs[] = {
@@ -361,79 +379,97 @@ const struct option_spec option_specs[] = {
 	  .apply = set_from },
 	{ OPTIONS_REPORT, 0, "to", "TIME", "end this long after its start", .apply = set_to },
 	{ OPTIONS_PROFILE, 'F', "frequency", "HZ",
-	  "samples for each second of CPU time (default 99)", .apply = set_frequency },
+	  "samples for each second of CPU time (default 99)", .apply = set_frequency,
+	  .is_served = true },
 	{ OPTIONS_PROFILE, 0, "user-only", NULL, "leave out the kernel's frames",
-	  FLAG(capture.user_only) },
+	  FLAG(capture.user_only), .is_served = true },
 	{ OPTIONS_PROFILE, 0, "kernel-only", NULL, "only time in the kernel, and only its frames",
-	  FLAG(capture.kernel_only) },
+	  FLAG(capture.kernel_only), .is_served = true },
 
-	{ OPTIONS_SYSCALL, 0, "syscall", "NAME,...", "only these calls", .apply = choose_calls },
-	{ OPTIONS_SYSCALL, 0, "errors", NULL, "only calls that fail", FLAG(capture.errors_only) },
+	{ OPTIONS_SYSCALL, 0, "syscall", "NAME,...", "only these calls", .apply = choose_calls,
+	  .is_served = true },
+	{ OPTIONS_SYSCALL, 0, "errors", NULL, "only calls that fail", FLAG(capture.errors_only),
+	  .is_served = true },
 	{ OPTIONS_SYSCALL, 0, "slower-than", "TIME", "also list each such call, with its stack",
-	  .apply = set_slower_than },
+	  .apply = set_slower_than, .is_served = true },
 	{ OPTIONS_STAT, 'e', "event", "EVENT,...", "count these, by perf's names or as rNNNN",
-	  .apply = choose_events },
+	  .apply = choose_events, .is_served = true },
 	{ OPTIONS_OFFCPU, 0, "min", "TIME", "only waits that last this long",
-	  .apply = set_min_blocked },
+	  .apply = set_min_blocked, .is_served = true },
 	{ OPTIONS_OFFCPU, 0, "state", "sleep|disk",
-	  "only interruptible waits, or only those in state D", .apply = set_blocked_state },
+	  "only interruptible waits, or only those in state D", .apply = set_blocked_state,
+	  .is_served = true },
 
 	{ OPTIONS_SUMS, 0, "map-size", "N", "how many sums the kernel may keep",
-	  .apply = set_map_size },
+	  .apply = set_map_size, .is_served = true },
 
 	{ OPTIONS_BLOCK, 0, "device", "NAME,...", "only these: vda, /dev/vda1 or 254:0",
-	  .apply = choose_devices },
+	  .apply = choose_devices, .is_served = true },
 	{ OPTIONS_BLOCK, 0, "max-bios", "N", "pieces of I/O followed at once (default 16384)",
-	  .apply = set_max_bios },
+	  .apply = set_max_bios, .is_served = true },
 
 	{ OPTIONS_STACKS, 0, "unwind", "auto|user|fp",
-	  "user: copy every stack; fp: frame pointers only", .apply = set_unwind_mode },
+	  "user: copy every stack; fp: frame pointers only", .apply = set_unwind_mode,
+	  .is_served = true },
 	{ OPTIONS_STACKS | OPTIONS_REPORT, 0, "lines", NULL,
-	  "add source files, lines and inlined frames", FLAG(capture.want_lines) },
+	  "add source files, lines and inlined frames", FLAG(capture.want_lines),
+	  .is_served = true },
 	{ OPTIONS_TRACE | OPTIONS_REPORT, 0, "debug-dir", "DIR",
 	  "one more place to look for debug files", .apply = add_debug_directory },
 	{ OPTIONS_TRACE | OPTIONS_REPORT | OPTIONS_STORE, 0, "store", "DIR",
 	  "the build-id store (default ~/.cache/ctbpf)", .apply = set_store },
 
 	{ OPTIONS_SCOPE | OPTIONS_REPORT, 'c', "container", "X",
-	  "a container, by name, id or id prefix", .apply = add_container },
+	  "a container, by name, id or id prefix", .apply = add_container, .is_served = true },
 	{ OPTIONS_SCOPE, 0, "cgroup", "PATH", "a cgroup and everything below it",
-	  .apply = add_cgroup },
+	  .apply = add_cgroup, .is_served = true },
 	{ OPTIONS_SCOPE, 0, "pidns", "INODE|PATH", "a pid namespace and those nested in it",
-	  .apply = add_pidns },
+	  .apply = add_pidns, .is_served = true },
 	{ OPTIONS_SCOPE, 0, "ns", "PATH", "a namespace of any kind, as nsenter takes it",
-	  .apply = add_namespace },
+	  .apply = add_namespace, .is_served = true },
 	{ OPTIONS_SCOPE, 'p', "pid", "PID,...", "a process, its threads and the children it starts",
-	  .apply = add_pids },
+	  .apply = add_pids, .is_served = true },
 	{ OPTIONS_SCOPE | OPTIONS_REPORT, 0, "pod", "[NAMESPACE/]NAME",
-	  "containers of matching pods", .apply = add_pod },
+	  "containers of matching pods", .apply = add_pod, .is_served = true },
 	{ OPTIONS_SCOPE, 0, "label", "KEY[=VALUE]", "containers with this label",
-	  .apply = add_label },
+	  .apply = add_label, .is_served = true },
 	{ OPTIONS_SCOPE | OPTIONS_REPORT, 0, "image", "NAME", "containers of this image",
-	  .apply = add_image },
-	{ OPTIONS_SCOPE, 'a', "all", NULL, "every container, now or later", FLAG(selection.all) },
+	  .apply = add_image, .is_served = true },
+	{ OPTIONS_SCOPE, 'a', "all", NULL, "every container, now or later", FLAG(selection.all),
+	  .is_served = true },
 	{ OPTIONS_SCOPE, 0, "host", NULL, "every container, and the rest as \"host\"",
-	  FLAG(selection.host) },
+	  FLAG(selection.host), .is_served = true },
 	{ OPTIONS_SCOPE, 0, "wait", NULL, "wait for what is not there yet, and follow restarts",
-	  FLAG(selection.wait) },
+	  FLAG(selection.wait), .is_served = true },
 	{ OPTIONS_SCOPE | OPTIONS_REPORT, 0, "exclude", "PATTERN",
-	  "leave out containers with such a name", .apply = add_excluded },
-	{ OPTIONS_SCOPE, 0, "comm", "PATTERN", "only threads with such a name", .apply = add_comm },
+	  "leave out containers with such a name", .apply = add_excluded, .is_served = true },
+	{ OPTIONS_SCOPE, 0, "comm", "PATTERN", "only threads with such a name", .apply = add_comm,
+	  .is_served = true },
 	{ OPTIONS_SCOPE, 0, "under", "CGROUP", "look for containers only below this cgroup",
-	  .apply = set_under },
+	  .apply = set_under, .is_served = true },
 
 	{ OPTIONS_TRACE, 'd', "duration", "TIME",
-	  "stop after 10, 0.5, 500ms, 2m (default: at Ctrl-C)", .apply = set_duration },
+	  "stop after 10, 0.5, 500ms, 2m (default: at Ctrl-C)", .apply = set_duration,
+	  .is_served = true },
 	{ OPTIONS_TRACE | OPTIONS_REPORT, 'i', "interval", "TIME",
-	  "a result for each interval; in a recording, its step", .apply = set_interval },
+	  "a result for each interval; in a recording, its step", .apply = set_interval,
+	  .is_served = true },
 	{ OPTIONS_TRACE | OPTIONS_REPORT, 0, "by", "GROUP",
-	  "container (default), pod, process, thread or cgroupns", .apply = set_grouping },
+	  "container (default), pod, process, thread or cgroupns", .apply = set_grouping,
+	  .is_served = true },
 	{ OPTIONS_TRACE, 0, "max-targets", "N", "how many at once (default 4096)",
-	  .apply = set_max_targets },
+	  .apply = set_max_targets, .is_served = true },
 	{ OPTIONS_TRACE, 0, "ring-size", "SIZE", "size of the kernel's ring buffer, such as 8M",
-	  .apply = set_ring_size },
+	  .apply = set_ring_size, .is_served = true },
 	{ OPTIONS_TRACE, 0, "verbose", NULL, "show libbpf's log, for a bug report",
 	  FLAG(capture.show_libbpf_log) },
+
+	{ OPTIONS_TRACE | OPTIONS_CLIENT, 0, "socket", "PATH",
+	  "go through `ctbpf serve`; also CTBPF_SOCKET", .apply = set_socket },
+	{ OPTIONS_SERVE, 0, "socket", "PATH", "listen there (default " DEFAULT_SOCKET ")",
+	  .apply = set_socket },
+	{ OPTIONS_SERVE, 0, "policy", "FILE", "who may do what (default " DEFAULT_POLICY ")",
+	  .apply = set_policy },
 
 	{ OPTIONS_OUTPUT, 0, "format", "FORMAT", "one of the formats below (default text)",
 	  .apply = set_format },

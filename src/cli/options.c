@@ -59,10 +59,11 @@ static const struct option_spec *spec_of(int code, unsigned int groups)
 	return spec;
 }
 
-static int apply(struct request *request, const struct option_spec *spec, const char *typed,
-		 struct error *err)
+int options_apply(struct request *request, const struct option_spec *spec, const char *typed,
+		  struct error *err)
 {
 	request->given_groups |= spec->group;
+	*array_add(&request->given) = (struct given_option){ spec, spec->argument ? typed : NULL };
 	if (!spec->argument) {
 		*((bool *)request + spec->flag_at) = true;
 		return 0;
@@ -115,6 +116,17 @@ static char *default_store(void)
 	return home && *home ? must_format("%s/.cache/ctbpf", home) : NULL;
 }
 
+void request_init(struct request *request, const struct command *command)
+{
+	request->command = command;
+	request->capture.sample_hz = DEFAULT_SAMPLE_HZ;
+	request->selection.max_targets = MAX_TARGETS;
+	request->capture.store = default_store();
+	request->capture.store_size = DEFAULT_STORE_SIZE;
+	if (command == &record_command)
+		request->output_path = must_copy_string(DEFAULT_RECORDING);
+}
+
 int options_parse(struct request *request, int argc, char **argv, struct error *err)
 {
 	const struct command *command = request->command;
@@ -123,12 +135,7 @@ int options_parse(struct request *request, int argc, char **argv, struct error *
 		make_tables(groups, command->arguments);
 	int word = 1, code;
 
-	request->capture.sample_hz = DEFAULT_SAMPLE_HZ;
-	request->selection.max_targets = MAX_TARGETS;
-	request->capture.store = default_store();
-	request->capture.store_size = DEFAULT_STORE_SIZE;
-	if (command == &record_command)
-		request->output_path = must_copy_string(DEFAULT_RECORDING);
+	request_init(request, command);
 	opterr = 0;
 	optind = 0;
 	for (;
@@ -143,7 +150,7 @@ int options_parse(struct request *request, int argc, char **argv, struct error *
 		if (code == '?')
 			return error_set(err, -EINVAL, "%s has no option %s; see `ctbpf %s --help`",
 					 command->name, argv[word], command->name);
-		if (apply(request, spec_of(code, groups), optarg, err) < 0)
+		if (options_apply(request, spec_of(code, groups), optarg, err) < 0)
 			return -EINVAL;
 	}
 	if (command->arguments) {
@@ -200,4 +207,16 @@ void request_release(struct request *request)
 	free(request->output_path);
 	free(request->capture.store);
 	array_free(&request->chosen);
+	array_free(&request->given);
+	free(request->socket_path);
+	free(request->policy_path);
+}
+
+void options_prepare_recording(struct request *request)
+{
+	if (!request->has_grouping) {
+		request->capture.split = SPLIT_THREAD;
+		request->capture.keeps_io_whole = true;
+	}
+	request->capture.wants_addresses = true;
 }

@@ -15,6 +15,8 @@ struct option_spec {
 	int (*apply)(struct request *request, char *value, struct error *err);
 	/* Without one: the offset of a bool in the request. */
 	size_t flag_at;
+	/* Whether a server takes it from a client. Never one that names a file. */
+	bool is_served;
 };
 
 /* Ends with an entry that has no name. */
@@ -22,7 +24,12 @@ extern const struct option_spec option_specs[];
 
 /* `argv[0]` is the command's name. */
 int options_parse(struct request *request, int argc, char **argv, struct error *err);
+/* The two halves of that, for options that come another way. */
+void request_init(struct request *request, const struct command *command);
+int options_apply(struct request *request, const struct option_spec *spec, const char *typed,
+		  struct error *err);
 /* Sets the probes of --with, and checks that the options which were given are theirs. */
 int options_choose_probes(struct request *request, const struct command *fallback,
 			  struct error *err);
+void options_prepare_recording(struct request *request);
 void request_release(struct request *request);

@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "cli/asking.h"
 #include "cli/options.h"
 #include "cli/progress.h"
 #include "cli/run_trace.h"
@@ -74,7 +75,8 @@ static void put_contents(struct stream *stream, const struct request *request)
 	uint16_t details = details_of(request->capture.split);
 	struct contents_record contents = { .details = details,
 					    .io_details =
-						    request->capture.keeps_io_whole ? 0 : details };
+						    request->capture.keeps_io_whole ? 0 : details,
+					    .is_served = request_socket(request) != NULL };
 
 	stream_begin(stream, RECORD_CONTENTS, 0, &contents, sizeof(contents));
 	array_for_each(command, &request->chosen)
@@ -103,7 +105,8 @@ static int prepare_store(struct request *request, struct error *err)
 {
 	struct capture_options *options = &request->capture;
 
-	options->fills_store = !request->skips_store &&
+	/* A client has no store. `report` reads its files where they are. */
+	options->fills_store = !request->skips_store && !request_socket(request) &&
 			       (options->probes & (1 << PROBE_PROFILE | 1 << PROBE_OFFCPU) ||
 				options->slower_than_ns);
 	if (!options->fills_store)
@@ -141,7 +144,6 @@ static void summarize(const struct recording_run *run)
 
 static int run(struct request *request, struct error *err)
 {
-	struct capture_options *options = &request->capture;
 	cleanup(release) struct recording_run run = {
 		.sink = { .stream = { .consume = consume, .consumer = &run },
 			  .destination.is_private = true,
@@ -158,11 +160,7 @@ static int run(struct request *request, struct error *err)
 		return STATUS_USAGE;
 	if (prepare_store(request, err) < 0)
 		return request->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
-	if (!request->has_grouping) {
-		options->split = SPLIT_THREAD;
-		options->keeps_io_whole = true;
-	}
-	options->wants_addresses = true;
+	options_prepare_recording(request);
 	request->interval_ns = request->interval_ns ?: DEFAULT_STEP_NS;
 	put_contents(&run.sink.stream, request);
 

@@ -7,11 +7,9 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "capture/checks.h"
 #include "cli/announce.h"
 #include "cli/presenter.h"
 #include "cli/program.h"
-#include "scope/own_container.h"
 
 struct run {
 	struct request *request;
@@ -23,15 +21,13 @@ struct run {
 	struct signalfd_siginfo stop_signal;
 
 	struct sink *sink;
-	struct scope scope;
-	struct capture *capture;
+	struct source source;
 	struct program program;
 };
 
 static void release_run(struct run *run)
 {
-	capture_free(run->capture);
-	scope_release(&run->scope);
+	source_release(&run->source);
 	close_at(&run->signal_fd);
 }
 
@@ -79,7 +75,7 @@ static void wait_for_work(struct run *run, uint64_t deadline_ns)
 	struct pollfd sources[] = {
 		{ .fd = fileno(run->sink->destination.output.file) },
 		{ .fd = run->signal_fd, .events = POLLIN },
-		{ .fd = capture_fd(run->capture), .events = POLLIN },
+		{ .fd = source_fd(&run->source), .events = POLLIN },
 	};
 
 	poll(sources, COUNT_OF(sources),
@@ -87,15 +83,16 @@ static void wait_for_work(struct run *run, uint64_t deadline_ns)
 	run->sink->is_done |= sources[0].revents != 0;
 	if (sources[1].revents)
 		read_signals(run);
-	check(run, capture_poll(run->capture, run->err));
+	check(run, source_poll(&run->source, run->err));
 }
 
 static bool is_over(struct run *run, uint64_t end_ns)
 {
-	if (run->stop_signal.ssi_signo || run->sink->is_done || monotonic_ns() >= end_ns)
+	if (run->stop_signal.ssi_signo || run->sink->is_done || source_is_finished(&run->source) ||
+	    monotonic_ns() >= end_ns)
 		return true;
 	return run->request->program ? program_reap(&run->program)
-				     : capture_all_targets_ended(run->capture);
+				     : source_all_targets_ended(&run->source);
 }
 
 static void follow(struct run *run, uint64_t start_ns)
@@ -111,11 +108,11 @@ static void follow(struct run *run, uint64_t start_ns)
 			break;
 		if (!interval_ns || monotonic_ns() < next_ns)
 			continue;
-		check(run, capture_end_interval(run->capture, false, run->err));
+		check(run, source_end_interval(&run->source, false, run->err));
 		next_ns += ((monotonic_ns() - next_ns) / interval_ns + 1) * interval_ns;
 	}
 	if (!run->sink->is_done)
-		check(run, capture_end_interval(run->capture, true, run->err));
+		check(run, source_end_interval(&run->source, true, run->err));
 }
 
 /* The trace is over and the program is not. Another signal kills it. */
@@ -139,7 +136,8 @@ static int trace_program(struct run *run, uint64_t start_ns)
 {
 	const struct request *request = run->request;
 
-	capture_adopt_children(run->capture, true);
+	if (source_adopt_children(&run->source, true, run->err) < 0)
+		return STATUS_TRACER_FAILED;
 
 	int result = program_start(
 		&run->program, request->program, &run->inheritance,
@@ -147,12 +145,12 @@ static int trace_program(struct run *run, uint64_t start_ns)
 			!request->output_path,
 		run->err);
 
-	capture_adopt_children(run->capture, false);
+	check(run, source_adopt_children(&run->source, false, run->err));
 	if (result < 0)
 		return run->program.status;
 	check(run, destination_claim(&run->sink->destination, run->err));
 	follow(run, start_ns);
-	capture_free(take_pointer(run->capture));
+	source_release(&run->source);
 
 	bool is_cut_short = !program_reap(&run->program) && !run->stop_signal.ssi_signo;
 
@@ -163,19 +161,6 @@ static int trace_program(struct run *run, uint64_t start_ns)
 	return is_cut_short ? STATUS_OK : run->program.status;
 }
 
-static int refuse_without_scope(const struct request *request, struct error *err)
-{
-	cleanup(containers_release) struct containers containers = {};
-
-	error_format(
-		err,
-		"%s needs a scope: --container, --pod, --all, --cgroup, --pid, -- PROGRAM or another that --help lists.",
-		request->command->name);
-	containers_discover(&containers);
-	containers_append_list(&containers, err);
-	return STATUS_USAGE;
-}
-
 int run_trace_into(struct request *request, struct sink *sink)
 {
 	struct error *err = sink->err;
@@ -183,25 +168,19 @@ int run_trace_into(struct request *request, struct sink *sink)
 		.request = request, .sink = sink, .err = err, .signal_fd = -1
 	};
 	int failure = request->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
-	struct selection *selection = &request->selection;
-	bool has_scope = selection->selectors.count || selection->all || selection->host;
+	int status = prepare_process(&run) < 0 ? STATUS_FAILURE
+					       : source_prepare(&run.source, request, err);
 
-	if (!has_scope && !request->program && !is_in_container())
-		return refuse_without_scope(request, err);
-	if (!has_scope && request->program)
-		*array_add(&selection->selectors) =
-			(struct selector){ SELECT_PROGRAM, must_copy_string(request->program[0]) };
-	if (prepare_process(&run) < 0 || checks_require_access(err) < 0 ||
-	    scope_resolve(&run.scope, selection, err) < 0 ||
-	    destination_open(&sink->destination, request, err) < 0)
-		return failure;
-	run.capture = capture_start(&run.scope, &request->capture, &sink->stream, err);
-	if (!run.capture)
-		return failure;
+	if (status == STATUS_OK)
+		status = destination_open(&sink->destination, request, err) < 0
+				 ? STATUS_FAILURE
+				 : source_start(&run.source, request, &sink->stream, err);
+	if (status != STATUS_OK)
+		return status == STATUS_USAGE ? status : failure;
 
 	uint64_t start_ns = monotonic_ns();
 
-	announce_trace(request, &run.scope);
+	announce_trace(request, &run.source);
 	if (request->program)
 		return trace_program(&run, start_ns);
 	if (destination_claim(&sink->destination, err) < 0)

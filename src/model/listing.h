@@ -6,8 +6,7 @@
 struct listed_container {
 	/* Only its strings, facts and state are set. */
 	struct traced_target target;
-	char *const *labels; /* KEY=VALUE */
-	size_t label_count;
+	ARRAY(char *) labels; /* KEY=VALUE */
 };
 
 struct listing {

@@ -122,7 +122,9 @@ struct container *containers_add(struct containers *containers, const struct con
 {
 	size_t index = containers->all.count;
 
-	if (containers_with_id(containers, container->id))
+	if (containers_with_id(containers, container->id) ||
+	    (containers->is_for_user &&
+	     (!container->owner || container->owner != containers->user)))
 		return NULL;
 
 	struct container *copy = array_add(&containers->all);

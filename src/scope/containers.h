@@ -28,6 +28,9 @@ struct containers {
 	ARRAY(struct container) all;
 	/* Why the list may be short, or "". */
 	struct error trouble;
+	/* If set before the first discovery, only the rootless containers of `user` are listed. */
+	bool is_for_user;
+	uid_t user;
 	/* The rest is private: indexes into `all`, and what is kept between discoveries. */
 	struct table by_id, by_pid, places;
 	struct discovery *discovery;

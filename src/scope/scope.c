@@ -6,6 +6,8 @@
 #include "base/cleanup.h"
 #include "scope/own_container.h"
 
+#define MAX_DESCRIBED_TARGETS 20
+
 static bool match_alike(const struct target *a, const struct target *b)
 {
 	if (target_matches_by_cgroup(a) && target_matches_by_cgroup(b))
@@ -59,7 +61,8 @@ static int resolve(struct scope *scope, struct target *target, const char *text,
 	case SELECT_PID:
 		return target_from_pid(target, &scope->layout, text, err);
 	case SELECT_PROGRAM:
-		target_from_program(target, &scope->layout, text);
+		target_from_program(target, &scope->layout, text,
+				    scope->selection->client_pid ?: getpid());
 		return 0;
 	default:
 		return 0;
@@ -154,6 +157,17 @@ static int add_running(struct scope *scope, struct error *err)
 	return -ENOENT;
 }
 
+/* The boundary is all that keeps this from being the whole machine. */
+static int target_from_owner(struct target *target, const struct boundary *boundary,
+			     struct error *err)
+{
+	if (!boundary->has_owner)
+		return error_set(err, -EINVAL, "the request has no scope");
+	target->id = must_format("uid:%u", boundary->owner);
+	target->name = must_format("processes of uid %u", boundary->owner);
+	return 0;
+}
+
 static int add_implied(struct scope *scope, struct error *err)
 {
 	cleanup(target_release) struct target target = target_new(SELECT_HOST);
@@ -162,7 +176,9 @@ static int add_implied(struct scope *scope, struct error *err)
 		target.id = must_copy_string("host");
 		target.name = must_copy_string("host");
 	} else if (!scope->selection->all && !scope->selection->selectors.count) {
-		int result = target_from_own_container(&target, &scope->layout, err);
+		int result = scope->selection->client_pid
+				     ? target_from_owner(&target, &scope->selection->boundary, err)
+				     : target_from_own_container(&target, &scope->layout, err);
 
 		if (result < 0)
 			return result;
@@ -178,10 +194,15 @@ int scope_resolve(struct scope *scope, struct selection *selection, struct error
 {
 	int result = 0;
 
-	*scope = (struct scope){ .selection = selection, .watched = NO_CGROUP };
-	scope->survey = (struct survey){ .selection = selection,
-					 .layout = &scope->layout,
-					 .watched = &scope->watched };
+	*scope = (struct scope){ .selection = selection,
+				 .watched = NO_CGROUP,
+				 .hides_tracer = selection->client_pid };
+	scope->survey =
+		(struct survey){ .selection = selection,
+				 .layout = &scope->layout,
+				 .watched = &scope->watched,
+				 .containers = { .is_for_user = selection->boundary.has_owner,
+						 .user = selection->boundary.owner } };
 	if (selection->selectors.count > MAX_TARGETS)
 		return error_set(err, -E2BIG, "%zu targets are more than the limit of %d",
 				 selection->selectors.count, MAX_TARGETS);
@@ -199,6 +220,32 @@ int scope_resolve(struct scope *scope, struct selection *selection, struct error
 			add_once(scope, &target);
 	}
 	return result ?: scope_watches(scope) ? add_running(scope, err) : 0;
+}
+
+char *scope_describe(const struct scope *scope)
+{
+	const struct selection *selection = scope->selection;
+	size_t count = 0, size;
+	char *text;
+	FILE *file = must(open_memstream(&text, &size));
+
+	array_for_each(target, &scope->targets) {
+		if (target->choice != CHOICE_SELECTED || count++ >= MAX_DESCRIBED_TARGETS)
+			continue;
+		fprintf(file, "%s%s", count > 1 ? ", " : "", target->name);
+		if (target->kind == SELECT_PID)
+			fprintf(file, " (pid %s)", target->id);
+		if (target->is_everything)
+			fputs(" (which holds every process here)", file);
+	}
+	if (count > MAX_DESCRIBED_TARGETS)
+		fprintf(file, " and %zu more", count - MAX_DESCRIBED_TARGETS);
+	if (scope_watches(scope) &&
+	    (selection_waits(selection) || selection_has_patterns(selection)))
+		fprintf(file, "%s%s that start later", count ? " and " : "",
+			selection->all || selection->host ? "all containers" : "matches");
+	fclose(file);
+	return text;
 }
 
 void scope_release(struct scope *scope)

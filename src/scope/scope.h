@@ -18,6 +18,8 @@ struct scope {
 /* With nothing selected, that is the tracer's own container. May spell out id prefixes. */
 int scope_resolve(struct scope *scope, struct selection *selection, struct error *err);
 void scope_release(struct scope *scope);
+/* Names the targets, in words that containers chose. The caller frees it. */
+char *scope_describe(const struct scope *scope);
 
 static inline bool scope_watches(const struct scope *scope)
 {

@@ -32,6 +32,10 @@ struct selection {
 	struct comm_filter comm_filter;
 	char *under; /* or NULL */
 	uint64_t max_targets;
+
+	/* Under `serve`: the process that asks, and what it may see. */
+	pid_t client_pid;
+	struct boundary boundary;
 };
 
 enum choice {
@@ -47,6 +51,12 @@ bool selection_has_patterns(const struct selection *selection);
 bool selection_waits(const struct selection *selection);
 /* Whether containers that start later must be looked at. */
 bool selection_watches(const struct selection *selection);
+
+static inline bool selection_is_bounded(const struct selection *selection)
+{
+	return selection->boundary.cgroup_id || selection->boundary.pid_namespace ||
+	       selection->boundary.has_owner;
+}
 
 bool selection_names(const char *text, const struct container *container);
 enum choice selection_choose(const struct selection *selection, const struct container *container);

@@ -156,12 +156,12 @@ int target_from_pid(struct target *target, const struct cgroup_layout *layout, c
 }
 
 void target_from_program(struct target *target, const struct cgroup_layout *layout,
-			 const char *path)
+			 const char *path, pid_t parent)
 {
 	target->id = must_copy_string(path);
 	target->name = must_copy_string(basename(path));
-	/* It starts where the tracer is. */
-	describe_surroundings(target, layout, getpid());
+	target->parent = parent;
+	describe_surroundings(target, layout, parent);
 }
 
 bool target_has_ended(const struct target *target)
@@ -195,7 +195,7 @@ char *target_path_in(const struct target *target, const struct cgroup_mount *mou
 		return must_copy_string(target->cgroup.path);
 
 	pid_t pid = target->kind == SELECT_CGROUP    ? cgroup_any_process(&target->cgroup)
-		    : target->kind == SELECT_PROGRAM ? getpid()
+		    : target->kind == SELECT_PROGRAM ? target->parent
 						     : target->pid;
 	cleanup_free char *memberships = pid ? file_read("/proc/%d/cgroup", pid) : NULL;
 

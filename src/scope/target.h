@@ -14,7 +14,8 @@ struct target {
 	char *pod;	     /* or NULL */
 	/* What it is matched by, or else where its process is. */
 	struct cgroup cgroup;
-	pid_t pid; /* or 0 */
+	pid_t pid;    /* or 0 */
+	pid_t parent; /* of a program, which starts as a copy of it */
 	struct namespace_id namespaces[NAMESPACE_COUNT];
 	/* If it is matched by a namespace: held open, so that the inode is not used again. */
 	int namespace_fd;
@@ -41,7 +42,7 @@ int target_from_namespace(struct target *target, const struct cgroup_layout *lay
 int target_from_pid(struct target *target, const struct cgroup_layout *layout, const char *text,
 		    struct error *err);
 void target_from_program(struct target *target, const struct cgroup_layout *layout,
-			 const char *path);
+			 const char *path, pid_t parent);
 
 static inline bool target_matches_by_namespace(const struct target *target)
 {

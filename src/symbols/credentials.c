@@ -2,13 +2,12 @@
 
 #include <errno.h>
 #include <grp.h>
-#include <linux/capability.h>
 #include <signal.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
+#include "base/capabilities.h"
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -38,14 +37,9 @@ bool credentials_read(pid_t pid, struct credentials *credentials)
 /* They stay permitted, so they can be had back. */
 static bool enable_capabilities(bool is_enabled)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+	uint64_t permitted = capabilities_get().permitted;
 
-	if (syscall(SYS_capget, &header, sets) < 0)
-		return false;
-	for (size_t i = 0; i < COUNT_OF(sets); i++)
-		sets[i].effective = is_enabled ? sets[i].permitted : 0;
-	return syscall(SYS_capset, &header, sets) == 0;
+	return capabilities_set((struct capabilities){ is_enabled ? permitted : 0, permitted });
 }
 
 static bool become(const struct credentials *credentials)

@@ -1,5 +1,4 @@
 /* A fetcher's main loop. It downloads debug files into debuginfod's cache, and reads none. */
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <signal.h>
@@ -7,23 +6,21 @@
 #include <sys/prctl.h>
 
 #include "base/cleanup.h"
+#include "base/library.h"
 #include "base/message.h"
 #include "symbols/description.h"
 #include "symbols/protocol.h"
 
-/* Loaded only now: with curl and its TLS library, it would slow every start of the program. */
 static int fetch(const char *build_id, char **path)
 {
 	static debuginfod_client *client;
-	void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY);
+	typeof(debuginfod_begin) *begin = LIBRARY_FUNCTION(DEBUGINFOD_SONAME, debuginfod_begin);
+	typeof(debuginfod_find_debuginfo) *find =
+		LIBRARY_FUNCTION(DEBUGINFOD_SONAME, debuginfod_find_debuginfo);
 
-	if (!library)
+	if (!begin || !find)
 		return -ELIBACC;
-
-	typeof(debuginfod_begin) *begin = dlsym(library, "debuginfod_begin");
-	typeof(debuginfod_find_debuginfo) *find = dlsym(library, "debuginfod_find_debuginfo");
-
-	if (!begin || !find || !(client = client ?: begin()))
+	if (!(client = client ?: begin()))
 		return -ELIBBAD;
 
 	cleanup_fd int fd = find(client, (const unsigned char *)build_id, 0, path);

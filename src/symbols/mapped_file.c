@@ -5,10 +5,12 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/parse.h"
 #include "base/perf_buffer.h"
 #include "base/proc.h"
 #include "base/root.h"
@@ -130,6 +132,16 @@ static int find_through_process(pid_t tid, uint64_t start, uint64_t end)
 	return handle < 0 ? -errno : handle;
 }
 
+/* Of a file that may have been deleted. Any other is looked for by its path. */
+static bool is_surely_below(int root, int handle, const char *path)
+{
+	struct statx top, file;
+
+	return root >= 0 && statx(root, "", AT_EMPTY_PATH, STATX_MNT_ID, &top) == 0 &&
+	       statx(handle, "", AT_EMPTY_PATH, STATX_MNT_ID, &file) == 0 &&
+	       (top.stx_mnt_id == file.stx_mnt_id || after_prefix(path, "/memfd:"));
+}
+
 int mapped_file_open(const struct open_request *request, int root)
 {
 	const struct mapped_range *range = &request->range;
@@ -139,6 +151,12 @@ int mapped_file_open(const struct open_request *request, int root)
 	/* The loader splits a mapping after making it. */
 	if (handle == -ENOENT && find_mapping(request->tid, range->start, &now))
 		handle = find_through_process(request->tid, now.start, now.end);
+
+	if (request->must_be_below_root && handle >= 0 &&
+	    !is_surely_below(root, handle, request->path)) {
+		close(handle);
+		handle = -ENOENT;
+	}
 
 	int fd = open_if_right(handle, request);
 

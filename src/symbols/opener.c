@@ -50,7 +50,7 @@ static int open_requested(const struct open_request *request, int root)
 		return open_found(root_find(root, request->path));
 	case OPEN_ON_HOST:
 		return open_found(file_open(O_PATH, "%s", request->path));
-	case OPEN_PERF_MAP:
+	case OPEN_AS_USER:
 		return credentials_open(&request->credentials, root, request->path);
 	default:
 		return -EINVAL;

@@ -55,7 +55,7 @@ enum open_kind {
 	OPEN_VDSO,
 	OPEN_BELOW_ROOT,
 	OPEN_ON_HOST,
-	OPEN_PERF_MAP,	   /* fails with -EALREADY if its stamp is the known one */
+	OPEN_AS_USER,	   /* fails with -EALREADY if its stamp is the known one */
 	OPEN_FINGERPRINTS, /* a struct fingerprint_request */
 };
 
@@ -64,6 +64,7 @@ struct open_request {
 	uint32_t kind;
 	uint32_t file;
 	uint32_t tid;
+	uint32_t must_be_below_root;
 	struct mapped_range range;
 	struct credentials credentials;
 	struct file_stamp known;

@@ -3,14 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/capability.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
+#include "base/capabilities.h"
 #include "base/cleanup.h"
 #include "base/memory.h"
 
@@ -34,14 +33,11 @@ static void enter_empty_root(void)
 
 static bool drop_privilege(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
-
 	/* A tracer that may not change its user still sheds every capability. */
 	if (setgroups(0, NULL) == 0 && setresgid(NOBODY, NOBODY, NOBODY) == 0 &&
 	    setresuid(NOBODY, NOBODY, NOBODY) < 0 && errno != EPERM)
 		return false;
-	return syscall(SYS_capset, &header, none) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0;
+	return capabilities_set((struct capabilities){}) && prctl(PR_SET_DUMPABLE, 0) == 0;
 }
 
 static bool filter_calls(void)
@@ -60,9 +56,9 @@ static bool filter_calls(void)
 	/* glibc's fstat(), and libelf's look at a descriptor's flags. */
 	ok = ok &&
 	     seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(newfstatat), 1,
-			      SCMP_A3_32(SCMP_CMP_EQ, AT_EMPTY_PATH)) == 0 &&
+			      SCMP_A3_32(SCMP_CMP_EQ, AT_EMPTY_PATH, 0)) == 0 &&
 	     seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(fcntl), 1,
-			      SCMP_A1_32(SCMP_CMP_EQ, F_GETFD)) == 0 &&
+			      SCMP_A1_32(SCMP_CMP_EQ, F_GETFD, 0)) == 0 &&
 	     seccomp_load(filter) == 0;
 	seccomp_release(filter);
 	return ok;

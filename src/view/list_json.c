@@ -6,8 +6,8 @@ static json_t *json_labels(const struct listed_container *listed)
 {
 	json_t *labels = json_object();
 
-	for (size_t i = 0; i < listed->label_count; i++) {
-		cleanup_free char *key = text_as_utf8(listed->labels[i]);
+	for (size_t i = 0; i < listed->labels.count; i++) {
+		cleanup_free char *key = text_as_utf8(listed->labels.items[i]);
 		char *value = key;
 
 		strsep(&value, "=");

@@ -2,32 +2,18 @@
 
 FUZZ := $(BUILD)/fuzz
 FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
-FUZZED := $(patsubst %.c,$(BUILD)/fuzzed/%.o,tests/unit/sketch.c tests/unit/playback.c \
-	$(filter $(addprefix src/,base/% model/% recording/% stream/% symbols/% unwind/% view/%),$(SOURCES)))
 
 .PHONY: fuzz
 fuzz: $(FUZZERS:%=$(FUZZ)/%) $(FUZZERS:%=$(FUZZ)/seeds/%.ok)
 
-# Warnings are left to the main build and its compiler.
-$(BUILD)/fuzzed/%.o: %.c
-	@mkdir -p $(@D)
-	$(CLANG) $(SOURCE_FLAGS) -w -O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link \
-		-MD -MP -c -o $@ $<
-
-$(BUILD)/fuzzed/src/view/flame.o: src/view/flame.js src/view/flame.css
-
-$(BUILD)/fuzzed/libctbpf.a: $(FUZZED)
-	rm -f $@
-	$(AR) rcsT $@ $^
-
-$(FUZZERS:%=$(FUZZ)/%): $(FUZZ)/%: $(BUILD)/fuzzed/tests/fuzz/fuzz_%.o $(BUILD)/fuzzed/libctbpf.a
+$(FUZZERS:%=$(FUZZ)/%): $(FUZZ)/%: $(BUILD)/sanitized/tests/fuzz/fuzz_%.o $(BUILD)/sanitized/libctbpf.a
 	@mkdir -p $(@D)
 	$(CLANG) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
-$(BUILD)/fuzzed/write_records: $(BUILD)/fuzzed/tests/fuzz/write_records.o $(BUILD)/fuzzed/libctbpf.a
-	$(CLANG) $(SANITIZERS) -fsanitize=fuzzer-no-link -o $@ $^ $(LDLIBS)
+$(BUILD)/sanitized/write_records: $(BUILD)/sanitized/tests/fuzz/write_records.o $(BUILD)/sanitized/libctbpf.a
+	$(CLANG) $(INSTRUMENTED) -o $@ $^ $(LDLIBS)
 
-$(BUILD)/fuzzed/empty-go: tests/fuzz/empty.go
+$(BUILD)/sanitized/empty-go: tests/fuzz/empty.go
 	@mkdir -p $(@D)
 	GOCACHE=$(abspath $(BUILD))/go-cache go build -o $@ $<
 
@@ -35,18 +21,23 @@ $(BUILD)/fuzzed/empty-go: tests/fuzz/empty.go
 $(FUZZ)/seeds/%.ok: SEEDS = $(basename $@)
 NEW_SEEDS = @rm -rf $(SEEDS) && mkdir -p $(SEEDS)
 
-$(FUZZ)/seeds/records.ok: $(BUILD)/fuzzed/write_records
+$(FUZZ)/seeds/records.ok: $(BUILD)/sanitized/write_records
 	$(NEW_SEEDS)
 	$< >$(SEEDS)/trace
 	@touch $@
 
-$(FUZZ)/seeds/recording.ok: $(BUILD)/fuzzed/write_records $(wildcard tests/samples/*/*.rec)
+$(FUZZ)/seeds/recording.ok: $(BUILD)/sanitized/write_records $(wildcard tests/samples/*/*.rec)
 	$(NEW_SEEDS)
 	$< >$(SEEDS)/records
 	cp $(filter %.rec,$^) $(SEEDS)
 	@touch $@
 
-$(FUZZ)/seeds/go_table.ok: $(BUILD)/fuzzed/empty-go
+$(FUZZ)/seeds/request.ok: $(wildcard tests/fuzz/requests/*)
+	$(NEW_SEEDS)
+	cp $^ $(SEEDS)
+	@touch $@
+
+$(FUZZ)/seeds/go_table.ok: $(BUILD)/sanitized/empty-go
 	$(NEW_SEEDS)
 	objcopy --output-target binary --only-section .gopclntab $< $(SEEDS)/table
 	@touch $@
@@ -76,5 +67,3 @@ $(FUZZ)/seeds/walk.ok: $(WORKLOAD_DIR)/libstages.so
 	$(NEW_SEEDS)
 	objcopy --output-target binary --only-section .eh_frame $< $(SEEDS)/frames
 	@touch $@
-
--include $(FUZZED:.o=.d) $(wildcard $(BUILD)/fuzzed/tests/fuzz/*.d)

@@ -3,13 +3,15 @@
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 SANITIZED := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(filter-out src/main.c,$(SOURCES)) $(UNIT_SUPPORT))
+# The fuzzers use the same objects.
+INSTRUMENTED := $(SANITIZERS) -fsanitize=fuzzer-no-link
 
 .PHONY: unit
 unit: $(UNIT_TESTS)
 
 $(BUILD)/sanitized/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)
-	$(CC) $(SOURCE_FLAGS) -O1 -g $(SANITIZERS) -MD -MP -c -o $@ $<
+	$(CLANG) $(SOURCE_FLAGS) -O1 -gline-tables-only $(INSTRUMENTED) -MD -MP -c -o $@ $<
 
 $(BUILD)/sanitized/libctbpf.a: $(SANITIZED)
 	rm -f $@
@@ -17,6 +19,6 @@ $(BUILD)/sanitized/libctbpf.a: $(SANITIZED)
 
 $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libctbpf.a
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZERS) -o $@ $^ $(LDLIBS) -lcmocka
+	$(CLANG) $(INSTRUMENTED) -o $@ $^ $(LDLIBS) -lcmocka
 
--include $(SANITIZED:.o=.d) $(UNIT_TESTS:$(BUILD)/unit/%=$(BUILD)/sanitized/tests/unit/%.d)
+-include $(wildcard $(SANITIZED:.o=.d) $(BUILD)/sanitized/tests/*/*.d)

@@ -159,6 +159,8 @@ struct code_file *code_files_open_debug(struct code_files *files, uint32_t root,
 	uint32_t *last = table_find_or_add(&files->by_path, key, strlen(key), sizeof(*last));
 	struct code_file *file = code_files_find(files, *last);
 
+	if (files->reader && root == HOST_ROOT)
+		return NULL;
 	if (file && code_files_ask(files, file, WORK_CHECK, 0, NULL) == 0)
 		return file;
 
@@ -168,6 +170,10 @@ struct code_file *code_files_open_debug(struct code_files *files, uint32_t root,
 				    .origin = root == HOST_ROOT ? ORIGIN_HOST : ORIGIN_CONTAINER,
 				    .root = root };
 
+	if (files->reader) {
+		request.kind = OPEN_AS_USER;
+		request.credentials = *files->reader;
+	}
 	if (snprintf(request.path, sizeof(request.path), "%s", path) >= PATH_MAX ||
 	    hold(files, root, &request, &opened.stamp) < 0)
 		return NULL;
@@ -191,6 +197,7 @@ static int open_mapping(struct code_files *files, const struct process *process,
 		.file = number,
 		.tid = process->tid,
 		.range = mapping->range,
+		.must_be_below_root = files->roots->hides_host,
 	};
 
 	if (mapping->kind == MAPPING_VDSO && mapping->range.end <= UINT32_MAX)

@@ -42,6 +42,8 @@ struct code_files {
 	struct symbolizer *symbolizer;
 	const struct loader *loader;
 	const struct roots *roots;
+	/* If set, debug files are opened as this user, and none on the host. */
+	const struct credentials *reader;
 	struct table by_number;
 	/* Root and identity, to the number of the last file that had them. */
 	struct table by_identity;

@@ -111,6 +111,9 @@ uint32_t frames_in_process(struct frames *frames, struct process *process, struc
 
 	struct code_file *file = code_files_get(frames->files, process, mapping, time_ns);
 
+	/* It may be a file of the host, mapped before its process entered the container. */
+	if (frames->tracer->options->hides_host_files && !file->stamp.ino)
+		return frames_unknown(frames, FRAME_USER);
 	if (!file->record)
 		introduce(frames, file, process->target);
 	/* .NET, for one, maps its code twice, so that no page is both writable and executable. */

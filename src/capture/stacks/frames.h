@@ -34,9 +34,18 @@ uint32_t frames_unknown(struct frames *frames, enum frame_kind kind);
 /* `address` lies in `mapping`, which the process had at `time_ns`. */
 uint32_t frames_in_process(struct frames *frames, struct process *process, struct mapping *mapping,
 			   uint64_t address, uint64_t time_ns);
-uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time_ns);
-/* Whether the address is in a BPF program, or in the code that calls one from a tracepoint. */
-bool frames_is_tracing(struct frames *frames, uint64_t address, uint64_t time_ns);
+
+struct kernel_frame {
+	uint32_t frame;
+	/* It is in a BPF program, or in the code that calls one from a tracepoint. */
+	bool is_tracing;
+	/* What it calls may be work for anybody. */
+	bool begins_interrupt;
+};
+
+struct kernel_frame frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time_ns);
+/* Stands for all of an interrupt's frames. */
+uint32_t frames_of_interrupt(struct frames *frames);
 
 /* These look for the names that come late. */
 void frames_end_batch(struct frames *frames, uint64_t batch_ns);

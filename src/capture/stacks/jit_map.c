@@ -55,7 +55,7 @@ static bool is_stale(const struct jit_map *map)
 
 static int read_if_changed(struct jit_map *map, struct perf_map_changes *changes)
 {
-	struct open_request request = { .kind = OPEN_PERF_MAP,
+	struct open_request request = { .kind = OPEN_AS_USER,
 					.file = map->number,
 					.credentials = map->credentials,
 					.known = map->stamp };

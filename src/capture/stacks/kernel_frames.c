@@ -1,4 +1,5 @@
 /* The user-space half of bpf/symbol.bpf.c. */
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -8,9 +9,14 @@
 /* Modules and BPF programs come and go, and their addresses are used again. */
 #define LOADABLE_NAME_LIFE_NS (100 * NS_PER_MS)
 
+/* How x86-64 and arm64 enter interrupts, and where deferred work is done. */
+#define INTERRUPT_FUNCTIONS                                                                            \
+	"@(asm_common_interrupt|asm_sysvec_*|asm_spurious_interrupt|asm_exc_nmi|"                      \
+	"?(__)common_interrupt|?(__|fred_)sysvec_*|el[01][ht]_@(32|64)_@(irq|fiq)*|call_on_irq_stack|" \
+	"*(_)do_softirq*|handle_softirqs|?(__)irq_exit?(_rcu))"
+
 struct kernel_address {
-	uint32_t frame;
-	bool is_tracing;
+	struct kernel_frame known;
 	uint64_t valid_until_ns;
 };
 
@@ -22,6 +28,21 @@ static uint32_t kernel_file(struct frames *frames, const char *name)
 	if (!*file)
 		*file = frames_define_file(frames, name, &(struct description){});
 	return *file;
+}
+
+static uint32_t frame_for(struct frames *frames, const char *text, const char *owner,
+			  uint64_t offset, const char *name)
+{
+	uint32_t *frame =
+		table_find_or_add(&frames->kernel_by_text, text, strlen(text), sizeof(*frame));
+
+	if (!*frame)
+		*frame = frames_define(frames,
+				       (struct frame_record){ .kind = FRAME_KERNEL,
+							      .file = kernel_file(frames, owner),
+							      .offset = offset },
+				       name);
+	return *frame;
 }
 
 static struct kernel_address ask_kernel(struct frames *frames, uint64_t address, uint64_t time_ns)
@@ -36,49 +57,39 @@ static struct kernel_address ask_kernel(struct frames *frames, uint64_t address,
 	bpf->bss->symbol_address = address;
 	if (loader_run(bpf->progs.symbol_name_address, &ignored) != 0 ||
 	    sscanf(text, "%[^+]+%" SCNx64 "/%" SCNx64 " %[^\n]", name, &offset, &size, owner) < 3) {
-		answer.frame = frames_unknown(frames, FRAME_KERNEL);
+		answer.known.frame = frames_unknown(frames, FRAME_KERNEL);
 		return answer;
 	}
 	if (after_prefix(name, "bpf_prog_") &&
 	    strlen(name) >= strlen("bpf_prog_0123456789abcdef") &&
 	    strspn(name + strlen("bpf_prog_"), "0123456789abcdef") == 16)
 		strcpy(owner, "[bpf]");
-	answer.is_tracing = strcmp(owner, "[bpf]") == 0 || after_prefix(name, "bpf_trace_run") ||
-			    after_prefix(name, "__bpf_trace_") ||
-			    after_prefix(name, "__traceiter_");
+	answer.known.begins_interrupt = fnmatch(INTERRUPT_FUNCTIONS, name, FNM_EXTMATCH) == 0;
+	answer.known.is_tracing =
+		strcmp(owner, "[bpf]") == 0 || after_prefix(name, "bpf_trace_run") ||
+		after_prefix(name, "__bpf_trace_") || after_prefix(name, "__traceiter_");
 	if (strcmp(owner, "[kernel]") == 0)
 		answer.valid_until_ns = UINT64_MAX;
 
-	uint32_t *frame =
-		table_find_or_add(&frames->kernel_by_text, text, strlen(text), sizeof(*frame));
-
-	if (!*frame)
-		*frame = frames_define(frames,
-				       (struct frame_record){ .kind = FRAME_KERNEL,
-							      .file = kernel_file(frames, owner),
-							      .offset = offset },
-				       name);
-	answer.frame = *frame;
+	/* Whoever loads a program chooses its name. */
+	if (frames->tracer->options->hides_strangers && strcmp(owner, "[bpf]") == 0)
+		answer.known.frame = frame_for(frames, owner, owner, 0, owner);
+	else
+		answer.known.frame = frame_for(frames, text, owner, offset, name);
 	return answer;
 }
 
-static const struct kernel_address *look_up(struct frames *frames, uint64_t address,
-					    uint64_t time_ns)
+struct kernel_frame frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time_ns)
 {
-	struct kernel_address *known = table_find_or_add(&frames->kernel_by_address, &address,
-							 sizeof(address), sizeof(*known));
+	struct kernel_address *place = table_find_or_add(&frames->kernel_by_address, &address,
+							 sizeof(address), sizeof(*place));
 
-	if (known->valid_until_ns < time_ns)
-		*known = ask_kernel(frames, address, time_ns);
-	return known;
+	if (place->valid_until_ns < time_ns)
+		*place = ask_kernel(frames, address, time_ns);
+	return place->known;
 }
 
-uint32_t frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time_ns)
+uint32_t frames_of_interrupt(struct frames *frames)
 {
-	return look_up(frames, address, time_ns)->frame;
-}
-
-bool frames_is_tracing(struct frames *frames, uint64_t address, uint64_t time_ns)
-{
-	return look_up(frames, address, time_ns)->is_tracing;
+	return frame_for(frames, "[interrupt]", "[kernel]", 0, "[interrupt]");
 }

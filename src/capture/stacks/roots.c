@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/root.h"
 
 /* Neither number is used again while the root is held. */
 struct place {
@@ -25,8 +26,10 @@ static struct root *open_root(struct roots *roots, uint32_t tid)
 	struct statx status;
 
 	/* DONT_SYNC: the file system is not asked, so this cannot block. */
-	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID,
-			    &status) < 0)
+	if (fd < 0 ||
+	    statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status) <
+		    0 ||
+	    (roots->hides_host && root_is_of_host(&status)))
 		return NULL;
 
 	struct place place = { status.stx_mnt_id, status.stx_ino };

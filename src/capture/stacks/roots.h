@@ -19,6 +19,8 @@ struct root {
 };
 
 struct roots {
+	/* A process that still has the host's root is taken to have none. */
+	bool hides_host;
 	struct table by_place;
 	struct table by_number; /* to pointers into `by_place` */
 	uint32_t last_number;

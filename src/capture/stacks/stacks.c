@@ -1,7 +1,5 @@
 #include "capture/stacks/stacks.h"
 
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "capture/stacks/frames.h"
 #include "capture/stacks/user_walk.h"
@@ -47,11 +45,13 @@ void stacks_enable(struct tracer *tracer)
 	struct stacks *stacks = must_new(struct stacks);
 
 	stacks->tracer = tracer;
+	stacks->roots.hides_host = tracer->options->hides_host_files;
 	stacks->processes = (struct processes){ .loader = &tracer->loader,
 						.on_forget = forget_process,
 						.context = stacks };
 	stacks->files = (struct code_files){ .loader = &tracer->loader,
 					     .roots = &stacks->roots,
+					     .reader = tracer->options->reader,
 					     .on_forget = forget_file,
 					     .context = stacks };
 	stacks->frames = (struct frames){ .tracer = tracer,
@@ -93,13 +93,13 @@ int stacks_start(struct stacks *stacks, struct error *err)
 	pump_also_drain(tracer->pump, side_band_fd(stacks->processes.side_band), side_band_drain,
 			stacks->processes.side_band);
 
-	/* A program starts as a copy of the tracer, and with its root. */
+	/* A program starts as a copy of its parent, and with its root. */
 	array_for_each(target, &tracer->scope->targets)
 		if (target->kind == SELECT_PROGRAM)
 			meet_process(stacks, &(struct thread_identity){
-						     .pid = getpid(),
-						     .tid = getpid(),
-						     .container_pid = getpid(),
+						     .pid = target->parent,
+						     .tid = target->parent,
+						     .container_pid = target->parent,
 						     .target = target_tag(tracer->scope, target) });
 	return loader_iterate(tracer->loader.bpf->progs.scope_list_threads,
 			      sizeof(struct thread_identity), meet_process, stacks, err);
@@ -150,9 +150,33 @@ static enum stack_end add_user_frames(struct stacks *stacks, const struct stack_
 	return end;
 }
 
-const struct stack *stacks_resolve(struct stacks *stacks, const struct stack_event *event)
+static void add_kernel_frames(struct stacks *stacks, const struct stack_event *event)
 {
 	const __u64 *kernel = (const void *)(event + 1);
+	uint64_t time_ns = event->header.time_ns;
+	bool is_sample = event->header.type == EVENT_SAMPLE;
+	size_t first = 0;
+
+	/* At a tracepoint the innermost frames are the probe's own. */
+	while (!is_sample && first < event->kernel_frames &&
+	       frames_in_kernel(&stacks->frames, kernel[first] - 1, time_ns).is_tracing)
+		first++;
+	/* The rest are return addresses, and the call is the byte before. */
+	for (size_t i = event->kernel_frames; i-- > first;) {
+		struct kernel_frame found = frames_in_kernel(
+			&stacks->frames, kernel[i] - (i > 0 || !is_sample), time_ns);
+		bool is_hidden = is_sample && found.begins_interrupt &&
+				 stacks->tracer->options->hides_strangers;
+
+		*array_add(&stacks->stack.frames) =
+			is_hidden ? frames_of_interrupt(&stacks->frames) : found.frame;
+		if (is_hidden)
+			return;
+	}
+}
+
+const struct stack *stacks_resolve(struct stacks *stacks, const struct stack_event *event)
+{
 	struct stack *stack = &stacks->stack;
 
 	processes_advance(&stacks->processes, event->header.time_ns);
@@ -162,18 +186,8 @@ const struct stack *stacks_resolve(struct stacks *stacks, const struct stack_eve
 	if (event->user_frames || stack->was_copied)
 		stack->end = add_user_frames(stacks, event);
 
-	size_t first = 0;
-	bool is_interrupted = event->header.type == EVENT_SAMPLE;
-
-	/* At a tracepoint the innermost frames are the probe's own. */
-	while (!is_interrupted && first < event->kernel_frames &&
-	       frames_is_tracing(&stacks->frames, kernel[first] - 1, event->header.time_ns))
-		first++;
-	/* The rest are return addresses, and the call is the byte before. */
-	for (size_t i = event->kernel_frames; i-- > first;)
-		*array_add(&stack->frames) =
-			frames_in_kernel(&stacks->frames, kernel[i] - (i > 0 || !is_interrupted),
-					 event->header.time_ns);
+	if (!stacks->tracer->options->hides_kernel_frames)
+		add_kernel_frames(stacks, event);
 	return stack;
 }
 

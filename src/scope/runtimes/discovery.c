@@ -121,6 +121,8 @@ void containers_discover(struct containers *containers)
 		discovery->is_incomplete =
 			sightings_merge(files, &discovery->processes, containers);
 
+	if (containers->is_for_user)
+		*containers->trouble.message = '\0';
 	/* A runtime inside the same namespace, as in Docker in Docker, has pids that do make sense.
 	 */
 	if (discovery->settings.is_in_pid_namespace && !table_count(&containers->by_pid))

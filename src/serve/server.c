@@ -1,0 +1,342 @@
+#include "serve/server.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "serve/lobby.h"
+#include "serve/privileges.h"
+
+#define MINUTE_NS (60 * NS_PER_SECOND)
+#define STOP_PATIENCE_NS (5 * NS_PER_SECOND)
+
+/* What is needed to hold a running session against a new policy. */
+struct tenancy {
+	char *account;
+	struct peer peer;
+	struct containers own; /* a copy of the peer's, if it has one */
+	struct demand demand;
+	uint64_t reach, shows_kernel, max_duration_ns;
+};
+
+struct server {
+	const struct server_options *options;
+	struct lobby lobby;
+	int signal_fd;
+	bool is_stopping;
+	const char *policy_path;
+	struct policy policy;
+	struct containers containers;
+	struct cgroup_layout layout;
+	struct table tenancies; /* by the session's pid */
+	struct table starts;	/* by account, in this minute */
+	uint64_t minute_began_ns;
+};
+
+static void tenancy_remove(struct server *server, struct tenancy *tenancy)
+{
+	free(tenancy->account);
+	containers_clear(&tenancy->own);
+	selection_release(&tenancy->demand.selection);
+	table_remove(&server->tenancies, tenancy);
+}
+
+static void server_release(struct server *server)
+{
+	table_for_each(struct tenancy, tenancy, &server->tenancies)
+		tenancy_remove(server, tenancy);
+	table_clear(&server->starts);
+	lobby_close(&server->lobby);
+	close_at(&server->signal_fd);
+	policy_release(&server->policy);
+	containers_release(&server->containers);
+	cgroup_layout_release(&server->layout);
+}
+
+static pid_t pid_of(const struct tenancy *tenancy)
+{
+	return *(const pid_t *)table_key(tenancy);
+}
+
+static int check_room(struct server *server, const char *account, const struct rules *rules,
+		      struct error *err)
+{
+	const struct policy_value *values = rules->values;
+	uint64_t running = 0;
+
+	if (monotonic_ns() - server->minute_began_ns >= MINUTE_NS) {
+		server->minute_began_ns = monotonic_ns();
+		table_clear(&server->starts);
+	}
+	table_for_each(struct tenancy, tenancy, &server->tenancies)
+		running += strcmp(tenancy->account, account) == 0;
+
+	uint64_t *starts =
+		table_find_or_add(&server->starts, account, strlen(account), sizeof(*starts));
+	const struct policy_value *reached =
+		running >= values[SETTING_MAX_TRACES].number   ? &values[SETTING_MAX_TRACES]
+		: *starts >= values[SETTING_MAX_STARTS].number ? &values[SETTING_MAX_STARTS]
+		: table_count(&server->tenancies) >= values[SETTING_TOTAL_TRACES].number
+			? &values[SETTING_TOTAL_TRACES]
+			: NULL;
+
+	if (reached)
+		return error_set(err, -EBUSY,
+				 "the server's policy allows no more traces just now: %s",
+				 reached->rule);
+	++*starts;
+	return 0;
+}
+
+/* Takes over the demand. */
+static int start_session(struct server *server, const struct grant *grant, const char *account,
+			 struct error *err)
+{
+	pid_t parent = getpid(), pid = fork();
+
+	if (pid < 0)
+		return error_from_errno(err, "the server cannot start a process");
+	if (pid == 0) {
+		lobby_close(&server->lobby);
+		close_at(&server->signal_fd);
+		if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
+			session_run(grant);
+		_exit(EXIT_SUCCESS);
+	}
+
+	struct tenancy *tenancy =
+		table_add(&server->tenancies, &pid, sizeof(pid), sizeof(*tenancy));
+	const struct peer *peer = grant->peer;
+
+	*tenancy = (struct tenancy){
+		.account = must_copy_string(account),
+		.peer = { .uid = peer->uid, .capabilities = peer->capabilities },
+		.demand = *grant->demand,
+		.reach = grant->reach.number,
+		.shows_kernel = grant->rules->values[SETTING_KERNEL_STACKS].number,
+		.max_duration_ns = grant->rules->values[SETTING_MAX_DURATION].number
+	};
+	if (peer->container)
+		tenancy->peer.container = containers_add(&tenancy->own, peer->container);
+	*grant->demand = (struct demand){};
+	return 0;
+}
+
+static void log_ask(const struct server *server, const struct peer *peer, const struct ask *ask)
+{
+	cleanup_free char *text = NULL;
+	size_t size;
+	FILE *file = must(open_memstream(&text, &size));
+
+	fputs(ask->is_for_recording ? "asks to record" : "asks for", file);
+	array_for_each(command, &ask->commands)
+		fprintf(file, " %s", *command);
+	array_for_each(option, &ask->options)
+		fprintf(file, " --%s%s%s", option->name, *option->value ? " " : "", option->value);
+	if (ask->program)
+		fprintf(file, " -- %s", ask->program);
+	fclose(file);
+	server->options->log(peer, text);
+}
+
+/* Returns 0, or the status to refuse it with. */
+static int admit(struct server *server, struct peer *peer, const struct visitor *visitor,
+		 const struct ask *ask, struct error *err)
+{
+	struct demand demand = {};
+	int result = peer_identify(peer, &server->containers, &server->layout, err);
+
+	log_ask(server, peer, ask);
+	if (result < 0)
+		return REFUSED_AS_FAILURE;
+
+	struct rules rules = policy_rules(&server->policy, peer->container, peer->uid);
+	struct grant grant = { .socket = visitor->socket,
+			       .peer = peer,
+			       .demand = &demand,
+			       .rules = &rules,
+			       .containers = &server->containers,
+			       .log = server->options->log };
+	cleanup_free char *account = peer_account(peer);
+
+	if (server->options->interpret(ask, &demand, err) < 0)
+		result = REFUSED_AS_WRONG_USAGE;
+	else if (demand_check(&demand, peer, &rules, &grant.reach, err) < 0 ||
+		 check_room(server, account, &rules, err) < 0 ||
+		 start_session(server, &grant, account, err) < 0)
+		result = REFUSED_AS_FAILURE;
+	selection_release(&demand.selection);
+	return result;
+}
+
+/* One discovery serves all whose requests came before it. */
+static void hear(struct server *server, size_t index, bool *has_discovered)
+{
+	cleanup(ask_release) struct ask ask = {};
+	struct error err = {};
+	int result = visitor_read(&server->lobby.visitors[index], &ask, &err);
+
+	if (result == 0)
+		return;
+
+	cleanup(visitor_release) struct visitor visitor = lobby_take(&server->lobby, index);
+	cleanup(peer_release) struct peer peer = { .pid = visitor.who.pid,
+						   .uid = visitor.who.uid,
+						   .pidfd = visitor.pidfd,
+						   .home = target_new(SELECT_CONTAINER) };
+
+	if (result > 0 && !*has_discovered) {
+		containers_discover(&server->containers);
+		cgroup_layout_release(&server->layout);
+		cgroup_layout_read(&server->layout);
+		*has_discovered = true;
+	}
+
+	int status = result < 0 ? REFUSED_AS_FAILURE : admit(server, &peer, &visitor, &ask, &err);
+
+	if (!status || result == -ECONNRESET)
+		return;
+
+	cleanup_free char *entry = must_format("refused: %s", err.message);
+
+	server->options->log(&peer, entry);
+	session_refuse(visitor.socket, status, err.message);
+}
+
+static bool is_still_allowed(const struct server *server, const struct tenancy *tenancy)
+{
+	struct rules rules =
+		policy_rules(&server->policy, tenancy->peer.container, tenancy->peer.uid);
+	struct policy_value reach;
+	struct error ignored;
+
+	return demand_check(&tenancy->demand, &tenancy->peer, &rules, &reach, &ignored) == 0 &&
+	       reach.number >= tenancy->reach &&
+	       rules.values[SETTING_KERNEL_STACKS].number >= tenancy->shows_kernel &&
+	       (tenancy->demand.duration_ns ||
+		rules.values[SETTING_MAX_DURATION].number >= tenancy->max_duration_ns);
+}
+
+/* Once there has been a file, its absence is an error: the built-in policy may be wider. */
+static int load_policy(struct server *server, struct error *err)
+{
+	if (!server->policy_path && (access(DEFAULT_POLICY, F_OK) == 0 || errno != ENOENT))
+		server->policy_path = DEFAULT_POLICY;
+	return server->policy_path ? policy_load(&server->policy, server->policy_path, err) : 0;
+}
+
+static void reload(struct server *server)
+{
+	struct error err = {};
+
+	if (load_policy(server, &err) < 0) {
+		error_append(&err, ". The old policy stays.");
+		server->options->log(NULL, err.message);
+		return;
+	}
+	table_for_each(struct tenancy, tenancy, &server->tenancies)
+		if (!is_still_allowed(server, tenancy))
+			kill(pid_of(tenancy), SIGTERM);
+	server->options->log(NULL, "The policy has been reloaded.");
+}
+
+static void read_signals(struct server *server)
+{
+	struct signalfd_siginfo received;
+
+	while (read(server->signal_fd, &received, sizeof(received)) > 0) {
+		if (received.ssi_signo == SIGHUP)
+			reload(server);
+		else if (received.ssi_signo != SIGCHLD)
+			server->is_stopping = true;
+	}
+	for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;) {
+		struct tenancy *tenancy = table_find(&server->tenancies, &pid, sizeof(pid));
+
+		if (tenancy)
+			tenancy_remove(server, tenancy);
+	}
+}
+
+static void serve_round(struct server *server)
+{
+	struct lobby *lobby = &server->lobby;
+	struct pollfd sources[MAX_VISITORS + 2];
+	size_t count = lobby->count;
+	bool has_discovered = false;
+
+	for (size_t i = 0; i < count; i++)
+		sources[i] = (struct pollfd){ .fd = lobby->visitors[i].socket, .events = POLLIN };
+	sources[count] = (struct pollfd){ .fd = lobby->listener, .events = POLLIN };
+	sources[count + 1] = (struct pollfd){ .fd = server->signal_fd, .events = POLLIN };
+	poll(sources, count + 2, count ? ms_until(lobby->visitors[0].deadline_ns) : -1);
+	read_signals(server);
+	for (size_t i = count; i-- > 0;)
+		if (sources[i].revents || monotonic_ns() >= lobby->visitors[i].deadline_ns)
+			hear(server, i, &has_discovered);
+	if (sources[count].revents)
+		lobby_accept(lobby);
+}
+
+static void stop(struct server *server)
+{
+	uint64_t deadline_ns = monotonic_ns() + STOP_PATIENCE_NS;
+
+	unlink(server->lobby.path);
+	lobby_close(&server->lobby);
+	table_for_each(struct tenancy, tenancy, &server->tenancies)
+		kill(pid_of(tenancy), SIGTERM);
+	while (table_count(&server->tenancies) &&
+	       poll(&(struct pollfd){ .fd = server->signal_fd, .events = POLLIN }, 1,
+		    ms_until(deadline_ns)) > 0)
+		read_signals(server);
+}
+
+static int prepare_process(struct server *server, struct error *err)
+{
+	struct rlimit files;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGHUP);
+	sigaddset(&signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGPIPE, SIG_IGN);
+	getrlimit(RLIMIT_NOFILE, &files);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	/* A tenant must not make the host fetch anything. */
+	unsetenv("DEBUGINFOD_URLS");
+	server->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	return server->signal_fd < 0 ? error_from_errno(err, "cannot wait for signals") : 0;
+}
+
+int server_run(const struct server_options *options, struct error *err)
+{
+	cleanup(server_release) struct server server = { .options = options,
+							 .lobby.listener = -1,
+							 .signal_fd = -1,
+							 .policy_path = options->policy_path };
+	int result = prepare_process(&server, err) ?: load_policy(&server, err) ?: lobby_open(&server.lobby, options->socket_path, err) ?: privileges_shed(err);
+
+	if (result < 0)
+		return result;
+
+	cleanup_free char *greeting = must_format("Serving on %s, with %s.", options->socket_path,
+						  server.policy_path ?: "the built-in policy");
+
+	/* Only the first discovery may wait for a daemon. */
+	containers_discover(&server.containers);
+	options->log(NULL, greeting);
+	while (!server.is_stopping)
+		serve_round(&server);
+	stop(&server);
+	return 0;
+}

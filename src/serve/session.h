@@ -1,0 +1,21 @@
+/* One client's trace. It has a process, maps and a ring of its own. */
+#pragma once
+
+#include "serve/demand.h"
+
+typedef void log_function(const struct peer *peer, const char *text);
+
+struct grant {
+	int socket;
+	const struct peer *peer;
+	struct demand *demand;
+	const struct rules *rules;
+	struct policy_value reach;
+	const struct containers *containers;
+	log_function *log;
+};
+
+/* SIGTERM, which must be blocked, cuts it short. */
+void session_run(const struct grant *grant);
+/* Never blocks. */
+void session_refuse(int socket, int status, const char *text);
