@@ -108,6 +108,18 @@ static __always_inline struct hashed_cell *find_hashed_cell(const struct cell_ke
 	return bpf_map_lookup_elem(&histogram_cells, key);
 }
 
+/* Out of line, since a chain of calls has 512 bytes of stack in all. */
+static __noinline __attribute__((unused)) void name_cell(struct hashed_cell *hashed,
+							 struct task_struct *task, __u32 target)
+{
+	struct thread_identity thread;
+
+	identify_thread(&thread, task, target);
+	hashed->thread = thread;
+	hashed->named_as = name_hash(task);
+	hashed->named_ns = bpf_ktime_get_ns();
+}
+
 static __always_inline struct stored_cell *find_cell(struct cell_key *key, struct task_struct *task)
 {
 	struct stored_cell *stored;
@@ -122,14 +134,8 @@ static __always_inline struct stored_cell *find_cell(struct cell_key *key, struc
 	struct hashed_cell *hashed = find_hashed_cell(key);
 
 	/* Names change at exec, and soon after a thread starts. */
-	if (split && hashed && hashed->named_as != name_hash(task)) {
-		struct thread_identity thread;
-
-		identify_thread(&thread, task, key->target);
-		hashed->thread = thread;
-		hashed->named_as = name_hash(task);
-		hashed->named_ns = bpf_ktime_get_ns();
-	}
+	if (split && hashed && hashed->named_as != name_hash(task))
+		name_cell(hashed, task, key->target);
 	return hashed ? &hashed->stored : NULL;
 }
 

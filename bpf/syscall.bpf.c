@@ -87,6 +87,15 @@ static __always_inline void describe_open_call(struct open_call *call, struct ta
 	call->before_trace = state->before_trace;
 }
 
+static __noinline void send_earlier_call(struct task_struct *task, const struct call_state *state,
+					 __u64 end_ns)
+{
+	struct open_call call;
+
+	describe_open_call(&call, task, state, end_ns);
+	ring_send(&call.header, sizeof(call));
+}
+
 static __always_inline void send_slow_call(struct task_struct *task, struct call_state *state,
 					   __u64 duration_ns, __u16 error, enum ending ending)
 {
@@ -119,10 +128,7 @@ static __always_inline void finish_call(struct task_struct *task, struct call_st
 	if (!tracing || (errors_only && !error))
 		return;
 	if (state->before_trace) {
-		struct open_call call;
-
-		describe_open_call(&call, task, state, end_ns);
-		ring_send(&call.header, sizeof(call));
+		send_earlier_call(task, state, end_ns);
 		return;
 	}
 

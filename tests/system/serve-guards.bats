@@ -42,7 +42,7 @@ ask_for() {
 	assert_matches "$OUT" 'another container'
 	assert_matches "$OUT" do_syscall_64
 	assert_matches "$OUT" 'level [0-9]'
-	refute_matches "$OUT" 'asm_sysvec|softirq|bpf_prog_' --only-matching
+	refute_matches "$OUT" 'asm_sysvec|softirq|bpf_prog_[0-9a-f]{16}' --only-matching
 	ask_for '"list"' ''
 	assert_matches "$OUT" web
 }

@@ -39,13 +39,11 @@ struct kernel_frame {
 	uint32_t frame;
 	/* It is in a BPF program, or in the code that calls one from a tracepoint. */
 	bool is_tracing;
-	/* What it calls may be work for anybody. */
-	bool begins_interrupt;
+	/* It stands for an interrupt, whose work may be a stranger's. */
+	bool hides_callees;
 };
 
 struct kernel_frame frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time_ns);
-/* Stands for all of an interrupt's frames. */
-uint32_t frames_of_interrupt(struct frames *frames);
 
 /* These look for the names that come late. */
 void frames_end_batch(struct frames *frames, uint64_t batch_ns);

@@ -52,6 +52,7 @@ static struct kernel_address ask_kernel(struct frames *frames, uint64_t address,
 	char name[KERNEL_SYMBOL_SIZE], owner[KERNEL_SYMBOL_SIZE] = "[kernel]";
 	const char *text = bpf->bss->symbol_text;
 	uint64_t offset, size;
+	bool hides_strangers = frames->tracer->options->hides_strangers;
 	struct error ignored;
 
 	bpf->bss->symbol_address = address;
@@ -64,15 +65,18 @@ static struct kernel_address ask_kernel(struct frames *frames, uint64_t address,
 	    strlen(name) >= strlen("bpf_prog_0123456789abcdef") &&
 	    strspn(name + strlen("bpf_prog_"), "0123456789abcdef") == 16)
 		strcpy(owner, "[bpf]");
-	answer.known.begins_interrupt = fnmatch(INTERRUPT_FUNCTIONS, name, FNM_EXTMATCH) == 0;
+	answer.known.hides_callees =
+		hides_strangers && fnmatch(INTERRUPT_FUNCTIONS, name, FNM_EXTMATCH) == 0;
 	answer.known.is_tracing =
 		strcmp(owner, "[bpf]") == 0 || after_prefix(name, "bpf_trace_run") ||
 		after_prefix(name, "__bpf_trace_") || after_prefix(name, "__traceiter_");
 	if (strcmp(owner, "[kernel]") == 0)
 		answer.valid_until_ns = UINT64_MAX;
 
+	if (answer.known.hides_callees)
+		answer.known.frame = frame_for(frames, "[interrupt]", "[kernel]", 0, "[interrupt]");
 	/* Whoever loads a program chooses its name. */
-	if (frames->tracer->options->hides_strangers && strcmp(owner, "[bpf]") == 0)
+	else if (hides_strangers && strcmp(owner, "[bpf]") == 0)
 		answer.known.frame = frame_for(frames, owner, owner, 0, owner);
 	else
 		answer.known.frame = frame_for(frames, text, owner, offset, name);
@@ -87,9 +91,4 @@ struct kernel_frame frames_in_kernel(struct frames *frames, uint64_t address, ui
 	if (place->valid_until_ns < time_ns)
 		*place = ask_kernel(frames, address, time_ns);
 	return place->known;
-}
-
-uint32_t frames_of_interrupt(struct frames *frames)
-{
-	return frame_for(frames, "[interrupt]", "[kernel]", 0, "[interrupt]");
 }

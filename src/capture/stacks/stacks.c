@@ -165,12 +165,9 @@ static void add_kernel_frames(struct stacks *stacks, const struct stack_event *e
 	for (size_t i = event->kernel_frames; i-- > first;) {
 		struct kernel_frame found = frames_in_kernel(
 			&stacks->frames, kernel[i] - (i > 0 || !is_sample), time_ns);
-		bool is_hidden = is_sample && found.begins_interrupt &&
-				 stacks->tracer->options->hides_strangers;
 
-		*array_add(&stacks->stack.frames) =
-			is_hidden ? frames_of_interrupt(&stacks->frames) : found.frame;
-		if (is_hidden)
+		*array_add(&stacks->stack.frames) = found.frame;
+		if (is_sample && found.hides_callees)
 			return;
 	}
 }

@@ -33,7 +33,7 @@ show_evidence() {
 	for file in "$ERR" "$OUT" "${REPORT-}"; do
 		if [[ -s $file ]]; then
 			echo "--- ${file##*/}"
-			head -c 3000 "$file" | cat -v
+			head -c 3000 "$file" | tr -d '\0' | cat -v
 			echo
 		fi
 	done

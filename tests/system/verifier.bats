@@ -1,0 +1,28 @@
+#!/usr/bin/env bats
+# Options choose the branches that the verifier sees, so the widest combinations are loaded.
+
+load lib/harness
+load lib/serve
+
+EVERYTHING=(record --with 'why,syscall-latency,stat' --slower-than 1 --by thread --comm '*' -d 0.1 --no-store
+	--output /dev/null)
+
+# bats test_tags=core
+@test "every probe loads for a client, with every kind of scope" {
+	serve_start
+	tenant_start web calls
+	trace_inside web 0
+	trace "${EVERYTHING[@]}" --pid 1 --ns /proc/1/ns/net -c web
+}
+
+# bats test_tags=full-core
+@test "every probe loads for a user, and for later containers" {
+	local by
+
+	serve_start
+	for by in container process cgroupns; do
+		trace "${EVERYTHING[@]}" --by "$by" --all --under "$SANDBOX_CGROUP" --exclude twin
+	done
+	trace_as_user 47113
+	trace "${EVERYTHING[@]}" --by process --unwind user
+}
