@@ -60,7 +60,7 @@ $(SKELETON): $(BUILD)/objects/probes.bpf.o
 clean:
 	rm -rf $(BUILD)
 
-include tests/unit/unit.mk tools/lint.mk
+include tests/unit/unit.mk tools/lint.mk tools/packaging/install.mk
 include tests/workloads/workloads.mk $(filter-out %/workloads.mk,$(wildcard tests/workloads/*.mk))
 include tests/fuzz/fuzz.mk
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)

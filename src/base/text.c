@@ -107,3 +107,9 @@ size_t text_edit_distance(const char *typed, const char *name)
 	}
 	return row[length];
 }
+
+bool text_is_plain_word(const char *text)
+{
+	return !text[strspn(
+		text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:=")];
+}

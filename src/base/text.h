@@ -1,6 +1,7 @@
 /* A container chooses its own names. These make any bytes safe to show. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Valid UTF-8, with every other byte written as \xNN. The caller frees it. */
@@ -11,3 +12,5 @@ char *text_as_printable(const char *bytes, const char *reserved);
 int text_width(const char *text);
 /* How many letters must change to turn one into the other, whatever their case. */
 size_t text_edit_distance(const char *typed, const char *name);
+/* Whether a shell takes it as it is. */
+bool text_is_plain_word(const char *text);

@@ -2,7 +2,10 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "base/version.h"
+#include "cli/complete.h"
 #include "cli/help.h"
+#include "cli/manual.h"
 #include "cli/options.h"
 #include "cli/progress.h"
 
@@ -20,6 +23,7 @@ const struct command *const commands[] = {
 	&report_command,
 	&store_command,
 	&serve_command,
+	&export_command,
 	&doctor_command,
 	NULL,
 };
@@ -54,6 +58,18 @@ static int run(int argc, char **argv, struct error *err)
 	if (argc < 2) {
 		help_print_overview(stderr);
 		return STATUS_USAGE;
+	}
+	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0 ||
+	    strcmp(argv[1], "version") == 0)
+		return puts("ctbpf " VERSION) < 0;
+	/* For the manual page, docs/commands.md and the shells' completion. */
+	if (strcmp(argv[1], "--manual") == 0 || strcmp(argv[1], "--manual=markdown") == 0) {
+		manual_print(stdout, strchr(argv[1], '='));
+		return STATUS_OK;
+	}
+	if (strcmp(argv[1], "--complete") == 0) {
+		complete(argc - 2, argv + 2);
+		return STATUS_OK;
 	}
 	if (strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
 	    strcmp(argv[1], "-h") == 0) {

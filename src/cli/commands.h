@@ -31,7 +31,8 @@ enum option_group {
 	OPTIONS_STORE = 1 << 12,
 	OPTIONS_CLIENT = 1 << 13,
 	OPTIONS_SERVE = 1 << 14,
-	OPTIONS_HELP = 1 << 15, /* every command has it */
+	OPTIONS_EXPORT = 1 << 15,
+	OPTIONS_HELP = 1 << 16, /* every command has it */
 
 	OPTIONS_OF_PROBES =
 		OPTIONS_PROFILE | OPTIONS_SYSCALL | OPTIONS_BLOCK | OPTIONS_STAT | OPTIONS_OFFCPU,
@@ -72,6 +73,10 @@ struct request {
 
 	char *socket_path; /* or NULL */
 	char *policy_path; /* or NULL */
+
+	char *listen; /* or NULL */
+	bool serves_profiles;
+	uint64_t max_calls, linger_ns; /* 0: the default */
 };
 
 struct command {
@@ -94,7 +99,7 @@ extern const struct command *const commands[];
 extern const struct command why_command, list_command, profile_command, offcpu_command;
 extern const struct command syscall_latency_command, runq_latency_command, block_latency_command;
 extern const struct command stat_command, record_command, report_command, store_command;
-extern const struct command serve_command, doctor_command;
+extern const struct command serve_command, export_command, doctor_command;
 
 /* NULL if there is none. Letter case does not matter, nor _ for -. */
 const struct command *command_named(const char *name);

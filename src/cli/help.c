@@ -4,7 +4,6 @@
 #include "cli/options.h"
 
 #define HELP_COLUMN 30
-#define TRACE_SYNOPSIS "[SCOPE] [OPTIONS] [-- PROGRAM ARGS...]"
 
 void help_print_overview(FILE *file)
 {
@@ -13,7 +12,8 @@ void help_print_overview(FILE *file)
 	      file);
 	for (const struct command *const *command = commands; *command; command++)
 		fprintf(file, "  %-17s%s\n", (*command)->name, (*command)->summary);
-	fputs("\n`ctbpf COMMAND --help` lists a command's options.\n", file);
+	fputs("\n`ctbpf COMMAND --help` lists a command's options, and `ctbpf --version` gives the version.\n",
+	      file);
 }
 
 static void print_options(FILE *file, const char *title, unsigned int groups)
@@ -27,6 +27,10 @@ static void print_options(FILE *file, const char *title, unsigned int groups)
 					: fprintf(file, "      ");
 
 		used += fprintf(file, "--%s %s", spec->name, spec->argument ?: "");
+		if (used >= HELP_COLUMN) {
+			fputc('\n', file);
+			used = 0;
+		}
 		fprintf(file, "%*s%s\n", HELP_COLUMN - used, "", spec->help);
 	}
 }

@@ -1,3 +1,7 @@
+#include "cli/list.h"
+
+#include <errno.h>
+
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "cli/asking.h"
@@ -5,7 +9,7 @@
 #include "scope/listing.h"
 #include "stream/reader.h"
 
-static void listing_release(struct listing *listing)
+void listing_release(struct listing *listing)
 {
 	array_for_each(listed, &listing->containers) {
 		for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
@@ -65,23 +69,32 @@ static int compare_listed(const void *left, const void *right)
 	return strcmp(a[TARGET_POD], b[TARGET_POD]) ?: strverscmp(a[TARGET_NAME], b[TARGET_NAME]) ?: strcmp(a[TARGET_ID], b[TARGET_ID]);
 }
 
+int listing_fetch(struct listing *listing, const struct request *request, struct error *err)
+{
+	cleanup(stream_release) struct stream stream = { .consume = add, .consumer = listing };
+	cleanup(client_release) struct client client = { .stream = &stream, .socket = -1 };
+
+	listing->realtime_ns = clock_read_ns(CLOCK_REALTIME);
+	if (!request_socket(request))
+		list_here(listing, &stream, err);
+	else if (request_send(request, &client, err))
+		return -EIO;
+	array_sort(&listing->containers, compare_listed);
+	return 0;
+}
+
 static int run(struct request *request, struct error *err)
 {
 	cleanup(destination_close) struct destination destination = {};
-	cleanup(listing_release) struct listing listing = { .realtime_ns =
-								    clock_read_ns(CLOCK_REALTIME) };
+	cleanup(listing_release) struct listing listing = {};
+	struct error trouble = {};
 
-	cleanup(stream_release) struct stream stream = { .consume = add, .consumer = &listing };
-	cleanup(client_release) struct client client = { .stream = &stream, .socket = -1 };
-	struct error trouble;
-
-	if (destination_open(&destination, request, err) < 0 ||
-	    (request_socket(request) && request_send(request, &client, err)) ||
-	    destination_claim(&destination, err) < 0)
+	if (destination_open(&destination, request, err) < 0)
 		return STATUS_FAILURE;
-	if (!client.path)
-		list_here(&listing, &stream, &trouble);
-	array_sort(&listing.containers, compare_listed);
+	if (listing_fetch(&listing, request, &trouble) < 0)
+		return error_set(err, STATUS_FAILURE, "%s", trouble.message);
+	if (destination_claim(&destination, err) < 0)
+		return STATUS_FAILURE;
 	if (request->format == FORMAT_JSON)
 		view_list_json(&listing, &destination.output);
 	else

@@ -1,6 +1,5 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <strings.h>
 
 #include "base/cleanup.h"
@@ -10,6 +9,7 @@
 #include "capture/syscall_names.h"
 #include "cli/formats.h"
 #include "cli/options.h"
+#include "export/http.h"
 #include "scope/comm_filter.h"
 #include "serve/policy.h"
 #include "serve/protocol.h"
@@ -19,21 +19,6 @@
 #define MIN_INTERVAL_NS (10 * NS_PER_MS)
 #define MAX_MAP_SIZE (1 << 24)
 #define MAX_WATCHED_TARGETS 65536
-
-static int expect_count(const char *value, uint64_t max, uint64_t *count, struct error *err)
-{
-	if (!parse_count(value, 1, max, count))
-		return error_set(err, -EINVAL, "expected a whole number from 1 to %" PRIu64, max);
-	return 0;
-}
-
-static int expect_time(const char *value, uint64_t *time_ns, struct error *err)
-{
-	if (!parse_duration(value, time_ns) || !*time_ns)
-		return error_set(err, -EINVAL,
-				 "expected a time above zero, such as 10, 0.5, 500ms or 2m");
-	return 0;
-}
 
 /* Calls `apply` with each item of a list that commas or blanks separate. */
 static int apply_to_each(struct request *request, char *list, struct error *err,
@@ -86,19 +71,6 @@ static int add_comm(struct request *request, char *value, struct error *err)
 	return comm_filter_add(&request->selection.comm_filter, value, err);
 }
 
-static int set_under(struct request *request, char *value, struct error *err)
-{
-	(void)err;
-	free(request->selection.under);
-	request->selection.under = must_copy_string(value);
-	return 0;
-}
-
-static int set_max_targets(struct request *request, char *value, struct error *err)
-{
-	return expect_count(value, MAX_WATCHED_TARGETS, &request->selection.max_targets, err);
-}
-
 static int set_grouping(struct request *request, char *value, struct error *err)
 {
 	static const struct {
@@ -136,11 +108,6 @@ static int add_pids(struct request *request, char *value, struct error *err)
 	return apply_to_each(request, value, err, add_pid);
 }
 
-static int set_duration(struct request *request, char *value, struct error *err)
-{
-	return expect_time(value, &request->duration_ns, err);
-}
-
 static int set_interval(struct request *request, char *value, struct error *err)
 {
 	int result = expect_time(value, &request->interval_ns, err);
@@ -148,11 +115,6 @@ static int set_interval(struct request *request, char *value, struct error *err)
 	if (result == 0 && request->interval_ns < MIN_INTERVAL_NS)
 		return error_set(err, -EINVAL, "the shortest interval is 10ms");
 	return result;
-}
-
-static int set_slower_than(struct request *request, char *value, struct error *err)
-{
-	return expect_time(value, &request->capture.slower_than_ns, err);
 }
 
 static int set_min_blocked(struct request *request, char *value, struct error *err)
@@ -194,16 +156,6 @@ static int set_ring_size(struct request *request, char *value, struct error *err
 	if (!parse_size(value, size) || *size < 4096 || *size > MAX_RING_SIZE)
 		return error_set(err, -EINVAL, "expected a size from 4K to 1G");
 	return 0;
-}
-
-static int set_map_size(struct request *request, char *value, struct error *err)
-{
-	return expect_count(value, MAX_MAP_SIZE, &request->capture.map_size, err);
-}
-
-static int set_frequency(struct request *request, char *value, struct error *err)
-{
-	return expect_count(value, MAX_SAMPLE_HZ, &request->capture.sample_hz, err);
 }
 
 static int set_unwind_mode(struct request *request, char *value, struct error *err)
@@ -265,11 +217,6 @@ static int choose_devices(struct request *request, char *value, struct error *er
 	return apply_to_each(request, value, err, choose_device);
 }
 
-static int set_max_bios(struct request *request, char *value, struct error *err)
-{
-	return expect_count(value, MAX_MAP_SIZE, &request->capture.max_bios, err);
-}
-
 static int choose_event(struct request *request, char *name, struct error *err)
 {
 	return counters_choose(&request->capture.counters, name, err);
@@ -307,29 +254,11 @@ static int set_max_size(struct request *request, char *value, struct error *err)
 	return 0;
 }
 
-static int set_keep_last(struct request *request, char *value, struct error *err)
-{
-	return expect_time(value, &request->keep_last_ns, err);
-}
-
 static int set_from(struct request *request, char *value, struct error *err)
 {
 	if (!parse_duration(value, &request->from_ns))
 		return error_set(err, -EINVAL,
 				 "expected a time from the start, such as 0, 90 or 2m");
-	return 0;
-}
-
-static int set_to(struct request *request, char *value, struct error *err)
-{
-	return expect_time(value, &request->to_ns, err);
-}
-
-static int set_store(struct request *request, char *value, struct error *err)
-{
-	(void)err;
-	free(request->capture.store);
-	request->capture.store = must_copy_string(value);
 	return 0;
 }
 
@@ -340,23 +269,11 @@ static int set_store_size(struct request *request, char *value, struct error *er
 	return 0;
 }
 
-static int set_socket(struct request *request, char *value, struct error *err)
-{
-	(void)err;
-	free(request->socket_path);
-	request->socket_path = must_copy_string(value);
-	return 0;
-}
-
-static int set_policy(struct request *request, char *value, struct error *err)
-{
-	(void)err;
-	free(request->policy_path);
-	request->policy_path = must_copy_string(value);
-	return 0;
-}
-
-#define FLAG(field) .flag_at = offsetof(struct request, field)
+#define FIELD(field) .field_at = offsetof(struct request, field)
+#define FLAG(field) FIELD(field)
+#define TEXT(field) FIELD(field), .kind = FIELD_TEXT
+#define TIME(field) FIELD(field), .kind = FIELD_TIME
+#define COUNT(field, most) FIELD(field), .kind = FIELD_COUNT, .max = (most)
 
 const struct option_spec option_specs[] = {
 	{ OPTIONS_RECORD, 'o', "output", "FILE", "write there (default " DEFAULT_RECORDING ")",
@@ -366,21 +283,32 @@ const struct option_spec option_specs[] = {
 	{ OPTIONS_RECORD, 0, "max-size", "SIZE", "stop before the file is larger",
 	  .apply = set_max_size },
 	{ OPTIONS_RECORD, 0, "keep-last", "TIME", "drop what is older, as it runs",
-	  .apply = set_keep_last },
+	  TIME(keep_last_ns) },
 	{ OPTIONS_RECORD, 0, "no-store", NULL, "copy no file to the store", FLAG(skips_store) },
 	{ OPTIONS_RECORD, 0, "store-size", "SIZE", "what the store may keep (default 4G)",
 	  .apply = set_store_size },
 	{ OPTIONS_STORE, 0, "max-size", "SIZE", "what prune leaves (default 4G)",
 	  .apply = set_store_size },
 
+	{ OPTIONS_EXPORT, 0, "listen", "ADDR:PORT", "serve HTTP there (default " DEFAULT_LISTEN ")",
+	  TEXT(listen) },
+	{ OPTIONS_EXPORT, 0, "with", "COMMAND,...", "which metrics (default: all three latencies)",
+	  .apply = choose_commands },
+	{ OPTIONS_EXPORT, 0, "pprof", NULL, "also serve profiles, to anybody who can connect",
+	  FLAG(serves_profiles) },
+	{ OPTIONS_EXPORT, 0, "max-calls", "N", "a container's calls with own series (default 20)",
+	  COUNT(max_calls, MAX_CHOSEN_CALL) },
+	{ OPTIONS_EXPORT, 0, "linger", "TIME", "how long ended containers stay (default 1m)",
+	  TIME(linger_ns) },
+
 	{ OPTIONS_REPORT, 0, "view", "COMMAND", "what to show (default: the first recorded)",
 	  .apply = choose_command },
 	{ OPTIONS_REPORT, 0, "from", "TIME", "start this long after the recording does",
 	  .apply = set_from },
-	{ OPTIONS_REPORT, 0, "to", "TIME", "end this long after its start", .apply = set_to },
+	{ OPTIONS_REPORT, 0, "to", "TIME", "end this long after its start", TIME(to_ns) },
 	{ OPTIONS_PROFILE, 'F', "frequency", "HZ",
-	  "samples for each second of CPU time (default 99)", .apply = set_frequency,
-	  .is_served = true },
+	  "samples for each second of CPU time (default 99)",
+	  COUNT(capture.sample_hz, MAX_SAMPLE_HZ), .is_served = true },
 	{ OPTIONS_PROFILE, 0, "user-only", NULL, "leave out the kernel's frames",
 	  FLAG(capture.user_only), .is_served = true },
 	{ OPTIONS_PROFILE, 0, "kernel-only", NULL, "only time in the kernel, and only its frames",
@@ -391,7 +319,7 @@ const struct option_spec option_specs[] = {
 	{ OPTIONS_SYSCALL, 0, "errors", NULL, "only calls that fail", FLAG(capture.errors_only),
 	  .is_served = true },
 	{ OPTIONS_SYSCALL, 0, "slower-than", "TIME", "also list each such call, with its stack",
-	  .apply = set_slower_than, .is_served = true },
+	  TIME(capture.slower_than_ns), .is_served = true },
 	{ OPTIONS_STAT, 'e', "event", "EVENT,...", "count these, by perf's names or as rNNNN",
 	  .apply = choose_events, .is_served = true },
 	{ OPTIONS_OFFCPU, 0, "min", "TIME", "only waits that last this long",
@@ -401,12 +329,12 @@ const struct option_spec option_specs[] = {
 	  .is_served = true },
 
 	{ OPTIONS_SUMS, 0, "map-size", "N", "how many sums the kernel may keep",
-	  .apply = set_map_size, .is_served = true },
+	  COUNT(capture.map_size, MAX_MAP_SIZE), .is_served = true },
 
 	{ OPTIONS_BLOCK, 0, "device", "NAME,...", "only these: vda, /dev/vda1 or 254:0",
 	  .apply = choose_devices, .is_served = true },
 	{ OPTIONS_BLOCK, 0, "max-bios", "N", "pieces of I/O followed at once (default 16384)",
-	  .apply = set_max_bios, .is_served = true },
+	  COUNT(capture.max_bios, MAX_MAP_SIZE), .is_served = true },
 
 	{ OPTIONS_STACKS, 0, "unwind", "auto|user|fp",
 	  "user: copy every stack; fp: frame pointers only", .apply = set_unwind_mode,
@@ -417,7 +345,7 @@ const struct option_spec option_specs[] = {
 	{ OPTIONS_TRACE | OPTIONS_REPORT, 0, "debug-dir", "DIR",
 	  "one more place to look for debug files", .apply = add_debug_directory },
 	{ OPTIONS_TRACE | OPTIONS_REPORT | OPTIONS_STORE, 0, "store", "DIR",
-	  "the build-id store (default ~/.cache/ctbpf)", .apply = set_store },
+	  "the build-id store (default ~/.cache/ctbpf)", TEXT(capture.store) },
 
 	{ OPTIONS_SCOPE | OPTIONS_REPORT, 'c', "container", "X",
 	  "a container, by name, id or id prefix", .apply = add_container, .is_served = true },
@@ -446,32 +374,31 @@ const struct option_spec option_specs[] = {
 	{ OPTIONS_SCOPE, 0, "comm", "PATTERN", "only threads with such a name", .apply = add_comm,
 	  .is_served = true },
 	{ OPTIONS_SCOPE, 0, "under", "CGROUP", "look for containers only below this cgroup",
-	  .apply = set_under, .is_served = true },
+	  TEXT(selection.under), .is_served = true },
 
 	{ OPTIONS_TRACE, 'd', "duration", "TIME",
-	  "stop after 10, 0.5, 500ms, 2m (default: at Ctrl-C)", .apply = set_duration,
+	  "stop after 10, 0.5, 500ms, 2m (default: at Ctrl-C)", TIME(duration_ns),
 	  .is_served = true },
 	{ OPTIONS_TRACE | OPTIONS_REPORT, 'i', "interval", "TIME",
 	  "a result for each interval; in a recording, its step", .apply = set_interval,
 	  .is_served = true },
-	{ OPTIONS_TRACE | OPTIONS_REPORT, 0, "by", "GROUP",
-	  "container (default), pod, process, thread or cgroupns", .apply = set_grouping,
-	  .is_served = true },
-	{ OPTIONS_TRACE, 0, "max-targets", "N", "how many at once (default 4096)",
-	  .apply = set_max_targets, .is_served = true },
+	{ OPTIONS_TRACE | OPTIONS_REPORT, 0, "by", "container|pod|process|thread|cgroupns",
+	  "how results are grouped (default container)", .apply = set_grouping, .is_served = true },
+	{ OPTIONS_TRACE, 0, "max-targets", "N", "how many at once (default 4096; in export 1000)",
+	  COUNT(selection.max_targets, MAX_WATCHED_TARGETS), .is_served = true },
 	{ OPTIONS_TRACE, 0, "ring-size", "SIZE", "size of the kernel's ring buffer, such as 8M",
 	  .apply = set_ring_size, .is_served = true },
 	{ OPTIONS_TRACE, 0, "verbose", NULL, "show libbpf's log, for a bug report",
 	  FLAG(capture.show_libbpf_log) },
 
 	{ OPTIONS_TRACE | OPTIONS_CLIENT, 0, "socket", "PATH",
-	  "go through `ctbpf serve`; also CTBPF_SOCKET", .apply = set_socket },
+	  "go through `ctbpf serve`; also CTBPF_SOCKET", TEXT(socket_path) },
 	{ OPTIONS_SERVE, 0, "socket", "PATH", "listen there (default " DEFAULT_SOCKET ")",
-	  .apply = set_socket },
+	  TEXT(socket_path) },
 	{ OPTIONS_SERVE, 0, "policy", "FILE", "who may do what (default " DEFAULT_POLICY ")",
-	  .apply = set_policy },
+	  TEXT(policy_path) },
 
-	{ OPTIONS_OUTPUT, 0, "format", "FORMAT", "one of the formats below (default text)",
+	{ OPTIONS_OUTPUT, 0, "format", "FORMAT", "one of the formats of the command (default text)",
 	  .apply = set_format },
 	{ OPTIONS_OUTPUT, 'o', "output", "FILE", "write there; the extension picks the format",
 	  .apply = set_output },

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <inttypes.h>
 
 #include "base/cleanup.h"
 #include "base/parse.h"
@@ -59,13 +60,42 @@ static const struct option_spec *spec_of(int code, unsigned int groups)
 	return spec;
 }
 
+int expect_count(const char *value, uint64_t max, uint64_t *count, struct error *err)
+{
+	if (!parse_count(value, 1, max, count))
+		return error_set(err, -EINVAL, "expected a whole number from 1 to %" PRIu64, max);
+	return 0;
+}
+
+int expect_time(const char *value, uint64_t *time_ns, struct error *err)
+{
+	if (!parse_duration(value, time_ns) || !*time_ns)
+		return error_set(err, -EINVAL,
+				 "expected a time above zero, such as 10, 0.5, 500ms or 2m");
+	return 0;
+}
+
+static int set_field(struct request *request, const struct option_spec *spec, const char *value,
+		     struct error *err)
+{
+	void *field = (char *)request + spec->field_at;
+
+	if (spec->kind == FIELD_TIME)
+		return expect_time(value, field, err);
+	if (spec->kind == FIELD_COUNT)
+		return expect_count(value, spec->max, field, err);
+	free(*(char **)field);
+	*(char **)field = must_copy_string(value);
+	return 0;
+}
+
 int options_apply(struct request *request, const struct option_spec *spec, const char *typed,
 		  struct error *err)
 {
 	request->given_groups |= spec->group;
 	*array_add(&request->given) = (struct given_option){ spec, spec->argument ? typed : NULL };
 	if (!spec->argument) {
-		*((bool *)request + spec->flag_at) = true;
+		*((bool *)request + spec->field_at) = true;
 		return 0;
 	}
 
@@ -73,7 +103,8 @@ int options_apply(struct request *request, const struct option_spec *spec, const
 	char *value = trim(copy);
 	struct error cause = { "the value is empty" };
 
-	if (*value && spec->apply(request, value, &cause) == 0)
+	if (*value && (spec->apply ? spec->apply(request, value, &cause)
+				   : set_field(request, spec, value, &cause)) == 0)
 		return 0;
 	error_format(err, "bad --%s", spec->name);
 	if (spec->letter)
@@ -87,7 +118,8 @@ static int check_together(struct request *request, struct error *err)
 	if (request->capture.user_only && request->capture.kernel_only)
 		return error_set(err, -EINVAL,
 				 "--user-only and --kernel-only leave nothing; give one of them");
-	if (request->selection.under && !selection_watches(&request->selection))
+	if (request->selection.under && !selection_watches(&request->selection) &&
+	    (request->command != &export_command || request->selection.selectors.count))
 		return error_set(
 			err, -EINVAL,
 			"--under narrows --all, --wait, --pod, --label or --image; to trace a cgroup, use --cgroup");
@@ -210,6 +242,7 @@ void request_release(struct request *request)
 	array_free(&request->given);
 	free(request->socket_path);
 	free(request->policy_path);
+	free(request->listen);
 }
 
 void options_prepare_recording(struct request *request)

@@ -11,16 +11,26 @@ struct option_spec {
 	const char *name;
 	const char *argument; /* or NULL */
 	const char *help;
-	/* With an argument. On failure it says what was expected. */
+	/* On failure it says what was expected. */
 	int (*apply)(struct request *request, char *value, struct error *err);
-	/* Without one: the offset of a bool in the request. */
-	size_t flag_at;
+	/* With no function, the value goes to the field of the request at this offset. */
+	size_t field_at;
+	enum {
+		FIELD_FLAG,
+		FIELD_TEXT,
+		FIELD_TIME,
+		FIELD_COUNT
+	} kind;
+	uint64_t max;
 	/* Whether a server takes it from a client. Never one that names a file. */
 	bool is_served;
 };
 
 /* Ends with an entry that has no name. */
 extern const struct option_spec option_specs[];
+
+int expect_count(const char *value, uint64_t max, uint64_t *count, struct error *err);
+int expect_time(const char *value, uint64_t *time_ns, struct error *err);
 
 /* `argv[0]` is the command's name. */
 int options_parse(struct request *request, int argc, char **argv, struct error *err);

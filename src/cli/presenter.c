@@ -30,10 +30,12 @@ static void consume(void *context, const struct record *record)
 		return;
 	switch (trace_apply(&presenter->trace, record)) {
 	case TRACE_GOES_ON:
+		if (record->type == RECORD_START && presenter->on_start)
+			presenter->on_start(presenter);
 		break;
 	case TRACE_INTERVAL_ENDED:
 		if (!presenter->skips_interval)
-			show_interval(presenter);
+			(presenter->on_interval ?: show_interval)(presenter);
 		presenter->skips_interval = false;
 		trace_next_interval(&presenter->trace);
 		/* Or the busiest interval would set the memory of all later ones. */

@@ -11,6 +11,9 @@ struct presenter {
 	bool skips_interval;
 	/* The recording that the records come from, or NULL. */
 	const char *origin;
+	/* Optional; the second then takes the place of the view. */
+	void (*on_start)(struct presenter *presenter);
+	void (*on_interval)(struct presenter *presenter);
 };
 
 void presenter_init(struct presenter *presenter, const struct request *request, struct error *err);

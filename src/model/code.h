@@ -23,13 +23,27 @@ struct frame {
 	uint32_t file; /* 0 if unknown */
 	uint64_t offset;
 	const char *name; /* or NULL */
+	uint64_t used_ns;
 	/* With --lines: where it is in its own function, then in each function inlined there. */
 	ARRAY(struct source_line) sources;
 };
 
+#define PAGE_FRAMES 64
+
+/* Each frame is freed by itself, since a lasting one may lie among those of a short-lived
+ * container. */
+struct frame_page {
+	struct frame *frames[PAGE_FRAMES];
+	size_t freed_count;
+};
+
 struct code {
 	ARRAY(struct code_source) files;
-	ARRAY(struct frame) frames;
+	struct {
+		ARRAY(struct frame_page *) pages; /* NULL where all are freed */
+		size_t count;
+	} frames;
+	ARRAY(uint32_t) ended; /* frames that have yet to be freed */
 	/* Each string once, so that equal strings are equal pointers. */
 	struct table strings;
 };
@@ -39,15 +53,16 @@ bool code_add_file(struct code *code, const struct record *record);
 bool code_add_frame(struct code *code, const struct record *record);
 bool code_add_name(struct code *code, const struct record *record);
 bool code_add_source(struct code *code, const struct record *record);
+bool code_end_frames(struct code *code, const struct record *record);
+/* Between intervals: frees what has ended, and has been in no stack for a while. */
+void code_sweep(struct code *code, uint64_t now_ns);
 void code_release(struct code *code);
 
 /* Whether the frame numbers in the record's tail are all defined. */
-bool code_has_frames(const struct code *code, const struct record *record);
+bool code_use_frames(struct code *code, const struct record *record);
 
-static inline const struct frame *code_frame(const struct code *code, uint32_t number)
-{
-	return &code->frames.items[number - 1];
-}
+/* One that has been freed is an unknown frame. */
+const struct frame *code_frame(const struct code *code, uint32_t number);
 
 /* NULL if it is unknown. */
 static inline const struct code_source *code_file_of(const struct code *code,

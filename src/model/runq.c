@@ -19,9 +19,12 @@ bool runq_add(struct runq *runq, const struct record *record)
 	if (time->kind >= TIME_KIND_COUNT)
 		return false;
 	runq->total_ns[time->kind] += time->total_ns;
-	if (time->kind == TIME_WAIT) {
-		runq->wait = runq->wait ?: must_new(struct histogram);
-		histogram_add_band(runq->wait, time->first_bucket, time->counts, time->total_ns,
+	if (time->kind == TIME_WAIT || time->kind == TIME_THROTTLED) {
+		struct histogram **histogram =
+			time->kind == TIME_WAIT ? &runq->wait : &runq->throttled;
+
+		*histogram = *histogram ?: must_new(struct histogram);
+		histogram_add_band(*histogram, time->first_bucket, time->counts, time->total_ns,
 				   time->max_ns);
 	} else if (time->kind == TIME_THREAD) {
 		runq->threads += time->counts[0];
@@ -36,6 +39,7 @@ bool runq_add(struct runq *runq, const struct record *record)
 void runq_clear(struct runq *runq)
 {
 	free(runq->wait);
+	free(runq->throttled);
 	table_clear(&runq->containers);
 	table_clear(&runq->host_cgroups);
 	*runq = (struct runq){};

@@ -18,7 +18,7 @@ struct delayer {
 typedef ARRAY(struct delayer) delayer_list;
 
 struct runq {
-	struct histogram *wait; /* NULL until there is one */
+	struct histogram *wait, *throttled; /* NULL until there is one */
 	uint64_t total_ns[TIME_KIND_COUNT];
 	uint64_t threads;
 	struct table containers;   /* a tally; a key is a name, a NUL and a pod */

@@ -17,8 +17,7 @@ static bool add_move(struct traced_target *target, const struct record *record)
 	return true;
 }
 
-bool target_add_record(struct traced_target *target, const struct code *code,
-		       const struct record *record)
+bool target_add_record(struct traced_target *target, struct code *code, const struct record *record)
 {
 	target->has_records = true;
 	switch (record->type) {
@@ -39,7 +38,7 @@ bool target_add_record(struct traced_target *target, const struct code *code,
 		syscalls_add_open_call(&target->syscalls, record);
 		return true;
 	default:
-		if (!code_has_frames(code, record))
+		if (!code_use_frames(code, record))
 			return false;
 		if (record->type == RECORD_SLOW_CALL)
 			slow_calls_add(&target->slow_calls, record);

@@ -46,7 +46,7 @@ struct traced_target {
 };
 
 /* Takes a record that has a thread. Returns false if it is malformed. */
-bool target_add_record(struct traced_target *target, const struct code *code,
+bool target_add_record(struct traced_target *target, struct code *code,
 		       const struct record *record);
 void target_set_string(struct traced_target *target, enum target_string which, const char *text);
 /* The first sentence of its advice that starts so, or NULL. */

@@ -135,6 +135,8 @@ static bool apply(struct trace *trace, const struct record *record)
 		return code_add_frame(&trace->code, record);
 	case RECORD_NAME:
 		return code_add_name(&trace->code, record);
+	case RECORD_CODE_ENDED:
+		return code_end_frames(&trace->code, record);
 	case RECORD_SOURCE:
 		return code_add_source(&trace->code, record);
 	default:
@@ -156,6 +158,7 @@ void trace_next_interval(struct trace *trace)
 	table_clear(&trace->lost);
 	trace->targets.count = 0;
 	groups_clear(&trace->groups);
+	code_sweep(&trace->code, trace->to_ns);
 	table_for_each(struct traced_target, source, &trace->sources) {
 		target_clear_results(source);
 		if (source->is_forgotten) {

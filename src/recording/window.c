@@ -5,13 +5,9 @@
 #include <sys/sendfile.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/file.h"
 #include "recording/recording.h"
 #include "stream/reader.h"
-
-/* Events are held back for up to 10 s while their container waits for its name. */
-#define LATE_USE_NS (15 * NS_PER_SECOND)
 
 enum ended_kind {
 	ENDED_TARGET,

@@ -79,8 +79,7 @@ int cgroup_open(struct cgroup *cgroup, const struct cgroup_layout *layout, const
 static bool open_membership(struct cgroup *cgroup, const struct cgroup_layout *layout,
 			    const struct cgroup_mount *mount, const char *memberships)
 {
-	cleanup_free char *path =
-		memberships ? cgroup_membership(memberships, mount->hierarchy) : NULL;
+	cleanup_free char *path = memberships ? cgroup_membership(memberships, mount) : NULL;
 
 	return path && cgroup_open_path(cgroup, layout, mount, path);
 }

@@ -1,5 +1,7 @@
 #include "scope/cgroup_layout.h"
 
+#include <glob.h>
+
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/parse.h"
@@ -116,6 +118,72 @@ void cgroup_layout_parse(struct cgroup_layout *layout, char *mountinfo, const ch
 	array_sort(&layout->mounts, compare_mounts);
 }
 
+/* The kernel spells a cgroup outside the reader's namespace with "/..". */
+static char *resolve(const char *namespace_root, const char *path)
+{
+	size_t length = namespace_root ? strlen(namespace_root) : 0;
+
+	for (const char *rest;
+	     length && (rest = after_prefix(path, "/..")) && (!*rest || *rest == '/'); path = rest)
+		length = (const char *)memrchr(namespace_root, '/', length) - namespace_root;
+	if (!length)
+		return must_copy_string(*path ? path : "/");
+	return must_format("%.*s%s", (int)length, namespace_root,
+			   strcmp(path, "/") == 0 ? "" : path);
+}
+
+static bool lists_this_process(const char *path)
+{
+	cleanup_free char *pids = file_read("%s", path);
+
+	for (char *rest = pids, *line; (line = next_line(&rest));)
+		if (strtol(line, NULL, 10) == getpid())
+			return true;
+	return false;
+}
+
+/* A pod with the host's /sys/fs/cgroup is told only how many levels down it is. */
+static char *find_namespace_root(const struct cgroup_mount *mount, const char *memberships)
+{
+	cleanup_free char *own = cgroup_membership(memberships, mount);
+	cleanup_free char *levels = must_copy_string(mount->root);
+	cleanup(globfree) glob_t candidates = {};
+
+	for (char *up = levels; *up; up += strlen("/..")) {
+		if (!own || !after_prefix(up, "/.."))
+			return NULL;
+		memcpy(up + 1, "?*", 2);
+	}
+
+	cleanup_free char *end = must_format("%s/cgroup.procs", strcmp(own, "/") == 0 ? "" : own);
+	cleanup_free char *pattern = must_format("%s%s%s", mount->directory, levels, end);
+
+	glob(pattern, GLOB_NOSORT, NULL, &candidates);
+	for (size_t i = 0; i < candidates.gl_pathc; i++) {
+		const char *below = candidates.gl_pathv[i] + strlen(mount->directory);
+
+		if (lists_this_process(candidates.gl_pathv[i]))
+			return must(strndup(below, strlen(below) - strlen(end)));
+	}
+	return NULL;
+}
+
+/* From then on, paths in that hierarchy are spelled from the top of that mount. */
+static void look_above_namespace(struct cgroup_layout *layout, const struct cgroup_mount *above,
+				 const char *memberships)
+{
+	cleanup_free char *found = find_namespace_root(above, memberships);
+
+	array_for_each(mount, &layout->mounts) {
+		if (found && mount->hierarchy == above->hierarchy) {
+			cleanup_free char *relative = mount->root;
+
+			mount->root = resolve(found, relative);
+			mount->namespace_root = must_copy_string(found);
+		}
+	}
+}
+
 void cgroup_layout_read(struct cgroup_layout *layout)
 {
 	cleanup_free char *mountinfo = file_read("/proc/self/mountinfo");
@@ -123,6 +191,9 @@ void cgroup_layout_read(struct cgroup_layout *layout)
 
 	if (mountinfo && memberships)
 		cgroup_layout_parse(layout, mountinfo, memberships);
+	array_for_each(mount, &layout->mounts)
+		if (after_prefix(mount->root, "/..") && !mount->namespace_root)
+			look_above_namespace(layout, mount, memberships);
 }
 
 void cgroup_layout_release(struct cgroup_layout *layout)
@@ -131,6 +202,7 @@ void cgroup_layout_release(struct cgroup_layout *layout)
 		free(mount->controllers);
 		free(mount->directory);
 		free(mount->root);
+		free(mount->namespace_root);
 	}
 	array_free(&layout->mounts);
 }
@@ -151,7 +223,7 @@ char *cgroup_mount_directory(const struct cgroup_mount *mount, const char *path)
 	return rest ? must_format("%s%s", mount->directory, rest) : NULL;
 }
 
-char *cgroup_membership(const char *memberships, int hierarchy)
+char *cgroup_membership(const char *memberships, const struct cgroup_mount *mount)
 {
 	cleanup_free char *copy = must_copy_string(memberships);
 
@@ -159,8 +231,8 @@ char *cgroup_membership(const char *memberships, int hierarchy)
 		const char *number = strsep(&line, ":");
 
 		strsep(&line, ":");
-		if (line && strtol(number, NULL, 10) == hierarchy)
-			return must_copy_string(line);
+		if (line && strtol(number, NULL, 10) == mount->hierarchy)
+			return resolve(mount->namespace_root, line);
 	}
 	return NULL;
 }

@@ -15,6 +15,8 @@ struct cgroup_mount {
 	char *controllers; /* as /proc/PID/cgroup spells them: "cpu,cpuacct", or "" on v2 */
 	char *directory;
 	char *root; /* the cgroup that is at `directory` */
+	/* Set if the mount reaches above this process's cgroup namespace: where that begins. */
+	char *namespace_root;
 };
 
 struct cgroup_layout {
@@ -33,7 +35,7 @@ const struct cgroup_mount *cgroup_layout_with(const struct cgroup_layout *layout
 					      const char *controller);
 /* Where the cgroup at `path` is below this mount, or NULL if it is not. The caller frees it. */
 char *cgroup_mount_directory(const struct cgroup_mount *mount, const char *path);
-/* The path in `hierarchy` that a /proc/PID/cgroup gives, or NULL. The caller frees it. */
-char *cgroup_membership(const char *memberships, int hierarchy);
+/* The path in the mount's hierarchy that a /proc/PID/cgroup gives, or NULL. The caller frees it. */
+char *cgroup_membership(const char *memberships, const struct cgroup_mount *mount);
 /* What is left of `path` below `ancestor`: "" or "/...". NULL if it is elsewhere. */
 const char *path_below(const char *path, const char *ancestor);

@@ -111,7 +111,7 @@ static bool open_in(const struct containers *containers, const struct container 
 		    const struct cgroup_layout *layout, const struct cgroup_mount *mount,
 		    const char *memberships, struct cgroup *cgroup)
 {
-	cleanup_free char *path = cgroup_membership(memberships, mount->hierarchy);
+	cleanup_free char *path = cgroup_membership(memberships, mount);
 
 	if (!path || !open_claimed(container, layout, mount, path, cgroup))
 		return false;

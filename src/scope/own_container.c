@@ -71,9 +71,11 @@ static bool open_own_cgroup(struct cgroup *cgroup, const struct cgroup_layout *l
 	if (!memberships || (!has_namespace && has_own(NAMESPACE_PID, INITIAL_PID_NAMESPACE)))
 		return false;
 	array_for_each(mount, &layout->mounts) {
-		cleanup_free char *path = cgroup_membership(memberships, mount->hierarchy);
+		cleanup_free char *path = cgroup_membership(memberships, mount);
 
-		if (path && cgroup_open_path(cgroup, layout, mount, has_namespace ? "/" : path) &&
+		if (path &&
+		    cgroup_open_path(cgroup, layout, mount,
+				     has_namespace ? mount->namespace_root ?: "/" : path) &&
 		    !cgroup_is_root(cgroup) && !holds_strangers(cgroup))
 			return true;
 		cgroup_close(cgroup);

@@ -200,7 +200,7 @@ char *target_path_in(const struct target *target, const struct cgroup_mount *mou
 	cleanup_free char *memberships = pid ? file_read("/proc/%d/cgroup", pid) : NULL;
 
 	if (memberships)
-		return cgroup_membership(memberships, mount->hierarchy);
+		return cgroup_membership(memberships, mount);
 	/* Runtimes use the same path in each hierarchy. */
 	return target->cgroup.path ? must_copy_string(target->cgroup.path) : NULL;
 }

@@ -98,7 +98,7 @@ static bool owns_cgroup(const struct peer *peer, const struct cgroup *cgroup)
 	/* In any hierarchy, at the path where the container is known to be alone. */
 	cleanup_free char *memberships = file_read("/proc/%d/cgroup", peer->home.pid);
 	cleanup_free char *first =
-		memberships ? cgroup_membership(memberships, cgroup->mount->hierarchy) : NULL;
+		memberships ? cgroup_membership(memberships, cgroup->mount) : NULL;
 
 	return target_matches_by_cgroup(&peer->home) && first &&
 	       path_below(first, peer->home.cgroup.path) &&

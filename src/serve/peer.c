@@ -68,7 +68,7 @@ static bool is_in(const struct target *home, pid_t pid)
 
 	cleanup_free char *memberships = file_read("/proc/%d/cgroup", pid);
 	cleanup_free char *path =
-		memberships ? cgroup_membership(memberships, home->cgroup.mount->hierarchy) : NULL;
+		memberships ? cgroup_membership(memberships, home->cgroup.mount) : NULL;
 
 	return path && path_below(path, home->cgroup.path);
 }

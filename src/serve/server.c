@@ -192,8 +192,6 @@ static void hear(struct server *server, size_t index, bool *has_discovered)
 
 	if (result > 0 && !*has_discovered) {
 		containers_discover(&server->containers);
-		cgroup_layout_release(&server->layout);
-		cgroup_layout_read(&server->layout);
 		*has_discovered = true;
 	}
 
@@ -332,6 +330,7 @@ int server_run(const struct server_options *options, struct error *err)
 	cleanup_free char *greeting = must_format("Serving on %s, with %s.", options->socket_path,
 						  server.policy_path ?: "the built-in policy");
 
+	cgroup_layout_read(&server.layout);
 	/* Only the first discovery may wait for a daemon. */
 	containers_discover(&server.containers);
 	options->log(NULL, greeting);

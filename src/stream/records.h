@@ -243,6 +243,9 @@ struct stored_record {
 	uint64_t file;
 };
 
+/* A use may come this long after an end: events wait for up to 10 s for their container's name. */
+#define LATE_USE_NS UINT64_C(15000000000)
+
 /* No new stack will have these frames, nor any of this file. Tail: 32-bit frame numbers. */
 struct code_ended_record {
 	uint64_t file; /* or 0 */

@@ -3,10 +3,9 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "view/stacks_text.h"
 #include "view/text.h"
-
-#define PLAIN_WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:="
 
 const char *const part_names[PART_COUNT] = {
 	[PART_RUNNING] = "running", [PART_RUNQUEUE] = "runqueue", [PART_THROTTLED] = "throttled",
@@ -193,7 +192,7 @@ char *finding_summary(const struct trace *trace, const struct diagnosis *diagnos
 static void put_word(FILE *file, const char *option, const char *word)
 {
 	fprintf(file, " %s ", option);
-	if (*word && !word[strspn(word, PLAIN_WORD)]) {
+	if (*word && text_is_plain_word(word)) {
 		fputs(word, file);
 		return;
 	}

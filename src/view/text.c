@@ -186,33 +186,31 @@ void print_advice(const struct output *output, const struct traced_target *targe
 	array_free(&sentences);
 }
 
-static const char *explain_loss(const char *cause)
-{
-	static const char *const explanations[][2] = {
-		{ "ring_full", "events found the ring buffer full; raise --ring-size" },
-		{ "map_full", "events found no room in the kernel's sums; raise --map-size" },
-		{ "no_thread_state", "events could not be timed, for want of kernel memory" },
-		{ "child_not_followed",
-		  "new threads could not be followed, for want of kernel memory" },
-		{ "probe_skipped",
-		  "probe runs were skipped by the kernel; some may have been bystanders'" },
-		{ "cgroup_not_watched",
-		  "new cgroups were not collected at once, so their containers count late or never" },
-		{ "too_much_io",
-		  "pieces of block I/O found no room to be followed; raise --max-bios" },
-		{ "too_many_targets", "containers were left out; raise --max-targets" },
-		{ "unnamed_cgroup", "cgroups were gone before it was known whether they match" },
-		{ "long_after_end", "results came long after their target had ended" },
-		{ "damaged_chunk", "damaged parts of the recording were skipped" },
-		{ "held_too_long", "events overflowed while their cgroup waited for a name" },
-		{ "wait_without_stack", "waits ended after their stack had been forgotten" },
-		{ "mapping_reports",
-		  "reports of new code were dropped, so some frames have no name" },
-	};
+const struct loss_cause loss_causes[] = {
+	{ "ring_full", "events found the ring buffer full; raise --ring-size" },
+	{ "map_full", "events found no room in the kernel's sums; raise --map-size" },
+	{ "no_thread_state", "events could not be timed, for want of kernel memory" },
+	{ "child_not_followed", "new threads could not be followed, for want of kernel memory" },
+	{ "probe_skipped",
+	  "probe runs were skipped by the kernel; some may have been bystanders'" },
+	{ "cgroup_not_watched",
+	  "new cgroups were not collected at once, so their containers count late or never" },
+	{ "too_much_io", "pieces of block I/O found no room to be followed; raise --max-bios" },
+	{ "too_many_targets", "containers were left out; raise --max-targets" },
+	{ "unnamed_cgroup", "cgroups were gone before it was known whether they match" },
+	{ "long_after_end", "results came long after their target had ended" },
+	{ "damaged_chunk", "damaged parts of the recording were skipped" },
+	{ "held_too_long", "events overflowed while their cgroup waited for a name" },
+	{ "wait_without_stack", "waits ended after their stack had been forgotten" },
+	{ "mapping_reports", "reports of new code were dropped, so some frames have no name" },
+	{},
+};
 
-	for (size_t i = 0; i < COUNT_OF(explanations); i++)
-		if (strcmp(explanations[i][0], cause) == 0)
-			return explanations[i][1];
+static const char *explain_loss(const char *name)
+{
+	for (const struct loss_cause *cause = loss_causes; cause->name; cause++)
+		if (strcmp(cause->name, name) == 0)
+			return cause->explanation;
 	return "events";
 }
 

@@ -44,6 +44,13 @@ void print_target_heading(const struct output *output, const struct trace *trace
 void print_why_empty(const struct output *output, const struct trace *trace,
 		     const struct traced_target *target, const char *noun);
 void print_advice(const struct output *output, const struct traced_target *target);
+
+/* Every cause that there is. It ends with one that has no name. */
+extern const struct loss_cause {
+	const char *name;
+	const char *explanation;
+} loss_causes[];
+
 /* Prints nothing if nothing was lost. */
 void print_losses(const struct output *output, const struct trace *trace);
 void print_histogram(const struct output *output, const struct histogram *histogram);

@@ -81,3 +81,35 @@ expect_kubernetes() {
 @test "Kubernetes with the systemd driver" {
 	expect_kubernetes systemd '/kubepods.slice/.*/cri-containerd-[0-9a-f]{64}.scope'
 }
+
+# The DaemonSet's pod, as a static one. With no network plugin here, it uses the node's network.
+daemon_pod_create() {
+	{
+		printf 'apiVersion: v1\nkind: Pod\n'
+		sed -n '/^  template:/,$ s/^    //p' "$BATS_TEST_DIRNAME/../../tools/packaging/daemonset.yaml" |
+			sed 's/^metadata:/&\n  name: ctbpf/; s/^spec:/&\n  hostNetwork: true/'
+	} >"$KUBE/new.yaml"
+	mv "$KUBE/new.yaml" "$KUBE/manifests/ctbpf.yaml"
+}
+
+scrape_has() {
+	curl --silent --fail http://127.0.0.1:9817/metrics >"$OUT" && grep -qE "$1" "$OUT"
+}
+
+@test "the DaemonSet's pod, with its few privileges, counts a later pod from its first call" {
+	local labels='namespace="shop",pod="web-node",container="app",id="[0-9a-f]{12}"'
+
+	kubelet_start systemd
+	"$BATS_TEST_DIRNAME/../../tools/packaging/make-image" "$CTBPF" "localhost/ctbpf:$("$CTBPF" --version | cut -d ' ' -f 2)" >"$KUBE/ctbpf.tar"
+	ctr --namespace k8s.io images import "$KUBE/ctbpf.tar"
+	defer bash -c 'tail -n 20 /var/log/pods/*ctbpf*/*/*.log'
+	daemon_pod_create
+	WAIT_SECONDS=400 POLL_SECONDS=2 wait_until scrape_has ctbpf_container_info
+	pod_create shop web '{}' app
+	pod_await web app
+	workload_run web-app
+	POLL_SECONDS=1 wait_until scrape_has "^ctbpf_syscall_duration_seconds_count\\{$labels,syscall=\"getsid\"\\} 1000\$"
+	assert_matches "$OUT" "^ctbpf_block_writeback_included\\{$labels\\} 1\$"
+	assert_matches "$OUT" "^ctbpf_runqueue_wait_seconds_count\\{$labels\\} [1-9]"
+	refute_matches "$OUT" '^ctbpf_lost_total.* [1-9]'
+}

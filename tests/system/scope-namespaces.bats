@@ -140,7 +140,7 @@ inside() {
 	for options in --host-pids '--host-pids --host-cgroups'; do
 		# shellcheck disable=SC2086 # several options
 		SCOPE='-c web' inside "$mounts" $options
-		expect 'target | [.name, calls("getsid")] | is(["web", 30])'
+		expect 'target | [.name, calls("getsid")] | is(["web", 30])' "target.cgroup | is(\"$SANDBOX_CGROUP/web\")"
 	done
 }
 

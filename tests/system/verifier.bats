@@ -7,7 +7,7 @@ load lib/serve
 EVERYTHING=(record --with 'why,syscall-latency,stat' --slower-than 1 --by thread --comm '*' -d 0.1 --no-store
 	--output /dev/null)
 
-# bats test_tags=core
+# bats test_tags=full-core
 @test "every probe loads for a client, with every kind of scope" {
 	serve_start
 	tenant_start web calls

@@ -60,10 +60,14 @@ TEST(lines_that_only_resemble_a_cgroup_mount_are_skipped)
 
 TEST(a_membership_is_found_by_its_hierarchy)
 {
-	assert_made(cgroup_membership(memberships, HIERARCHY_V2), "/unified");
-	assert_made(cgroup_membership(memberships, 1), "/init.scope");
-	assert_made(cgroup_membership(memberships, 4), "/docker/a:b");
-	assert_null(cgroup_membership(memberships, 2));
+	assert_made(
+		cgroup_membership(memberships, &(struct cgroup_mount){ .hierarchy = HIERARCHY_V2 }),
+		"/unified");
+	assert_made(cgroup_membership(memberships, &(struct cgroup_mount){ .hierarchy = 1 }),
+		    "/init.scope");
+	assert_made(cgroup_membership(memberships, &(struct cgroup_mount){ .hierarchy = 4 }),
+		    "/docker/a:b");
+	assert_null(cgroup_membership(memberships, &(struct cgroup_mount){ .hierarchy = 2 }));
 }
 
 TEST(everything_is_below_the_root)

@@ -126,7 +126,33 @@ TEST(a_forgotten_target_is_shown_once_more_and_later_results_count_as_lost)
 	assert_int_equal(sketch_target(sketch, "db"), 2);
 }
 
-RUN_TESTS(cmocka_unit_test(numbers_are_defined_in_order_and_once),
+TEST(frames_of_ended_code_are_freed_unless_a_stack_still_has_them)
+{
+	cleanup_sketch struct sketch *sketch = sketch_new("web");
+	const struct code *code = &sketch->trace.code;
+	uint32_t frames[3 * PAGE_FRAMES];
+
+	for (size_t i = 0; i < COUNT_OF(frames); i++)
+		frames[i] = sketch_frame(sketch, FRAME_USER, 0, i, "work");
+	stream_begin(&sketch->stream, RECORD_CODE_ENDED, 0, &(struct code_ended_record){},
+		     sizeof(struct code_ended_record));
+	stream_add_bytes(&sketch->stream, frames + 1, sizeof(frames) - sizeof(*frames));
+	stream_end(&sketch->stream);
+	stream_begin(&sketch->stream, RECORD_WAIT, LATE_USE_NS,
+		     &(struct wait_record){ .sample.thread.target = 1 },
+		     sizeof(struct wait_record));
+	stream_add_bytes(&sketch->stream, &frames[1], sizeof(*frames));
+	stream_end(&sketch->stream);
+	sketch_end_interval(sketch, LATE_USE_NS + 1);
+	trace_next_interval(&sketch->trace);
+	assert_string_equal(code_frame(code, frames[0])->name, "work");
+	assert_string_equal(code_frame(code, frames[1])->name, "work");
+	assert_null(code_frame(code, frames[2])->name);
+	assert_null(code->frames.pages.items[1]);
+}
+
+RUN_TESTS(cmocka_unit_test(frames_of_ended_code_are_freed_unless_a_stack_still_has_them),
+	  cmocka_unit_test(numbers_are_defined_in_order_and_once),
 	  cmocka_unit_test(a_record_that_refers_to_something_undefined_is_refused),
 	  cmocka_unit_test(an_unknown_type_is_skipped_and_time_cannot_go_back),
 	  cmocka_unit_test(only_equal_stacks_of_one_target_add_up),

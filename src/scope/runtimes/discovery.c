@@ -35,9 +35,8 @@ static void settings_release(struct settings *settings)
 	free(settings->storage.graph);
 	free(settings->storage.run);
 	free(settings->docker_root);
-	cgroup_layout_release(&settings->layout);
 	globfree(&settings->sessionless);
-	*settings = (struct settings){};
+	*settings = (struct settings){ .layout = settings->layout };
 }
 
 static void settings_refresh(struct settings *settings)
@@ -50,7 +49,8 @@ static void settings_refresh(struct settings *settings)
 	settings->expiry_ns = monotonic_ns() + SETTINGS_LIFETIME_NS;
 	storage_roots_read(&settings->storage);
 	settings->docker_root = docker_data_root();
-	cgroup_layout_read(&settings->layout);
+	if (!settings->layout.mounts.count)
+		cgroup_layout_read(&settings->layout);
 	glob("/tmp/podman-run-*", 0, NULL, &settings->sessionless);
 	settings->is_in_pid_namespace = stat("/proc/self/ns/pid", &pidns) == 0 &&
 					pidns.st_ino != INITIAL_PID_NAMESPACE_INODE;
@@ -139,6 +139,7 @@ void containers_release(struct containers *containers)
 	if (!discovery)
 		return;
 	settings_release(&discovery->settings);
+	cgroup_layout_release(&discovery->settings.layout);
 	state_files_release(&discovery->files);
 	first_processes_release(&discovery->processes);
 	docker_socket_release(&discovery->docker);

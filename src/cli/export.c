@@ -1,0 +1,122 @@
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "cli/asking.h"
+#include "cli/options.h"
+#include "cli/presenter.h"
+#include "cli/run_trace.h"
+#include "export/exporter.h"
+
+#define DEFAULT_UPDATE_NS (2 * NS_PER_SECOND)
+#define DEFAULT_LINGER_NS (60 * NS_PER_SECOND)
+#define DEFAULT_MAX_CALLS 20
+#define DEFAULT_MAX_TARGETS 1000
+
+static const struct command *const exported[] = { &syscall_latency_command, &runq_latency_command,
+						  &block_latency_command };
+
+struct export_run {
+	struct presenter presenter; /* first, so that its hooks find the rest */
+	struct exporter exporter;
+};
+
+static void release(struct export_run *run)
+{
+	exporter_release(&run->exporter);
+	presenter_release(&run->presenter);
+}
+
+/* The stream has started, so the signals that end a trace are blocked, and threads can be made. */
+static void start_serving(struct presenter *presenter)
+{
+	struct http_server *server = &((struct export_run *)presenter)->exporter.server;
+
+	if (http_start(server, presenter->sink.err) < 0)
+		sink_fail(&presenter->sink);
+	else
+		fprintf(stderr, "Listening on http://%s/metrics\n", server->address);
+}
+
+static void add_interval(struct presenter *presenter)
+{
+	exporter_add_interval(&((struct export_run *)presenter)->exporter, &presenter->trace);
+}
+
+static bool was_given(const struct request *request, const char *name)
+{
+	array_for_each(option, &request->given)
+		if (strcmp(option->spec->name, name) == 0)
+			return true;
+	return false;
+}
+
+static int choose(struct request *request, struct error *err)
+{
+	struct selection *selection = &request->selection;
+	uint32_t probes = 0;
+
+	for (size_t i = 0; i < COUNT_OF(exported); i++) {
+		probes |= exported[i]->probes;
+		if (!was_given(request, "with"))
+			*array_add(&request->chosen) = exported[i];
+	}
+	if (options_choose_probes(request, NULL, err) < 0)
+		return STATUS_USAGE;
+	if (request->capture.probes & ~probes)
+		return error_set(
+			err, STATUS_USAGE,
+			"export has metrics only of syscall-latency, runq-latency and block-latency; for profiles, add --pprof");
+	if (request->has_grouping || request->capture.slower_than_ns ||
+	    request->capture.errors_only)
+		return error_set(
+			err, STATUS_USAGE,
+			"export takes no --by, --errors or --slower-than: each metric has one meaning, for whole containers");
+	/* A client of `serve` gets its own, as with any command. */
+	selection->all |= !selection->selectors.count && !selection->host && !request->program &&
+			  !request_socket(request);
+	if (!was_given(request, "max-targets"))
+		selection->max_targets = DEFAULT_MAX_TARGETS;
+	request->interval_ns = request->interval_ns ?: DEFAULT_UPDATE_NS;
+	return STATUS_OK;
+}
+
+static int run(struct request *request, struct error *err)
+{
+	cleanup(release) struct export_run run;
+	union listen_address address;
+
+	presenter_init(&run.presenter, request, err);
+	exporter_init(&run.exporter);
+	run.presenter.on_start = start_serving;
+	run.presenter.on_interval = add_interval;
+	if (choose(request, err))
+		return STATUS_USAGE;
+	if (!http_parse_address(request->listen ?: DEFAULT_LISTEN, &address))
+		return error_set(
+			err, STATUS_USAGE,
+			"bad --listen '%s': expected 127.0.0.1:9817, [::1]:9817, or :9817 for every address",
+			request->listen);
+	run.exporter.serves_profiles = request->serves_profiles;
+	run.exporter.socket_path = request->socket_path;
+	run.exporter.metrics = (struct metrics){
+		.max_calls = request->max_calls
+				     ?: request->capture.choose_calls ? MAX_CHOSEN_CALL
+								      : DEFAULT_MAX_CALLS,
+		.max_targets = request->selection.max_targets,
+		.linger_ns = request->linger_ns ?: DEFAULT_LINGER_NS,
+		.admits_every_call = request->capture.choose_calls,
+		.has_queues = request->capture.probes & 1 << PROBE_RUNQ,
+		.has_io = request->capture.probes & 1 << PROBE_BLOCK,
+	};
+	return http_listen(&run.exporter.server, &address, err) < 0
+		       ? STATUS_FAILURE
+		       : run_trace_into(request, &run.presenter.sink);
+}
+
+const struct command export_command = {
+	.name = "export",
+	.summary = "Feed Prometheus. Traces every container unless told otherwise.",
+	.example = "--listen :9817 --with runq-latency,block-latency",
+	.option_groups = OPTIONS_EXPORT | OPTIONS_SYSCALL | OPTIONS_BLOCK | OPTIONS_SUMS |
+			 OPTIONS_SCOPE | OPTIONS_TRACE,
+	.run = run,
+};

@@ -1,0 +1,157 @@
+#include "model/metrics.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+
+/* A program's start makes dozens of calls that it never makes again. They must not take the places.
+ */
+#define FREQUENT_CALLS 100
+#define SLOW_CALLS_NS (10 * NS_PER_MS)
+#define IDLE_CALL_NS (300 * NS_PER_SECOND)
+#define MAX_SEEN_CALLS 512
+
+static void add_histogram(struct metric_histogram *sum, const struct histogram *added)
+{
+	uint64_t below = 0;
+	unsigned int bucket = 0;
+
+	if (!added)
+		return;
+	for (int limit = 0; limit < METRIC_BUCKETS; limit++) {
+		for (; bucket_high(bucket) <= metric_limit_ns(limit); bucket++)
+			below += added->buckets[bucket];
+		sum->below[limit] += below;
+	}
+	sum->count += added->count;
+	sum->total_ns += added->total_ns;
+}
+
+static size_t count_named(const struct table *table)
+{
+	return table_count(table) - (table_find(table, OTHER_METRIC, strlen(OTHER_METRIC)) != NULL);
+}
+
+static bool make_room_for_call(const struct metrics *metrics, struct target_metrics *target,
+			       uint64_t now_ns)
+{
+	if (count_named(&target->calls) < metrics->max_calls)
+		return true;
+	table_for_each(struct call_metric, call, &target->calls) {
+		if (call->used_ns + IDLE_CALL_NS < now_ns &&
+		    strcmp(table_key(call), OTHER_METRIC) != 0) {
+			table_remove(&target->calls, call);
+			return true;
+		}
+	}
+	return false;
+}
+
+static const char *series_of_call(const struct metrics *metrics, struct target_metrics *target,
+				  const struct syscall_summary *call, uint64_t now_ns)
+{
+	size_t length = strlen(call->name);
+
+	if (table_find(&target->calls, call->name, length))
+		return call->name;
+	if ((metrics->admits_every_call || call->latency.count >= FREQUENT_CALLS ||
+	     call->latency.total_ns >= SLOW_CALLS_NS ||
+	     table_find(&target->seen_calls, call->name, length)) &&
+	    make_room_for_call(metrics, target, now_ns))
+		return call->name;
+	if (table_count(&target->seen_calls) < MAX_SEEN_CALLS)
+		table_find_or_add(&target->seen_calls, call->name, length, 0);
+	return OTHER_METRIC;
+}
+
+static void add_calls(const struct metrics *metrics, struct target_metrics *target,
+		      const struct syscalls *syscalls, uint64_t now_ns)
+{
+	syscall_list calls = syscalls_sorted(syscalls);
+
+	array_for_each(call, &calls) {
+		const char *name = series_of_call(metrics, target, *call, now_ns);
+		struct call_metric *metric =
+			table_find_or_add(&target->calls, name, strlen(name), sizeof(*metric));
+
+		add_histogram(&metric->latency, &(*call)->latency);
+		metric->errors += tally_total(&(*call)->errors);
+		metric->used_ns = now_ns;
+	}
+	array_free(&calls);
+}
+
+static void add_io(struct target_metrics *target, const struct block_summary *io)
+{
+	const char *name = table_find(&target->devices, io->device, strlen(io->device)) ||
+					   count_named(&target->devices) < MAX_METRIC_DEVICES
+				   ? io->device
+				   : OTHER_METRIC;
+	struct device_metric *device =
+		table_find_or_add(&target->devices, name, strlen(name), sizeof(*device));
+	struct io_metric *metric = &device->ops[io->op];
+
+	add_histogram(&metric->latency, &io->latency);
+	metric->bytes += io->bytes;
+	metric->errors += io->errors;
+	metric->throttled += io->throttled;
+}
+
+static void add_target(struct metrics *metrics, const struct traced_target *traced, uint64_t now_ns)
+{
+	cleanup_free char *key =
+		must_format("%s\n%s\n%s", traced->strings[TARGET_ID], traced->strings[TARGET_NAME],
+			    traced->strings[TARGET_POD]);
+	struct target_metrics *target = table_find(&metrics->targets, key, strlen(key));
+
+	if (!target && traced->has_been_shown_ended && !traced->has_records)
+		return;
+	if (!target) {
+		target = table_add(&metrics->targets, key, strlen(key), sizeof(*target));
+		for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
+			target->strings[i] = must_copy_string(traced->strings[i]);
+	}
+	if (!target->has_ended || traced->state != TARGET_ENDED) {
+		target->running_ns = now_ns;
+		target->lacks_writeback = target_advice(traced, ADVICE_NO_WRITEBACK);
+	}
+	target->has_ended = traced->state == TARGET_ENDED;
+	add_calls(metrics, target, &traced->syscalls, now_ns);
+	add_histogram(&target->queued, traced->runq.wait);
+	add_histogram(&target->throttled, traced->runq.throttled);
+	table_for_each(struct block_summary, io, &traced->block.summaries)
+		add_io(target, io);
+}
+
+static void remove_target(struct metrics *metrics, struct target_metrics *target)
+{
+	for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
+		free(target->strings[i]);
+	table_clear(&target->calls);
+	table_clear(&target->seen_calls);
+	table_clear(&target->devices);
+	table_remove(&metrics->targets, target);
+}
+
+void metrics_add_interval(struct metrics *metrics, const struct trace *trace)
+{
+	array_for_each(traced, &trace->targets)
+		add_target(metrics, traced, trace->to_ns);
+	table_for_each(uint64_t, count, &trace->lost)
+		tally_add(&metrics->lost, table_key(count), *count);
+	/* An ended one stays for a last scrape, unless its place is needed. So does a restart's old
+	 * id. */
+	table_for_each(struct target_metrics, target, &metrics->targets) {
+		target->has_ended |= target->running_ns < trace->to_ns;
+		if (target->has_ended && (target->running_ns + metrics->linger_ns < trace->to_ns ||
+					  table_count(&metrics->targets) > metrics->max_targets))
+			remove_target(metrics, target);
+	}
+	metrics->updated_realtime_ns = trace->start.realtime_ns + trace->to_ns;
+}
+
+void metrics_release(struct metrics *metrics)
+{
+	table_for_each(struct target_metrics, target, &metrics->targets)
+		remove_target(metrics, target);
+	table_clear(&metrics->lost);
+}

@@ -1,0 +1,59 @@
+/* What `export` serves: sums since each target was first seen, in a bounded number of series. */
+#pragma once
+
+#include "model/trace.h"
+
+/* The limits are 2^10, 2^12, ... 2^34 ns, which no bucket of the kernel's straddles. */
+#define METRIC_BUCKETS 13
+#define MAX_METRIC_DEVICES 16
+#define OTHER_METRIC "other"
+
+static inline uint64_t metric_limit_ns(int bucket)
+{
+	return UINT64_C(1) << (10 + 2 * bucket);
+}
+
+struct metric_histogram {
+	uint64_t below[METRIC_BUCKETS];
+	uint64_t count, total_ns;
+};
+
+struct call_metric {
+	struct metric_histogram latency;
+	uint64_t errors;
+	uint64_t used_ns;
+};
+
+struct io_metric {
+	struct metric_histogram latency;
+	uint64_t bytes, errors, throttled;
+};
+
+struct device_metric {
+	struct io_metric ops[BLOCK_OP_COUNT];
+};
+
+struct target_metrics {
+	char *strings[TARGET_STRING_COUNT];
+	uint64_t running_ns; /* when it was last seen running, or to have ended */
+	bool has_ended;
+	bool lacks_writeback;
+	struct table calls;	 /* by name */
+	struct table seen_calls; /* a set: those that went to OTHER_METRIC before */
+	struct table devices;	 /* by name */
+	struct metric_histogram queued, throttled;
+};
+
+struct metrics {
+	/* Set by the caller. */
+	uint64_t max_calls, max_targets, linger_ns;
+	bool admits_every_call;
+	bool has_queues, has_io;
+
+	struct table targets; /* by id and name */
+	struct table lost;    /* a tally */
+	uint64_t updated_realtime_ns;
+};
+
+void metrics_add_interval(struct metrics *metrics, const struct trace *trace);
+void metrics_release(struct metrics *metrics);

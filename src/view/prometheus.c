@@ -1,0 +1,198 @@
+#include "view/prometheus.h"
+
+#include <inttypes.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/version.h"
+#include "view/text.h"
+
+/* One metric, while its series are being printed. */
+struct family {
+	FILE *file;
+	const char *name;
+	const char *labels; /* of the current target */
+	size_t field_at;
+};
+
+typedef void series_printer(const struct family *family, const struct target_metrics *target);
+
+/* Returns `earlier` and one more label, for the caller to free. */
+static char *with_label(const char *earlier, const char *name, const char *value)
+{
+	cleanup_free char *text = text_as_printable(value, "");
+	cleanup_free char *escaped = must(calloc(2, strlen(text) + 1));
+	char *end = escaped;
+
+	for (const char *at = text; *at; *end++ = *at++)
+		if (*at == '\\' || *at == '"')
+			*end++ = '\\';
+	return must_format("%s%s%s=\"%s\"", earlier, *earlier ? "," : "", name, escaped);
+}
+
+static char *labels_of(const struct target_metrics *target)
+{
+	const char *id = target->strings[TARGET_ID];
+	cleanup_free char *short_id = must(
+		strndup(id, strspn(id, "0123456789abcdef") == 64 ? SHORT_ID_LENGTH : SIZE_MAX));
+	cleanup_free char *pod = must_copy_string(target->strings[TARGET_POD]);
+	char *name = strchr(pod, '/');
+
+	if (name)
+		*name++ = '\0';
+
+	cleanup_free char *first = with_label("", "namespace", name ? pod : "");
+	cleanup_free char *second = with_label(first, "pod", name ?: pod);
+	cleanup_free char *third = with_label(second, "container", target->strings[TARGET_NAME]);
+
+	return with_label(third, "id", short_id);
+}
+
+static void print_number(const struct family *family, const char *labels, uint64_t number)
+{
+	fprintf(family->file, "%s{%s} %" PRIu64 "\n", family->name, labels, number);
+}
+
+static void print_histogram_series(const struct family *family, const char *labels,
+				   const struct metric_histogram *histogram)
+{
+	for (int i = 0; i < METRIC_BUCKETS; i++)
+		fprintf(family->file, "%s_bucket{%s,le=\"%.11g\"} %" PRIu64 "\n", family->name,
+			labels, (double)metric_limit_ns(i) / NS_PER_SECOND, histogram->below[i]);
+	fprintf(family->file, "%s_bucket{%s,le=\"+Inf\"} %" PRIu64 "\n", family->name, labels,
+		histogram->count);
+	fprintf(family->file, "%s_sum{%s} %" PRIu64 ".%09" PRIu64 "\n", family->name, labels,
+		histogram->total_ns / NS_PER_SECOND, histogram->total_ns % NS_PER_SECOND);
+	fprintf(family->file, "%s_count{%s} %" PRIu64 "\n", family->name, labels, histogram->count);
+}
+
+/* Each kind of metric starts with its histogram, and its other fields are counters. */
+static void print_field(const struct family *family, const char *labels, const void *metric)
+{
+	if (family->field_at)
+		print_number(family, labels,
+			     *(const uint64_t *)((const char *)metric + family->field_at));
+	else
+		print_histogram_series(family, labels, metric);
+}
+
+static void print_info(const struct family *family, const struct target_metrics *target)
+{
+	cleanup_free char *first =
+		with_label(family->labels, "image", target->strings[TARGET_IMAGE]);
+	cleanup_free char *labels = with_label(first, "runtime", target->strings[TARGET_RUNTIME]);
+
+	print_number(family, labels, 1);
+}
+
+static void print_calls(const struct family *family, const struct target_metrics *target)
+{
+	table_for_each(struct call_metric, call, &target->calls) {
+		cleanup_free char *labels = with_label(family->labels, "syscall", table_key(call));
+
+		print_field(family, labels, call);
+	}
+}
+
+static void print_queued(const struct family *family, const struct target_metrics *target)
+{
+	print_histogram_series(family, family->labels, &target->queued);
+}
+
+static void print_throttled(const struct family *family, const struct target_metrics *target)
+{
+	print_histogram_series(family, family->labels, &target->throttled);
+}
+
+static void print_io(const struct family *family, const struct target_metrics *target)
+{
+	table_for_each(struct device_metric, device, &target->devices) {
+		for (int op = 0; op < BLOCK_OP_COUNT; op++) {
+			cleanup_free char *first =
+				with_label(family->labels, "device", table_key(device));
+			cleanup_free char *labels = with_label(first, "op", block_op_names[op]);
+
+			if (device->ops[op].latency.count || device->ops[op].bytes)
+				print_field(family, labels, &device->ops[op]);
+		}
+	}
+}
+
+static void print_writeback(const struct family *family, const struct target_metrics *target)
+{
+	print_number(family, family->labels, !target->lacks_writeback);
+}
+
+static void print_heading(FILE *file, const char *name, const char *type, const char *help)
+{
+	fprintf(file, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+}
+
+static void print_own(const struct metrics *metrics, FILE *file)
+{
+	print_heading(file, "ctbpf_build_info", "gauge", "The version of the exporter.");
+	fputs("ctbpf_build_info{version=\"" VERSION "\"} 1\n", file);
+	print_heading(file, "ctbpf_last_update_timestamp_seconds", "gauge",
+		      "The time up to which the sums go.");
+	fprintf(file, "ctbpf_last_update_timestamp_seconds %.3f\n",
+		(double)metrics->updated_realtime_ns / NS_PER_SECOND);
+	print_heading(file, "ctbpf_lost_total", "counter", "What was not counted, by cause.");
+	/* From zero, or rate() would miss the first loss. */
+	for (const struct loss_cause *cause = loss_causes; cause->name; cause++) {
+		const uint64_t *count =
+			table_find(&metrics->lost, cause->name, strlen(cause->name));
+
+		fprintf(file, "ctbpf_lost_total{cause=\"%s\"} %" PRIu64 "\n", cause->name,
+			count ? *count : 0);
+	}
+}
+
+void view_prometheus(const struct metrics *metrics, FILE *file)
+{
+	const struct {
+		const char *name, *type, *help;
+		series_printer *print;
+		size_t field_at;
+		bool is_present;
+	} families[] = {
+		{ "ctbpf_container_info", "gauge", "A container that is traced, or has just ended.",
+		  print_info, 0, true },
+		{ "ctbpf_syscall_duration_seconds", "histogram",
+		  "System calls, from entry to return.", print_calls, 0, true },
+		{ "ctbpf_syscall_errors_total", "counter", "System calls that failed.", print_calls,
+		  offsetof(struct call_metric, errors), true },
+		{ "ctbpf_runqueue_wait_seconds", "histogram",
+		  "Waits for a CPU, without throttled time.", print_queued, 0,
+		  metrics->has_queues },
+		{ "ctbpf_throttled_seconds", "histogram",
+		  "Stretches in which a CPU limit held a thread back.", print_throttled, 0,
+		  metrics->has_queues },
+		{ "ctbpf_block_duration_seconds", "histogram",
+		  "Block requests, from issue to completion.", print_io, 0, true },
+		{ "ctbpf_block_bytes_total", "counter", "Bytes of block requests.", print_io,
+		  offsetof(struct io_metric, bytes), true },
+		{ "ctbpf_block_errors_total", "counter", "Block requests that failed.", print_io,
+		  offsetof(struct io_metric, errors), true },
+		{ "ctbpf_block_throttled_total", "counter",
+		  "Block requests that an I/O limit held back.", print_io,
+		  offsetof(struct io_metric, throttled), true },
+		{ "ctbpf_block_writeback_included", "gauge",
+		  "0 if the kernel does not tell which writeback is this container's.",
+		  print_writeback, 0, metrics->has_io },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(families); i++) {
+		if (!families[i].is_present)
+			continue;
+		print_heading(file, families[i].name, families[i].type, families[i].help);
+		table_for_each(struct target_metrics, target, &metrics->targets) {
+			cleanup_free char *labels = labels_of(target);
+
+			families[i].print(&(struct family){ file, families[i].name, labels,
+							    families[i].field_at },
+					  target);
+		}
+	}
+	print_own(metrics, file);
+}

@@ -1,0 +1,120 @@
+#!/usr/bin/env bats
+# `export`, with the real Prometheus. The sandbox has its own network, so the ports are free.
+
+load lib/harness
+
+URL=http://127.0.0.1:9817
+METRICS=$BATS_TEST_TMPDIR/metrics
+
+export_start() {
+	watch_start export -i 50ms "$@"
+}
+
+scrape_has() {
+	curl --silent --fail "$URL/metrics" >"$METRICS" && grep -qE "$1" "$METRICS"
+}
+
+scrape_lacks() {
+	curl --silent --fail "$URL/metrics" >"$METRICS" && ! grep -qE "$1" "$METRICS"
+}
+
+# query_gives QUERY JQ_CONDITION: on the first value that Prometheus has for it.
+query_gives() {
+	curl --silent --data-urlencode "query=$1" http://127.0.0.1:9090/api/v1/query |
+		jq --exit-status ".data.result[0].value[1] // empty | tonumber | $2" 2>/dev/null | grep -q true
+}
+
+# status_of PATH: the body is then in $METRICS.
+status_of() {
+	curl --silent --output "$METRICS" --write-out '%{http_code}' "$URL$1"
+}
+
+@test "Prometheus gets exact counts and true latencies, and promtool finds no fault" {
+	need_command prometheus promtool
+	cat >"$BATS_TEST_TMPDIR/prometheus.yml" <<-YAML
+		scrape_configs:
+		  - {job_name: ctbpf, scrape_interval: 200ms, static_configs: [targets: ["127.0.0.1:9817"]]}
+	YAML
+	daemon_start "$BATS_TEST_TMPDIR/prometheus.log" prometheus --web.listen-address 127.0.0.1:9090 \
+		--config.file "$BATS_TEST_TMPDIR/prometheus.yml" --storage.tsdb.path "$BATS_TEST_TMPDIR/tsdb"
+	export_start
+	assert_matches "$ERR" "^Listening on $URL/metrics\$"
+	container_start web calls 1000
+	container_start sleepy sleeper 20 10
+	container_start held cpu-split 100
+	limit_cpu held 20
+	workload_run web held sleepy web
+
+	wait_until query_gives 'ctbpf_syscall_duration_seconds_count{container="web", syscall="getsid"}' '. == 2000'
+	wait_until query_gives 'ctbpf_syscall_duration_seconds_count{container="sleepy", syscall=~".*nanosleep"}' '. == 10'
+	query_gives 'histogram_quantile(0.5, ctbpf_syscall_duration_seconds_bucket{container="sleepy", syscall=~".*nanosleep"})' '. > 0.016 and . < 0.068'
+	query_gives 'ctbpf_throttled_seconds_sum{container="held"}' '. > 0.1'
+	query_gives 'ctbpf_runqueue_wait_seconds_count{container="sleepy"}' '. >= 10'
+	query_gives 'sum(ctbpf_lost_total)' '. == 0'
+	scrape_has '^ctbpf_container_info.*container="web",id="web",image="",runtime="runc"'
+	promtool check metrics <"$METRICS"
+	refute_matches "$METRICS" 'twin|getpriority'
+	trace_stop TERM
+}
+
+@test "block I/O is exported by device and operation" {
+	load lib/disks
+	disk_create
+	container_start --bind "$DISK:/dev/disk" web disk write /dev/disk 20 4
+	export_start --with block-latency
+	workload_run web
+	wait_until scrape_has "^ctbpf_block_duration_seconds_count.*\"web\".*device=\"$DISK_NAME\",op=\"write\"} 20\$"
+	assert_matches "$METRICS" '^ctbpf_block_bytes_total.*op="write"} 81920$'
+	assert_matches "$METRICS" '^ctbpf_block_writeback_included.* [01]$'
+	refute_matches "$METRICS" runqueue
+	trace_stop
+}
+
+@test "series are bounded, nothing is lost to the bound, and an ended container's go away" {
+	container_start web variety 200
+	export_start --with syscall-latency --max-calls 3 --linger 300ms
+	workload_run web
+	wait_until scrape_has 'count.*"web".*syscall="other"} [0-9]{4}'
+	assert_equal "$(grep -c '^ctbpf_syscall_duration_seconds_count' "$METRICS")" 4
+	wait_until runc delete --force web
+	wait_until scrape_lacks '"web"'
+	trace_stop
+}
+
+@test "go tool pprof reads a profile, which is off unless asked for" {
+	need_command go
+	container_start web cpu-split 600000
+	workload_release web
+	export_start --with runq-latency
+	assert_equal "$(status_of '/debug/pprof/profile?container=web&seconds=1')" 403
+	trace_stop
+
+	export_start --with runq-latency --pprof
+	wait_until scrape_has '"web"'
+	go tool pprof -symbolize=none -top "$URL/debug/pprof/profile?container=web&seconds=1" >"$METRICS"
+	assert_matches "$METRICS" ' heavy$'
+	assert_equal "$(status_of '/debug/pprof/profile?container=twin&seconds=1')" 404
+	assert_equal "$(status_of '/debug/pprof/profile?container=web&seconds=999')" 400
+	assert_equal "$(status_of '/debug/pprof/profile?container=--host')" 404
+	assert_equal "$(status_of /absent)" 404
+
+	curl --silent --output /dev/null "$URL/debug/pprof/profile?container=web&seconds=200" 3>&- &
+	wait_until pgrep --parent "$TRACER"
+	assert_equal "$(status_of '/debug/pprof/profile?container=web')" 429
+	scrape_has '"web"'
+	trace_stop
+}
+
+@test "export listens on loopback unless told otherwise, and refuses what it cannot do" {
+	export_start --with runq-latency
+	assert_matches /proc/net/tcp ' 0100007F:2659 00000000:0000 0A '
+	"$CTBPF" export -c twin 2>"$METRICS" || true
+	assert_matches "$METRICS" 'cannot listen on 127.0.0.1:9817: Address already in use'
+	trace_stop
+	export_start --with runq-latency --listen LOCALHOST:0
+	assert_matches "$ERR" '^Listening on http://127.0.0.1:[1-9]'
+	trace_stop
+	trace_fails 2 'bad --listen' export --listen web:80
+	trace_fails 2 'add --pprof' export --with profile
+	trace_fails 2 'takes no --by' export --by thread
+}

@@ -1,0 +1,29 @@
+#!/usr/bin/env bats
+# The package, installed by dpkg and run by systemd: only in --full.
+# bats file_tags=machine
+
+load lib/harness
+load lib/listing
+
+@test "the installed package profiles a container, and its services serve and export" {
+	need_whole_machine
+	MAKEFLAGS='' make --silent -C "$BATS_TEST_DIRNAME/../.." deb DESTDIR="$BATS_TEST_TMPDIR"
+	dpkg --install --no-triggers "$BATS_TEST_TMPDIR"/ctbpf_*.deb
+	systemctl start ctbpf
+	wait_until test -S /run/ctbpf/ctbpf.sock
+	container_start --bind /run/ctbpf:/run/ctbpf:ro --bind /usr/lib/ctbpf:/client:ro web cpu-split 500
+	CTBPF=/usr/bin/ctbpf trace_through
+	trace_round web profile -c web --format json
+	expect 'target | samples(passes("heavy")) | at_least(5)'
+
+	systemctl restart ctbpf
+	wait_until runc exec web /client/ctbpf list
+	systemctl reload ctbpf
+	runc exec --user 1000 --env GATE= web /client/ctbpf profile --format json -- cpu-split 500 >"$OUT"
+	expect 'target | samples(passes("heavy")) | at_least(5)'
+
+	systemctl start ctbpf-export
+	POLL_SECONDS=1 wait_until bash -c 'curl --silent http://127.0.0.1:9817/metrics | grep -q container=.web'
+	dpkg --remove --no-triggers ctbpf
+	[[ ! -e /run/ctbpf/ctbpf.sock && ! -e /usr/bin/ctbpf ]]
+}
