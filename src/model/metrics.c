@@ -3,11 +3,13 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 
-/* A program's start makes dozens of calls that it never makes again. They must not take the places.
+/*
+ * A program's start makes dozens of calls that it never makes again, and they must not take the
+ * places. So a call that is neither frequent nor slow has to come back, and gets one of the first
+ * half.
  */
 #define FREQUENT_CALLS 100
 #define SLOW_CALLS_NS (10 * NS_PER_MS)
-#define IDLE_CALL_NS (300 * NS_PER_SECOND)
 #define MAX_SEEN_CALLS 512
 
 static void add_histogram(struct metric_histogram *sum, const struct histogram *added)
@@ -31,32 +33,30 @@ static size_t count_named(const struct table *table)
 	return table_count(table) - (table_find(table, OTHER_METRIC, strlen(OTHER_METRIC)) != NULL);
 }
 
+/* One that has been idle for as long as an ended container stays has had its last scrape too. */
 static bool make_room_for_call(const struct metrics *metrics, struct target_metrics *target,
-			       uint64_t now_ns)
+			       uint64_t places, uint64_t now_ns)
 {
-	if (count_named(&target->calls) < metrics->max_calls)
-		return true;
-	table_for_each(struct call_metric, call, &target->calls) {
-		if (call->used_ns + IDLE_CALL_NS < now_ns &&
-		    strcmp(table_key(call), OTHER_METRIC) != 0) {
+	table_for_each(struct call_metric, call, &target->calls)
+		if (count_named(&target->calls) >= places &&
+		    call->used_ns + metrics->linger_ns < now_ns &&
+		    strcmp(table_key(call), OTHER_METRIC) != 0)
 			table_remove(&target->calls, call);
-			return true;
-		}
-	}
-	return false;
+	return count_named(&target->calls) < places;
 }
 
 static const char *series_of_call(const struct metrics *metrics, struct target_metrics *target,
 				  const struct syscall_summary *call, uint64_t now_ns)
 {
 	size_t length = strlen(call->name);
+	bool matters = metrics->admits_every_call || call->latency.count >= FREQUENT_CALLS ||
+		       call->latency.total_ns >= SLOW_CALLS_NS;
 
-	if (table_find(&target->calls, call->name, length))
-		return call->name;
-	if ((metrics->admits_every_call || call->latency.count >= FREQUENT_CALLS ||
-	     call->latency.total_ns >= SLOW_CALLS_NS ||
-	     table_find(&target->seen_calls, call->name, length)) &&
-	    make_room_for_call(metrics, target, now_ns))
+	if (table_find(&target->calls, call->name, length) ||
+	    ((matters || table_find(&target->seen_calls, call->name, length)) &&
+	     make_room_for_call(metrics, target,
+				matters ? metrics->max_calls : (metrics->max_calls + 1) / 2,
+				now_ns)))
 		return call->name;
 	if (table_count(&target->seen_calls) < MAX_SEEN_CALLS)
 		table_find_or_add(&target->seen_calls, call->name, length, 0);

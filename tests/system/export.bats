@@ -2,6 +2,7 @@
 # `export`, with the real Prometheus. The sandbox has its own network, so the ports are free.
 
 load lib/harness
+load lib/disks
 
 URL=http://127.0.0.1:9817
 METRICS=$BATS_TEST_TMPDIR/metrics
@@ -33,14 +34,14 @@ status_of() {
 	need_command prometheus promtool
 	cat >"$BATS_TEST_TMPDIR/prometheus.yml" <<-YAML
 		scrape_configs:
-		  - {job_name: ctbpf, scrape_interval: 200ms, static_configs: [targets: ["127.0.0.1:9817"]]}
+		  - {job_name: ctbpf, scrape_interval: 1s, static_configs: [targets: ["127.0.0.1:9817"]]}
 	YAML
 	daemon_start "$BATS_TEST_TMPDIR/prometheus.log" prometheus --web.listen-address 127.0.0.1:9090 \
 		--config.file "$BATS_TEST_TMPDIR/prometheus.yml" --storage.tsdb.path "$BATS_TEST_TMPDIR/tsdb"
+	container_start sleepy sleeper 20 10
 	export_start
 	assert_matches "$ERR" "^Listening on $URL/metrics\$"
 	container_start web calls 1000
-	container_start sleepy sleeper 20 10
 	container_start held cpu-split 100
 	limit_cpu held 20
 	workload_run web held sleepy web
@@ -58,9 +59,9 @@ status_of() {
 }
 
 @test "block I/O is exported by device and operation" {
-	load lib/disks
-	disk_create
-	container_start --bind "$DISK:/dev/disk" web disk write /dev/disk 20 4
+	volume_create
+	dd if=/dev/zero of="$VOLUME/file" bs=1M count=1 conv=fsync status=none
+	container_start --bind "$VOLUME:/data" web disk write /data/file 20 4
 	export_start --with block-latency
 	workload_run web
 	wait_until scrape_has "^ctbpf_block_duration_seconds_count.*\"web\".*device=\"$DISK_NAME\",op=\"write\"} 20\$"

@@ -18,7 +18,7 @@ load lib/harness
 @test "with too few descriptors it fails clearly or says what it lacks, and the traced go on" {
 	local limit status
 
-	container_start web cpu-split-dynamic 30
+	container_start web cpu-split-dynamic 100
 	for limit in 6 12 20 28 36 44 52; do
 		trace_through prlimit "--nofile=$limit"
 		trace_launch profile -c web -F 999 --format json

@@ -22,10 +22,9 @@ profiles_with() {
 @test "the package has a ctbpf that profiles a container, and a manual page with every option" {
 	local option
 
-	make_top deb DESTDIR="$BATS_TEST_TMPDIR"
-	dpkg-deb --extract "$BATS_TEST_TMPDIR"/ctbpf_*.deb "$ROOT"
-	assert_equal "ctbpf $(dpkg-deb --field "$BATS_TEST_TMPDIR"/ctbpf_*.deb Version)" "$("$ROOT/usr/bin/ctbpf" --version)"
-	dpkg-deb --field "$BATS_TEST_TMPDIR"/ctbpf_*.deb Depends | grep -q libbpf
+	dpkg-deb --extract "$BUILD"/ctbpf_*.deb "$ROOT"
+	assert_equal "ctbpf $(dpkg-deb --field "$BUILD"/ctbpf_*.deb Version)" "$("$ROOT/usr/bin/ctbpf" --version)"
+	dpkg-deb --field "$BUILD"/ctbpf_*.deb Depends | grep -q libbpf
 	assert_matches "$ROOT/usr/lib/systemd/system/ctbpf.service" '^ExecStart=/usr/bin/ctbpf serve$'
 	profiles_with "$ROOT/usr/bin/ctbpf"
 

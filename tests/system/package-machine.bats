@@ -7,8 +7,7 @@ load lib/listing
 
 @test "the installed package profiles a container, and its services serve and export" {
 	need_whole_machine
-	MAKEFLAGS='' make --silent -C "$BATS_TEST_DIRNAME/../.." deb DESTDIR="$BATS_TEST_TMPDIR"
-	dpkg --install --no-triggers "$BATS_TEST_TMPDIR"/ctbpf_*.deb
+	dpkg --install --no-triggers "$BUILD"/ctbpf_*.deb
 	systemctl start ctbpf
 	wait_until test -S /run/ctbpf/ctbpf.sock
 	container_start --bind /run/ctbpf:/run/ctbpf:ro --bind /usr/lib/ctbpf:/client:ro web cpu-split 500

@@ -51,7 +51,9 @@ TEST(each_bucket_has_exactly_the_values_below_its_limit)
 TEST(a_call_of_the_start_takes_no_place_and_an_idle_one_gives_its_place_up)
 {
 	cleanup_sketch struct sketch *sketch = sketch_new("web");
-	cleanup_metrics struct metrics metrics = { .max_calls = 1, .max_targets = 1 };
+	cleanup_metrics struct metrics metrics = { .max_calls = 1,
+						   .max_targets = 1,
+						   .linger_ns = 60 * NS_PER_SECOND };
 
 	sketch_calls(sketch, "execve", NULL, 1, 1000);
 	assert_lacks(scrape(&metrics, sketch, 1), "execve");

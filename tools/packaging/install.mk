@@ -31,8 +31,12 @@ uninstall:
 		$(SHARE)/bash-completion/completions/ctbpf $(UNITS)/ctbpf.service $(UNITS)/ctbpf-export.service
 	rm -rf $(DESTDIR)$(PREFIX)/lib/ctbpf $(SHARE)/doc/ctbpf
 
-deb: $(BUILD)/ctbpf $(BUILD)/static/ctbpf $(BUILD)/ctbpf.1
-	MAKE='$(MAKE)' tools/packaging/make-deb $(VERSION) $(or $(DESTDIR),$(BUILD))
+deb: $(BUILD)/deb.stamp
+
+$(BUILD)/deb.stamp: $(BUILD)/ctbpf $(BUILD)/static/ctbpf $(BUILD)/ctbpf.1 $(wildcard tools/packaging/* docs/*)
+	@rm -f $(BUILD)/ctbpf_*.deb
+	MAKE='$(MAKE)' tools/packaging/make-deb $(VERSION) $(BUILD)
+	@touch $@
 
 image: $(BUILD)/ctbpf
 	tools/packaging/make-image $< localhost/ctbpf:$(VERSION) >$(or $(DESTDIR),$(BUILD))/ctbpf-image.tar
