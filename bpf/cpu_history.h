@@ -67,10 +67,11 @@ static long share_turn(__u32 back, struct sharing *sharing)
 
 	/* A target's own share is what the others leave. */
 	if (start_ns < sharing->to_ns && turn->target != sharing->target) {
-		struct cell_key key = { .number = turn->cgroup ?: SCHED_BEHIND_IDLE,
-					.target = sharing->target,
-					.flags = CELL_OF_RUNQ |
-						 (turn->cgroup ? CELL_NEIGHBOUR : 0) };
+		struct cell_key key = {
+			.number = turn->cgroup ?: SCHED_BEHIND_IDLE,
+			.target = sharing->target,
+			.flags = CELL_OF_RUNQ | (turn->cgroup ? CELL_NEIGHBOUR | CELL_PASSING : 0)
+		};
 
 		histogram_add(&key, sharing->task,
 			      (sharing->to_ns - start_ns) * sharing->scale / 1024);

@@ -177,6 +177,8 @@ _Static_assert(sizeof(struct cell_key) == 24, "shared with BPF");
 enum cell_flag {
 	CELL_COMPAT = 1 << 0,
 	CELL_DENIED = 1 << 1,
+	/* There are too many of its kind to keep, so it goes at a flush that finds it empty. */
+	CELL_PASSING = 1 << 3,
 
 	CELL_OF_SYSCALL = 0 << 4,
 	CELL_OF_RUNQ = 1 << 4,

@@ -67,7 +67,10 @@ static __always_inline bool flush_cell(const struct cell_key *key, struct stored
 {
 	if (stored->flushed_in_round == flush_round)
 		return false;
-	if (!cell_is_empty(&stored->cell)) {
+
+	bool is_idle = cell_is_empty(&stored->cell);
+
+	if (!is_idle) {
 		struct cell_event *event = sent_in_batch++ < FLUSH_BATCH && ring_has_spare_room()
 						   ? bpf_ringbuf_reserve(&ring, sizeof(*event), 0)
 						   : NULL;
@@ -86,7 +89,8 @@ static __always_inline bool flush_cell(const struct cell_key *key, struct stored
 		bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
 	}
 	stored->flushed_in_round = flush_round;
-	return has_ended(key->target) || (split && has_ended(key->member));
+	return (is_idle && key->flags & CELL_PASSING) || has_ended(key->target) ||
+	       (split && has_ended(key->member));
 }
 
 static long flush_quick(void *map, __u32 *slot, struct quick_cell *quick, struct flush *flush)

@@ -128,7 +128,7 @@ static __always_inline struct stored_cell *find_cell(struct cell_key *key, struc
 		key->shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS;
 	if (split)
 		key->member = member_of(task);
-	else if (has_quick_cells && (stored = find_quick_cell(key)))
+	else if (has_quick_cells && !(key->flags & CELL_PASSING) && (stored = find_quick_cell(key)))
 		return stored;
 
 	struct hashed_cell *hashed = find_hashed_cell(key);
@@ -157,7 +157,8 @@ static __always_inline void cell_add(struct cell *cell, __u32 bucket, __u64 valu
 static __always_inline void histogram_add(struct cell_key *key, struct task_struct *task,
 					  __u64 value_ns)
 {
-	__u32 bucket = histogram_bucket(value_ns);
+	/* Only their totals are used, so one cell is enough. */
+	__u32 bucket = key->flags & CELL_PASSING ? 0 : histogram_bucket(value_ns);
 
 	key->band = bucket / BAND_BUCKETS;
 

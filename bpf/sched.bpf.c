@@ -9,6 +9,7 @@
 
 const volatile bool times_queues = false;
 const volatile bool times_running = false;
+const volatile bool names_neighbours = false;
 /* Of enum blocked_state; 0 if blocked time is not wanted. */
 const volatile __u32 blocked_states = 0;
 const volatile __u64 min_blocked_ns = 0;
@@ -124,7 +125,8 @@ static __always_inline void settle_runnable(struct task_struct *task, struct thr
 		add_time(task, state->target, SCHED_THROTTLED, throttled_ns);
 		wait_ns -= throttled_ns;
 	}
-	history_share(task, state->target, state->cpu, wait_ns, now_ns);
+	if (names_neighbours)
+		history_share(task, state->target, state->cpu, wait_ns, now_ns);
 	if (!has_ended) {
 		add_time(task, state->target, SCHED_WAIT_SO_FAR, wait_ns);
 		state->settled_wait_ns += wait_ns;
@@ -229,7 +231,8 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
 			settle_runnable(next, state, now_ns, true);
 		enter(state, PHASE_RUNNING, target, now_ns);
 	}
-	history_add(next, target, now_ns);
+	if (names_neighbours)
+		history_add(next, target, now_ns);
 	return 0;
 }
 

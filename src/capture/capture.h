@@ -50,6 +50,7 @@ struct capture_options {
 	uint64_t sample_hz;
 
 	struct counter_choices counters; /* none: the default ones */
+	bool skips_neighbours;
 	uint64_t min_blocked_ns;
 	uint32_t blocked_states; /* of enum blocked_state; 0: all */
 

@@ -75,6 +75,7 @@ static int choose(struct request *request, struct error *err)
 			  !request_socket(request);
 	if (!was_given(request, "max-targets"))
 		selection->max_targets = DEFAULT_MAX_TARGETS;
+	request->capture.skips_neighbours = true;
 	request->interval_ns = request->interval_ns ?: DEFAULT_UPDATE_NS;
 	return STATUS_OK;
 }

@@ -68,6 +68,8 @@ bool block_add_open_request(struct block *block, const struct record *record)
 
 void block_clear(struct block *block)
 {
+	table_for_each(struct block_summary, summary, &block->summaries)
+		histogram_release(&summary->latency);
 	table_clear(&block->summaries);
 	table_clear(&block->backlogs);
 	*block = (struct block){};

@@ -7,18 +7,53 @@ uint64_t bucket_high(unsigned int bucket)
 	return bucket + 1 < BUCKET_COUNT ? bucket_low(bucket + 1) : UINT64_MAX;
 }
 
+static struct band *band_of(const struct histogram *histogram, unsigned int bucket)
+{
+	array_for_each(band, &histogram->bands)
+		if (band->number == bucket / BAND_BUCKETS)
+			return band;
+	return NULL;
+}
+
+static struct band *add_band(struct histogram *histogram, unsigned int bucket)
+{
+	/* One at a time: most have one or two. */
+	histogram->bands.items = must(reallocarray(histogram->bands.items, ++histogram->bands.count,
+						   sizeof(struct band)));
+
+	struct band *band = &histogram->bands.items[histogram->bands.count - 1];
+
+	*band = (struct band){ .number = bucket / BAND_BUCKETS };
+	return band;
+}
+
+uint64_t histogram_count_in(const struct histogram *histogram, unsigned int bucket)
+{
+	const struct band *band = band_of(histogram, bucket);
+
+	return band ? band->counts[bucket % BAND_BUCKETS] : 0;
+}
+
+void histogram_release(struct histogram *histogram)
+{
+	array_free(&histogram->bands);
+}
+
 uint64_t histogram_add_band(struct histogram *histogram, unsigned int first_bucket,
 			    const uint64_t *counts, uint64_t total_ns, uint64_t max_ns)
 {
 	uint64_t added = 0;
 
 	for (unsigned int i = 0; i < BAND_BUCKETS && first_bucket + i < BUCKET_COUNT; i++) {
+		unsigned int bucket = first_bucket + i;
+
 		if (!counts[i])
 			continue;
-		histogram->buckets[first_bucket + i] += counts[i];
+		(band_of(histogram, bucket) ?: add_band(histogram, bucket))
+			->counts[bucket % BAND_BUCKETS] += counts[i];
 		added += counts[i];
 		/* A flush can take a call's time just before its count is added. */
-		max_ns = MAX(max_ns, bucket_low(first_bucket + i));
+		max_ns = MAX(max_ns, bucket_low(bucket));
 	}
 	histogram->count += added;
 	histogram->total_ns += total_ns;
@@ -31,7 +66,7 @@ uint64_t histogram_percentile(const struct histogram *histogram, unsigned int pe
 	uint64_t rank = ((unsigned __int128)histogram->count * percent + 99) / 100, seen = 0;
 
 	for (unsigned int bucket = 0; rank < histogram->count && bucket < BUCKET_COUNT; bucket++) {
-		seen += histogram->buckets[bucket];
+		seen += histogram_count_in(histogram, bucket);
 		if (seen >= rank)
 			return MIN(histogram->max_ns,
 				   bucket_low(bucket) +

@@ -2,14 +2,25 @@
 
 #include <stdint.h>
 
+#include "base/memory.h"
 #include "bpf/buckets.h"
+
+struct band {
+	unsigned int number;
+	uint64_t counts[BAND_BUCKETS];
+};
 
 struct histogram {
 	uint64_t count;
 	uint64_t total_ns;
 	uint64_t max_ns;
-	uint64_t buckets[BUCKET_COUNT];
+	/* Only the bands that have a value, since with --by there is a histogram for each thread.
+	 */
+	ARRAY(struct band) bands;
 };
+
+uint64_t histogram_count_in(const struct histogram *histogram, unsigned int bucket);
+void histogram_release(struct histogram *histogram);
 
 /* `counts` has BAND_BUCKETS entries. Returns how many values they add. */
 uint64_t histogram_add_band(struct histogram *histogram, unsigned int first_bucket,

@@ -17,11 +17,9 @@ static void add_histogram(struct metric_histogram *sum, const struct histogram *
 	uint64_t below = 0;
 	unsigned int bucket = 0;
 
-	if (!added)
-		return;
 	for (int limit = 0; limit < METRIC_BUCKETS; limit++) {
 		for (; bucket_high(bucket) <= metric_limit_ns(limit); bucket++)
-			below += added->buckets[bucket];
+			below += histogram_count_in(added, bucket);
 		sum->below[limit] += below;
 	}
 	sum->count += added->count;
@@ -116,8 +114,8 @@ static void add_target(struct metrics *metrics, const struct traced_target *trac
 	}
 	target->has_ended = traced->state == TARGET_ENDED;
 	add_calls(metrics, target, &traced->syscalls, now_ns);
-	add_histogram(&target->queued, traced->runq.wait);
-	add_histogram(&target->throttled, traced->runq.throttled);
+	add_histogram(&target->queued, &traced->runq.wait);
+	add_histogram(&target->throttled, &traced->runq.throttled);
 	table_for_each(struct block_summary, io, &traced->block.summaries)
 		add_io(target, io);
 }

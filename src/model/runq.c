@@ -20,12 +20,8 @@ bool runq_add(struct runq *runq, const struct record *record)
 		return false;
 	runq->total_ns[time->kind] += time->total_ns;
 	if (time->kind == TIME_WAIT || time->kind == TIME_THROTTLED) {
-		struct histogram **histogram =
-			time->kind == TIME_WAIT ? &runq->wait : &runq->throttled;
-
-		*histogram = *histogram ?: must_new(struct histogram);
-		histogram_add_band(*histogram, time->first_bucket, time->counts, time->total_ns,
-				   time->max_ns);
+		histogram_add_band(time->kind == TIME_WAIT ? &runq->wait : &runq->throttled,
+				   time->first_bucket, time->counts, time->total_ns, time->max_ns);
 	} else if (time->kind == TIME_THREAD) {
 		runq->threads += time->counts[0];
 	} else if (time->kind == TIME_BEHIND_CONTAINER) {
@@ -38,18 +34,11 @@ bool runq_add(struct runq *runq, const struct record *record)
 
 void runq_clear(struct runq *runq)
 {
-	free(runq->wait);
-	free(runq->throttled);
+	histogram_release(&runq->wait);
+	histogram_release(&runq->throttled);
 	table_clear(&runq->containers);
 	table_clear(&runq->host_cgroups);
 	*runq = (struct runq){};
-}
-
-const struct histogram *runq_waits(const struct runq *runq)
-{
-	static const struct histogram none;
-
-	return runq->wait ?: &none;
 }
 
 static uint64_t less(uint64_t from, uint64_t taken)

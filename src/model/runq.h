@@ -18,7 +18,7 @@ struct delayer {
 typedef ARRAY(struct delayer) delayer_list;
 
 struct runq {
-	struct histogram *wait, *throttled; /* NULL until there is one */
+	struct histogram wait, throttled;
 	uint64_t total_ns[TIME_KIND_COUNT];
 	uint64_t threads;
 	struct table containers;   /* a tally; a key is a name, a NUL and a pod */
@@ -29,7 +29,6 @@ struct runq {
 bool runq_add(struct runq *runq, const struct record *record);
 void runq_clear(struct runq *runq);
 
-const struct histogram *runq_waits(const struct runq *runq);
 /* Unlike the histogram's total, this is the time within the interval, of open waits too. */
 uint64_t runq_waiting_ns(const struct runq *runq);
 /* Largest first. They add up to runq_waiting_ns(). The caller frees the array. */

@@ -53,8 +53,10 @@ static void clear_waiting(waiting_calls *calls)
 
 void syscalls_clear(struct syscalls *syscalls)
 {
-	table_for_each(struct syscall_summary, summary, &syscalls->by_name)
+	table_for_each(struct syscall_summary, summary, &syscalls->by_name) {
 		table_clear(&summary->errors);
+		histogram_release(&summary->latency);
+	}
 	table_clear(&syscalls->by_name);
 	clear_waiting(&syscalls->in_flight);
 	clear_waiting(&syscalls->began_earlier);

@@ -38,14 +38,14 @@ void json_add_histogram(json_t *object, const struct histogram *histogram)
 	json_t *buckets = json_add(object, "buckets", json_array());
 
 	for (unsigned int i = 0; i < BUCKET_COUNT; i++) {
-		if (!histogram->buckets[i])
+		if (!histogram_count_in(histogram, i))
 			continue;
 
 		json_t *bucket = json_append_object(buckets);
 
 		json_add_number(bucket, "lo_ns", bucket_low(i));
 		json_add_number(bucket, "hi_ns", bucket_high(i));
-		json_add_number(bucket, "count", histogram->buckets[i]);
+		json_add_number(bucket, "count", histogram_count_in(histogram, i));
 	}
 }
 

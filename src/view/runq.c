@@ -7,7 +7,7 @@
 
 static bool is_empty(const struct runq *runq)
 {
-	return !runq->wait && !runq_waiting_ns(runq) && !runq->total_ns[TIME_THROTTLED];
+	return !runq->wait.count && !runq_waiting_ns(runq) && !runq->total_ns[TIME_THROTTLED];
 }
 
 static void print_delayers(const struct output *output, const struct runq *runq)
@@ -45,9 +45,9 @@ static struct compared summarize(const struct trace *trace, const struct traced_
 	array_free(&delayers);
 	return (struct compared){
 		runq_waiting_ns(runq) + runq->total_ns[TIME_THROTTLED],
-		{ format_count(runq_waits(runq)->count),
+		{ format_count(runq->wait.count),
 		  format_duration(runq_waiting_ns(runq), output->unicode),
-		  format_duration(histogram_percentile(runq_waits(runq), 99), output->unicode),
+		  format_duration(histogram_percentile(&runq->wait, 99), output->unicode),
 		  format_duration(runq->total_ns[TIME_THROTTLED], output->unicode) },
 		top
 	};
@@ -61,7 +61,7 @@ void view_runq_text(const struct trace *trace, const struct output *output)
 					       summarize });
 	array_for_each(target, &trace->targets) {
 		const struct runq *runq = &target->runq;
-		const struct histogram *waits = runq_waits(runq);
+		const struct histogram *waits = &runq->wait;
 
 		/* A thread that never got the CPU has one wait, which is not over. */
 		print_target_heading(output, trace, target, waits->count ?: !is_empty(runq),
@@ -116,8 +116,7 @@ void view_runq_json(const struct trace *trace, const struct output *output)
 	array_for_each(target, &trace->targets) {
 		json_t *object = json_add_target(result, trace, target, is_empty(&target->runq));
 
-		json_add_histogram(json_add(object, "wait", json_object()),
-				   runq_waits(&target->runq));
+		json_add_histogram(json_add(object, "wait", json_object()), &target->runq.wait);
 		json_add_number(object, "waiting_ns", runq_waiting_ns(&target->runq));
 		json_add_number(object, "throttled_ns", target->runq.total_ns[TIME_THROTTLED]);
 		json_add(object, "delayed_by", json_delayers(&target->runq));

@@ -235,9 +235,9 @@ void print_histogram(const struct output *output, const struct histogram *histog
 	for (size_t bucket = 0; bucket < BUCKET_COUNT; bucket++) {
 		size_t row = bucket / BUCKET_STEPS;
 
-		if (!histogram->buckets[bucket])
+		if (!histogram_count_in(histogram, bucket))
 			continue;
-		rows[row] += histogram->buckets[bucket];
+		rows[row] += histogram_count_in(histogram, bucket);
 		largest = MAX(largest, rows[row]);
 		first = MIN(first, row);
 		last = row;

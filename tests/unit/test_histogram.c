@@ -37,7 +37,7 @@ TEST(every_percentile_is_within_7_percent)
 	for (int round = 0; round < 500; round++) {
 		size_t count = 1 + random_below(round % 2 ? 10 : 1000);
 		unsigned int shift = 12 + random_below(50), spread = 1 + random_below(64 - shift);
-		struct histogram histogram = {};
+		cleanup(histogram_release) struct histogram histogram = {};
 		uint64_t values[1000], total = 0;
 
 		for (size_t i = 0; i < count; i++) {
@@ -64,7 +64,7 @@ TEST(every_percentile_is_within_7_percent)
 TEST(a_count_that_arrives_without_its_time_still_raises_the_maximum)
 {
 	uint64_t counts[BAND_BUCKETS] = { 1 };
-	struct histogram histogram = {};
+	cleanup(histogram_release) struct histogram histogram = {};
 
 	histogram_add_band(&histogram, bucket_of(1 << 20), counts, 0, 0);
 	assert_int_equal(histogram.max_ns, 1 << 20);
@@ -73,7 +73,7 @@ TEST(a_count_that_arrives_without_its_time_still_raises_the_maximum)
 TEST(a_band_past_the_last_bucket_is_cut)
 {
 	uint64_t counts[BAND_BUCKETS] = { 1, 2, 4 };
-	struct histogram histogram = {};
+	cleanup(histogram_release) struct histogram histogram = {};
 
 	assert_int_equal(histogram_add_band(&histogram, BUCKET_COUNT - 2, counts, 0, 0), 3);
 	assert_int_equal(histogram_add_band(&histogram, UINT16_MAX, counts, 0, 0), 0);

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -63,6 +64,14 @@ static long make_children(long count)
 	return count;
 }
 
+static long sleeps_so_far(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw;
+}
+
 static void branch(long levels);
 
 static void left(long levels)
@@ -78,7 +87,10 @@ static void right(long levels)
 static void branch(long levels)
 {
 	if (!levels) {
-		usleep(200);
+		/* On a busy machine a short sleep can be over before the thread has left its CPU.
+		 */
+		for (long before = sleeps_so_far(); sleeps_so_far() == before;)
+			usleep(200);
 		return;
 	}
 	left(levels - 1);

@@ -18,7 +18,7 @@ for command in syscall-latency profile offcpu runq-latency block-latency stat wh
 	mkdir "$cgroup"
 	(
 		echo $BASHPID >"$cgroup/cgroup.procs"
-		exec build/ctbpf "$command" -o /dev/null -- cp "$cgroup/memory.stat" /run/stat 2>/dev/null
+		exec build/ctbpf "$command" -o /dev/null -- sh -c "sleep 3; cp $cgroup/memory.stat /run/stat" 2>/dev/null
 	)
 	awk -v possible=$(($(sed 's/.*-//' /sys/devices/system/cpu/possible) + 1)) -v command="$command" '
 		{ bytes[$1] = $2 }

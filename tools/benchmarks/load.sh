@@ -8,11 +8,20 @@ result() {
 	jq -cr -L tests/system/lib "include \"result\"; $1" "$scratch/stdout"
 }
 
+# The worker maps each container's files, and resident memory would count a shared page each time.
+load_memory_kib() {
+	local worker
+
+	worker=$(pgrep --parent "$tracer" ctbpf-worker) || { tracer_memory_kib && return; }
+	awk -v all="$(tracer_memory_kib)" '$1 == "VmHWM:" { all -= $2 } $1 == "Pss:" { all += $2 } END { print all }' \
+		"/proc/$worker"/{status,smaps_rollup}
+}
+
 # finish TITLE FILTER WANTED: stops the trace. A count is right if it is exact, or a loss is stated.
 finish() {
 	local got verdict=exact
 
-	memory_kib=$(tracer_memory_kib)
+	memory_kib=$(load_memory_kib)
 	tracer_stop
 	got=$(result "$2")
 	if [[ $got != "$3" ]]; then
@@ -38,7 +47,7 @@ memory_of() {
 	trace_all "$@" -i 1
 	run_each job-{1..100}
 	sleep 3
-	result_add "$1" memory_kib "$(tracer_memory_kib)"
+	result_add "$1" memory_kib "$(load_memory_kib)"
 	tracer_stop
 }
 
