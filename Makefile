@@ -63,4 +63,5 @@ clean:
 include tests/unit/unit.mk tools/lint.mk tools/packaging/install.mk
 include tests/workloads/workloads.mk $(filter-out %/workloads.mk,$(wildcard tests/workloads/*.mk))
 include tests/fuzz/fuzz.mk
+include tools/arm64.mk
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)

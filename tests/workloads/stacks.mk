@@ -2,24 +2,32 @@
 
 STACK_SOURCES := tests/workloads/stacks
 STACK_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -fomit-frame-pointer -pthread -Wall -Wextra -Werror
-TRICKY := $(STACK_SOURCES)/tricky.c $(STACK_SOURCES)/odd-frames.S $(WORKLOAD_SHARED)
+ifeq ($(ARCH),arm64)
+STACK_CFLAGS += -mbranch-protection=pac-ret
+endif
+TRICKY := $(STACK_SOURCES)/tricky.c $(STACK_SOURCES)/odd-frames-$(ARCH).S $(WORKLOAD_SHARED)
 TRICKY_PROGRAMS := $(addprefix $(WORKLOAD_DIR)/tricky,-lld -static -musl) $(WORKLOAD_DIR)/tricky
 
 # Apart from `workloads`, so that the demo needs no other language's compiler.
-.PHONY: test-workloads
-test-workloads: $(TRICKY_PROGRAMS) \
-	$(addprefix $(WORKLOAD_DIR)/,red blue libred.so libblue.so reload same-pid naps) \
-	$(addprefix $(BUILD)/runtimes/,work.py work.js Work.class work-go work-go-pie work-rust work-c++) \
+.PHONY: test-workloads stack-workloads
+test-workloads: stack-workloads $(WORKLOAD_DIR)/tricky-musl \
+	$(addprefix $(BUILD)/runtimes/,work.py work.js Work.class work-rust work-c++) \
 	$(addprefix $(BUILD)/runtimes/,Server.class server-go)
 
-$(WORKLOAD_DIR)/tricky-lld: STACK_CFLAGS += -fuse-ld=lld
+# Those that can be cross-built.
+stack-workloads: $(filter-out %-musl,$(TRICKY_PROGRAMS)) \
+	$(addprefix $(WORKLOAD_DIR)/,red blue libred.so libblue.so reload same-pid naps) \
+	$(addprefix $(BUILD)/runtimes/,work-go work-go-pie)
+
+# A cross compiler looks for it only where it is told to.
+$(WORKLOAD_DIR)/tricky-lld: STACK_CFLAGS += -fuse-ld=lld -B$(dir $(realpath $(shell command -v ld.lld)))
 $(WORKLOAD_DIR)/tricky-static $(WORKLOAD_DIR)/tricky-musl: STACK_CFLAGS += -static
 $(TRICKY_PROGRAMS): $(TRICKY) | $(WORKLOAD_DIR)
-	$(if $(filter %-musl,$@),musl-gcc,gcc) $(STACK_CFLAGS) -o $@ $(TRICKY)
+	$(if $(filter %-musl,$@),musl-gcc,$(CC)) $(STACK_CFLAGS) -o $@ $(TRICKY)
 
 red_FRAME_SIZE := 200
 blue_FRAME_SIZE := 328
-LOOKALIKE = gcc $(STACK_CFLAGS) -DNAME=$* -DFRAME_SIZE=$($*_FRAME_SIZE) -o $@ $<
+LOOKALIKE = $(CC) $(STACK_CFLAGS) -DNAME=$* -DFRAME_SIZE=$($*_FRAME_SIZE) -o $@ $<
 
 $(WORKLOAD_DIR)/red $(WORKLOAD_DIR)/blue: $(WORKLOAD_DIR)/%: $(STACK_SOURCES)/lookalike.c | $(WORKLOAD_DIR)
 	$(LOOKALIKE) -no-pie
@@ -29,7 +37,7 @@ $(WORKLOAD_DIR)/libred.so $(WORKLOAD_DIR)/libblue.so: $(WORKLOAD_DIR)/lib%.so: \
 	$(LOOKALIKE) -shared -fPIC
 
 $(addprefix $(WORKLOAD_DIR)/,reload same-pid naps): $(WORKLOAD_DIR)/%: $(STACK_SOURCES)/%.c | $(WORKLOAD_DIR)
-	gcc $(STACK_CFLAGS) -o $@ $< $(WORKLOAD_SHARED)
+	$(CC) $(STACK_CFLAGS) -o $@ $< $(WORKLOAD_SHARED)
 
 $(BUILD)/runtimes/work.%: tests/workloads/runtimes/work.%
 	install -D -m 644 $< $@

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Debian's cloud kernels, unpacked into a cache and never installed. The caller defines `fail`.
+# Debian's cloud kernels, unpacked into a cache and never installed. Needs downloads.sh.
 #
 # A kernel's directory holds vmlinuz, lib/modules/RELEASE, and in boot-modules/ the modules that
 # the initramfs loads, uncompressed and numbered in loading order.
@@ -10,7 +10,7 @@ boot_modules=(virtio_pci virtio_blk fuse virtiofs overlay loop crc32c_generic ex
 kernel_suite() {
 	case $1 in
 	5.10) echo bullseye ;;
-	6.1) echo bookworm ;;
+	6.1 | arm64) echo bookworm ;;
 	6.12) echo trixie ;;
 	latest) echo trixie-backports ;;
 	*) return 1 ;;
@@ -18,35 +18,18 @@ kernel_suite() {
 }
 
 kernel_directory() {
-	realpath -m "${CTBPF_DEV_CACHE:-/var/cache/ctbpf-dev}/kernels/$1"
+	cache_path "kernels/$1"
 }
 
-# shellcheck disable=SC2016 # apt expands the field
-debian_mirror() {
-	apt-get "$@" indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p
-}
-
-# Downloads a suite's kernel packages into the current directory, leaving apt's own state alone.
+# Downloads a kernel's packages into the current directory.
 download_packages() {
-	local suite=$1 mirror image parts
-	local apt=(-qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD"
-		-o Dir::State::Status=/dev/null -o Acquire::Languages=none -o APT::Sandbox::User=root)
+	local suite architecture=amd64 image parts apt
 
-	mkdir -p lists/partial
-	mirror=$(debian_mirror)
-	if [[ -z $mirror ]]; then
-		# Container images often come without package lists.
-		apt-get "${apt[@]}" update || true
-		mirror=$(debian_mirror "${apt[@]}")
-	fi
-	[[ $mirror ]] || fail "apt's sources name no Debian mirror to get kernels from"
+	suite=$(kernel_suite "$1")
+	[[ $1 != arm64 ]] || architecture=arm64
+	apt_prepare "$suite" "$architecture"
 
-	echo "deb [arch=amd64 signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
-		"$mirror $suite main" >sources.list
-	apt+=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=/dev/null)
-	apt-get "${apt[@]}" --error-on=any update || fail "cannot list the packages of $suite"
-
-	image=$(apt-cache "${apt[@]}" -q=0 depends linux-image-cloud-amd64 |
+	image=$(apt-cache "${apt[@]}" -q=0 depends "linux-image-cloud-$architecture" |
 		awk '/Depends: linux-image-/ { print $2 }')
 	[[ $image ]] || fail "$suite has no cloud kernel"
 	# Newer suites split the image package.
@@ -77,24 +60,13 @@ unpack_packages() {
 		"${boot_modules[@]}" | awk '$1 == "insmod" && !seen[$2]++ { print $2 }')
 }
 
-kernel_fetch() (
-	local directory
-	directory=$(kernel_directory "$1")
-	[[ -d $directory ]] && exit
-
-	mkdir -p "${directory%/*}" || fail 'cannot create the cache; set CTBPF_DEV_CACHE'
-	exec {lock}>"$directory.lock"
-	flock "$lock"
-	[[ -d $directory ]] && exit
-
-	exec >&2
+make_kernel() {
 	echo "tools/vm: downloading kernel $1"
-	staging=$directory.partial
-	trap 'rm -rf "$staging"' EXIT
-	rm -rf "$staging"
-	mkdir "$staging"
-	cd "$staging" || exit
-	download_packages "$(kernel_suite "$1")"
+	download_packages "$1"
 	unpack_packages
-	mv kernel "$directory"
-)
+	mv kernel result
+}
+
+kernel_fetch() {
+	cache_fill "$(kernel_directory "$1")" make_kernel "$1"
+}

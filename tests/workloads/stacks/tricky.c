@@ -17,8 +17,8 @@
 /* Keeps the call before it from becoming a jump. */
 #define STAY() __asm__ volatile("")
 
-/* In odd-frames.S. Each calls its argument. */
-void base_in_rbx(void (*call)(void));
+/* In odd-frames-*.S. Each calls its argument. */
+void base_in_register(void (*call)(void));
 void base_in_memory(void (*call)(void));
 void without_rules(void (*call)(void));
 void frame_pointer_only(void (*call)(void));
@@ -37,6 +37,19 @@ FRAME static void burn(void)
 	while (has_budget())
 		for (int i = 0; i < 1000000; i++)
 			STAY();
+}
+
+/* On arm64 its return address never leaves the link register. */
+FRAME static void leaf(void)
+{
+	for (int i = 0; i < 1000000; i++)
+		STAY();
+}
+
+FRAME static void calls_leaf(void)
+{
+	while (has_budget())
+		leaf();
 }
 
 FRAME static void descend(int depth)
@@ -107,6 +120,21 @@ FRAME static void through_plt(void)
 	STAY();
 }
 
+/* Undoes the binding after each call, so that the time goes to the loader. */
+FRAME static void binds_lazily(void)
+{
+	plt_stub(&plt_slot);
+
+	void *unbound = *plt_slot;
+
+	while (has_budget()) {
+		for (int i = 0; i < 1000; i++) {
+			pthread_testcancel();
+			*plt_slot = unbound;
+		}
+	}
+}
+
 FRAME static void in_vdso(void)
 {
 	while (has_budget())
@@ -141,6 +169,30 @@ static void on_signal_stack(void)
 	interrupted(SA_ONSTACK);
 }
 
+static volatile sig_atomic_t is_handled;
+
+FRAME static void ending_handler(int signal)
+{
+	(void)signal;
+	burn();
+	is_handled = true;
+}
+
+FRAME static void waiting_leaf(void)
+{
+	while (!is_handled)
+		;
+}
+
+FRAME static void interrupted_leaf(void)
+{
+	is_handled = false;
+	signal(SIGPROF, ending_handler);
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_usec = 1000 }, NULL);
+	waiting_leaf();
+	STAY();
+}
+
 FRAME static void call_base_in_memory(void)
 {
 	base_in_memory(burn);
@@ -149,7 +201,7 @@ FRAME static void call_base_in_memory(void)
 
 static void assembly(void)
 {
-	base_in_rbx(call_base_in_memory);
+	base_in_register(call_base_in_memory);
 }
 
 static void no_rules(void)
@@ -204,14 +256,17 @@ static const struct {
 	void (*run)(void);
 } kinds[] = {
 	{ "plain", burn },
+	{ "leaf", calls_leaf },
 	{ "deep", deep },
 	{ "too-deep", too_deep },
 	{ "large-frame", large_frame },
 	{ "realigned", realigned },
 	{ "plt", through_plt },
+	{ "lazy", binds_lazily },
 	{ "vdso", in_vdso },
 	{ "signal", in_handler },
 	{ "signal-stack", on_signal_stack },
+	{ "signal-leaf", interrupted_leaf },
 	{ "assembly", assembly },
 	{ "no-rules", no_rules },
 	{ "frame-pointer", only_frame_pointer },

@@ -8,7 +8,7 @@
 
 	.text
 
-function base_in_rbx
+function base_in_register
 	.cfi_startproc
 	push %rbx
 	.cfi_adjust_cfa_offset 8
@@ -25,7 +25,7 @@ function base_in_rbx
 	.cfi_restore %rbx
 	ret
 	.cfi_endproc
-	.size base_in_rbx, . - base_in_rbx
+	.size base_in_register, . - base_in_register
 
 /* The way of cryptographic libraries: the old stack pointer is kept in the aligned frame. */
 function base_in_memory
