@@ -5,6 +5,7 @@
 #include "bpf/stack_types.h"
 
 #define NO_CALL (-1)
+#define CALL_UNKNOWN (-2)
 
 static __always_inline struct pt_regs *user_registers(struct task_struct *task)
 {
@@ -81,10 +82,12 @@ static __always_inline __s32 call_number(struct pt_regs *registers)
 	return registers->syscallno;
 }
 
-/* The number outlives the call, so it means nothing in a thread that runs. */
+/* The number outlives the call until the next interrupt, so a thread that runs may have left it. */
 static __always_inline __s32 call_in_progress(struct task_struct *task)
 {
-	return task->__state == TASK_RUNNING ? NO_CALL : call_number(user_registers(task));
+	__s32 number = call_number(user_registers(task));
+
+	return number != NO_CALL && task->__state == TASK_RUNNING ? CALL_UNKNOWN : number;
 }
 
 static __always_inline __s32 restart_call_number(enum call_abi abi)

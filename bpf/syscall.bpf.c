@@ -109,10 +109,13 @@ static __always_inline void send_slow_call(struct task_struct *task, struct call
 	buffer->event.call.number = state->number;
 	buffer->event.call.abi = state->abi;
 	buffer->event.call.error = error;
-	/* After execve and rt_sigreturn the registers are somebody else's. */
+	/*
+	 * After execve and rt_sigreturn the registers are somebody else's. arm64 also forgets the
+	 * number before it delivers a signal.
+	 */
 	if (ending <= ENDED_BY_SIGNAL && has_user_stack(task) &&
 	    state->exec_count == (__u8)task->self_exec_id &&
-	    call_number(user_registers(task)) != NO_CALL) {
+	    (ending == ENDED_BY_SIGNAL || call_number(user_registers(task)) != NO_CALL)) {
 		walk_user_stack(buffer, task);
 		send_stack(buffer, task);
 	} else {
@@ -332,7 +335,7 @@ int syscall_find_earlier(struct bpf_iter__task *context)
 	__u32 phase = PHASE_BETWEEN_CALLS;
 
 	if (number != NO_CALL) {
-		if (!is_chosen(abi, number))
+		if (number == CALL_UNKNOWN || !is_chosen(abi, number))
 			return 0;
 		state->number = number;
 		state->abi = abi;
