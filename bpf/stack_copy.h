@@ -10,7 +10,6 @@
 /* A signal's context lies below the saved vector registers, and records the stack it is on. */
 #define MAX_CONTEXT_DEPTH 16384
 #define CONTEXT_ALIGNMENT 16ULL
-#define CONTEXT_STACK_AT 16
 
 struct window {
 	__u64 start;
@@ -60,7 +59,7 @@ static long look_for_context(__u32 step, struct context_search *search)
 	__u64 context = (search->top & -CONTEXT_ALIGNMENT) - (step + 1) * CONTEXT_ALIGNMENT;
 	__u64 stack[3];
 
-	if (bpf_probe_read_user(stack, sizeof(stack), (void *)context + CONTEXT_STACK_AT) ||
+	if (bpf_probe_read_user(stack, sizeof(stack), (void *)context + SIGNAL_STACK_AT) ||
 	    stack[0] != search->bottom || stack[2] != search->top - search->bottom)
 		return GO_ON;
 	read_word(&search->interrupted_sp, context + SIGNAL_SP_AT);
@@ -103,7 +102,7 @@ __weak __noinline int stack_plan_copy(struct cursor *cursor, struct copy_plan *p
 	if (!takes_stacks || !cursor || !plan)
 		return 0;
 	plan->own = own_stack(task, cursor);
-	if (UNWIND_X86 && cursor->registers[REGISTER_SP] - task->sas_ss_sp < task->sas_ss_size)
+	if (cursor->registers[REGISTER_SP] - task->sas_ss_sp < task->sas_ss_size)
 		plan->other = interrupted_stack(task);
 	else
 		plan->other = other_stack(cursor, plan->own);

@@ -53,10 +53,19 @@ enum row_kind {
 #define STUB_SIZE 16
 #define STUB_PLAIN_BYTES 6
 
-/* Where x86's ucontext has the interrupted registers, from the stack pointer of the trampoline. */
+/* From the stack pointer of a signal's trampoline: the handler's stack, and what it interrupted. */
+#if UNWIND_X86
+#define SIGNAL_STACK_AT 16
 #define SIGNAL_FP_AT 120
 #define SIGNAL_SP_AT 160
-#define SIGNAL_IP_AT 168
+#else
+#define SIGNAL_STACK_AT 144
+#define SIGNAL_FP_AT 544
+#define SIGNAL_SP_AT 560
+#endif
+#define SIGNAL_IP_AT (SIGNAL_SP_AT + WORD_SIZE)
+/* arm64's link register */
+#define SIGNAL_RETURN_AT (SIGNAL_SP_AT - WORD_SIZE)
 
 /* The frame's base is the caller's stack pointer. Distances are in words. */
 struct unwind_row {
@@ -187,11 +196,22 @@ SHARED_INLINE __u64 cursor_place(const struct cursor *cursor)
 	return cursor->registers[REGISTER_IP] - cursor->is_after_call;
 }
 
+SHARED_INLINE _Bool cursor_knows(const struct cursor *cursor, unsigned int number)
+{
+	return cursor->known >> number & 1;
+}
+
 /* The entry code of the loader and of musl has no rules, but nothing is on the stack above it. */
 SHARED_INLINE _Bool cursor_is_at_entry(const struct cursor *cursor)
 {
 	return cursor->first_sp - cursor->registers[REGISTER_SP] <=
 	       2ULL * WORD_SIZE * cursor->is_after_call;
+}
+
+/* Before Go 1.21, arm64's runtime clears the frame pointer as it goes to the thread's own stack. */
+SHARED_INLINE _Bool cursor_has_no_way_back(const struct cursor *cursor)
+{
+	return !UNWIND_X86 && !cursor->registers[REGISTER_FP];
 }
 
 /* At a function's first and last instructions the frame pointer is still the caller's. */
@@ -206,7 +226,25 @@ SHARED_INLINE struct unwind_row frame_pointer_row(__u32 next_code)
 	/* mov %rsp,%rbp, in both encodings */
 	if (UNWIND_X86 && (three_bytes == 0xe58948 || three_bytes == 0xec8b48))
 		return (struct unwind_row){ 0, ROW_FROM_SP, 2, -2, -1 };
+	/* paciasp, bti c, stp x29, x30, [sp, #-N]!, mov x29, sp, autiasp, ret */
+	if (!UNWIND_X86 && (next_code == 0xd503233f || next_code == 0xd503245f ||
+			    (next_code & 0xffc07fff) == 0xa9807bfd || next_code == 0x910003fd ||
+			    next_code == 0xd50323bf || next_code == 0xd65f03c0))
+		return (struct unwind_row){ 0, ROW_FROM_SP, 0, 0, 0 };
 	return (struct unwind_row){ 0, ROW_FROM_FP, 2, -2, -1 };
+}
+
+/*
+ * On arm64 a frame pointer may point anywhere in its frame, so a step by it gives only a lower
+ * bound for the caller's stack pointer. The caller's own frame pointer then leads to its base, if
+ * it has one: it points at the saved pair of frame pointer and return address.
+ */
+SHARED_INLINE struct unwind_row row_without_sp(struct unwind_row row)
+{
+	if (row.saved_return && row.saved_fp == row.saved_return - 1)
+		return (struct unwind_row){ 0, ROW_FROM_FP, -row.saved_fp, row.saved_fp,
+					    row.saved_return };
+	return (struct unwind_row){ .kind = ROW_NO_RULE };
 }
 
 /* arm64 signs return addresses in their unused bits. */

@@ -45,6 +45,7 @@ struct walk {
 
 #define GO_ON 0
 #define STOP 1
+#define FOLLOWED_REGISTERS (1ULL << REGISTER_FP | 1ULL << REGISTER_SP | 1ULL << REGISTER_IP)
 
 /* `step` if `start <= wanted`, else 0. A branch would double the verifier's work each time. */
 static __always_inline __u64 step_if_reached(__u64 start, __u64 wanted, __u64 step)
@@ -141,7 +142,9 @@ static __always_inline long step_over_signal(struct stack_buffer *buffer)
 	__u64 *registers = buffer->cursor.registers, context = registers[REGISTER_SP];
 
 	buffer->cursor.is_after_call = false;
-	if (!read_word(&registers[REGISTER_FP], context + SIGNAL_FP_AT) ||
+	buffer->cursor.known = FOLLOWED_REGISTERS | 1ULL << REGISTER_RETURN;
+	if ((!UNWIND_X86 && !read_word(&registers[REGISTER_RETURN], context + SIGNAL_RETURN_AT)) ||
+	    !read_word(&registers[REGISTER_FP], context + SIGNAL_FP_AT) ||
 	    !read_word(&registers[REGISTER_SP], context + SIGNAL_SP_AT) ||
 	    !read_word(&registers[REGISTER_IP], context + SIGNAL_IP_AT))
 		return end_walk(buffer, WALK_UNREADABLE);
@@ -153,9 +156,13 @@ static __always_inline long step_over_call(struct stack_buffer *buffer, struct u
 	struct cursor *cursor = &buffer->cursor;
 	__u64 *registers = cursor->registers, return_address = registers[REGISTER_RETURN];
 	enum row_kind kind = row.kind;
+	bool by_frame_pointer = kind == ROW_FRAME_POINTER || kind == ROW_OTHER_STACK;
 
-	if (kind == ROW_FRAME_POINTER || kind == ROW_OTHER_STACK)
+	if (by_frame_pointer)
 		row = frame_pointer_row(cursor->next_code);
+	/* A call overwrites the link register. */
+	if (!UNWIND_X86 && !row.saved_return && cursor->is_after_call)
+		return end_walk(buffer, WALK_NO_RULE);
 
 	__u64 base = (row.kind == ROW_FROM_SP ? registers[REGISTER_SP] : registers[REGISTER_FP]) +
 		     (__u64)row.base * WORD_SIZE;
@@ -168,10 +175,13 @@ static __always_inline long step_over_call(struct stack_buffer *buffer, struct u
 	     !read_word(&registers[REGISTER_FP], base + (__s64)row.saved_fp * WORD_SIZE)))
 		return end_walk(buffer, WALK_UNREADABLE);
 	if (!return_address)
-		return end_walk(buffer, kind == row.kind ? WALK_WHOLE : WALK_NO_RULE);
+		return end_walk(buffer, by_frame_pointer ? WALK_NO_RULE : WALK_WHOLE);
 	registers[REGISTER_SP] = base;
 	registers[REGISTER_IP] = without_signature(return_address);
 	cursor->is_after_call = true;
+	cursor->known = FOLLOWED_REGISTERS;
+	if (!UNWIND_X86 && by_frame_pointer)
+		cursor->known &= ~(1ULL << REGISTER_SP);
 	return GO_ON;
 }
 
@@ -194,7 +204,11 @@ __weak __noinline int stack_walk_frame(struct stack_buffer *buffer, const struct
 	buffer->event.user_frames++;
 	buffer->event.ranges_hash = hash;
 
-	if (row.kind == ROW_FIRST_FRAME)
+	if (!UNWIND_X86 && !cursor_knows(cursor, REGISTER_SP) &&
+	    (row.kind == ROW_FROM_SP || row.kind == ROW_SIGNAL))
+		row = row_without_sp(row);
+	if (row.kind == ROW_FIRST_FRAME ||
+	    (row.kind == ROW_OTHER_STACK && cursor_has_no_way_back(cursor)))
 		return end_walk(buffer, WALK_WHOLE);
 	if (row.kind == ROW_NO_RULE)
 		return end_walk(buffer, cursor_is_at_entry(cursor) ? WALK_WHOLE : WALK_NO_RULE);
@@ -206,7 +220,6 @@ __weak __noinline int stack_walk_frame(struct stack_buffer *buffer, const struct
 		row.kind == ROW_SIGNAL ? step_over_signal(buffer) : step_over_call(buffer, row);
 
 	cursor->next_code = 0;
-	cursor->known = 1ULL << REGISTER_FP | 1ULL << REGISTER_SP | 1ULL << REGISTER_IP;
 	return result;
 }
 

@@ -1,5 +1,7 @@
 #include "unwind/go_rules.h"
 
+#include <dwarf.h>
+
 #include "base/memory.h"
 
 static bool is_one_of(const char *function, const char *const *names)
@@ -21,6 +23,29 @@ static bool starts_system_stack(const struct go_place *place)
 	       (!place->has_frame && is_one_of(place->function, without_frame));
 }
 
+/* On arm64 a signal handler fakes a call to these, and first pushes the link register. */
+static bool is_injected(const struct go_place *place)
+{
+	static const char *const injected[] = { "runtime.asyncPreempt", "runtime.sigpanic", NULL };
+
+	return !UNWIND_X86 && is_one_of(place->function, injected);
+}
+
+static void set_injected(struct rule *rule, int64_t pushed)
+{
+	const int64_t slot = 2L * WORD_SIZE;
+
+	rule->kind = RULE_SIGNAL;
+	rule_add(rule, TARGET_BASE, DW_OP_bregx, REGISTER_SP, pushed + slot);
+	rule_add_saved(rule, REGISTER_RETURN, -slot);
+	if (pushed) {
+		rule_add_saved(rule, REGISTER_FP, -slot - pushed - WORD_SIZE);
+		rule_add_saved(rule, TARGET_RETURN, -slot - pushed);
+	} else {
+		rule_add(rule, TARGET_RETURN, DW_OP_bregx, REGISTER_RETURN, 0);
+	}
+}
+
 uint64_t go_find_rule(const struct go_table *table, uint64_t address, struct rule *rule)
 {
 	struct go_place place;
@@ -33,6 +58,8 @@ uint64_t go_find_rule(const struct go_table *table, uint64_t address, struct rul
 	rule->count = 0;
 	if (place.is_outermost || starts_system_stack(&place))
 		rule->kind = RULE_FIRST_FRAME;
+	else if (is_injected(&place))
+		set_injected(rule, pushed);
 	else if (place.switches_stack && (pushed || !place.has_frame))
 		rule->kind = pushed ? RULE_OTHER_STACK : RULE_NONE;
 	else if (UNWIND_X86)

@@ -10,7 +10,7 @@ bool rule_add(struct rule *rule, uint8_t target, uint8_t atom, uint16_t source, 
 	return true;
 }
 
-static void add_saved(struct rule *rule, uint8_t target, int64_t distance)
+void rule_add_saved(struct rule *rule, uint8_t target, int64_t distance)
 {
 	rule_add(rule, target, DW_OP_call_frame_cfa, 0, 0);
 	rule_add(rule, target, DW_OP_plus_uconst, 0, distance);
@@ -24,9 +24,9 @@ void rule_set_simple(struct rule *rule, int base_register, int64_t base, int64_t
 	rule->count = 0;
 	rule_add(rule, TARGET_BASE, DW_OP_bregx, base_register, base);
 	if (saved_fp)
-		add_saved(rule, REGISTER_FP, saved_fp);
+		rule_add_saved(rule, REGISTER_FP, saved_fp);
 	if (saved_return)
-		add_saved(rule, TARGET_RETURN, saved_return);
+		rule_add_saved(rule, TARGET_RETURN, saved_return);
 	else
 		rule_add(rule, TARGET_RETURN, DW_OP_bregx, REGISTER_RETURN, 0);
 }
@@ -113,8 +113,7 @@ struct unwind_row rule_as_row(const struct rule *rule)
 
 	if (rule->kind == RULE_CALL)
 		return call_as_row(rule);
-	if (UNWIND_X86 && rule->kind == RULE_SIGNAL &&
-	    is_in_context(rule, REGISTER_FP, SIGNAL_FP_AT) &&
+	if (rule->kind == RULE_SIGNAL && is_in_context(rule, REGISTER_FP, SIGNAL_FP_AT) &&
 	    is_in_context(rule, REGISTER_SP, SIGNAL_SP_AT) &&
 	    is_in_context(rule, TARGET_RETURN, SIGNAL_IP_AT))
 		return (struct unwind_row){ .kind = ROW_SIGNAL };

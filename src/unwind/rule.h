@@ -47,6 +47,7 @@ static inline size_t rule_size(const struct rule *rule)
 
 /* Returns false if the rule is full. */
 bool rule_add(struct rule *rule, uint8_t target, uint8_t atom, uint16_t source, int64_t number);
+void rule_add_saved(struct rule *rule, uint8_t target, int64_t distance);
 /* Distances are in bytes from the base, and 0 for what is still in its register. */
 void rule_set_simple(struct rule *rule, int base_register, int64_t base, int64_t saved_fp,
 		     int64_t saved_return);

@@ -4,6 +4,7 @@
 
 #include "base/parse.h"
 #include "symbols/elf_sections.h"
+#include "unwind/arm64_rules.h"
 #include "unwind/cfi.h"
 #include "unwind/go_rules.h"
 
@@ -23,6 +24,7 @@ struct rule_source {
 	GElf_Shdr init, fini, init_array, fini_array;
 	uint64_t entry;
 	bool has_v8;
+	struct arm64_function followed;
 };
 
 static bool exports_v8(Elf *elf)
@@ -71,6 +73,7 @@ void rule_source_free(struct rule_source *source)
 	if (source->eh_frame)
 		dwarf_cfi_end(source->eh_frame);
 	dwarf_end(source->dwarf);
+	free(source->followed.frames);
 	free(source);
 }
 
@@ -88,14 +91,14 @@ static void set_nothing_pushed(struct rule *rule)
 }
 
 /* Each of these returns the address up to which its rule holds, or 0 if it has none. */
-typedef uint64_t rule_finder(const struct rule_source *source, uint64_t address, struct rule *rule);
+typedef uint64_t rule_finder(struct rule_source *source, uint64_t address, struct rule *rule);
 
-static uint64_t find_in_go(const struct rule_source *source, uint64_t address, struct rule *rule)
+static uint64_t find_in_go(struct rule_source *source, uint64_t address, struct rule *rule)
 {
 	return go_find_rule(binary_go_table(source->binary), address, rule);
 }
 
-static uint64_t find_in_cfi(const struct rule_source *source, uint64_t address, struct rule *rule)
+static uint64_t find_in_cfi(struct rule_source *source, uint64_t address, struct rule *rule)
 {
 	return cfi_find_rule(source->eh_frame, address, rule)
 		       ?: cfi_find_rule(source->dwarf ? dwarf_getcfi(source->dwarf) : NULL, address,
@@ -103,7 +106,7 @@ static uint64_t find_in_cfi(const struct rule_source *source, uint64_t address, 
 }
 
 /* Only some linkers describe their PLT. A stub pushes nothing until it falls into lazy binding. */
-static uint64_t find_in_stubs(const struct rule_source *source, uint64_t address, struct rule *rule)
+static uint64_t find_in_stubs(struct rule_source *source, uint64_t address, struct rule *rule)
 {
 	for (size_t i = 0; i < COUNT_OF(stub_sections); i++) {
 		const GElf_Shdr *section = &source->stubs[i];
@@ -111,7 +114,9 @@ static uint64_t find_in_stubs(const struct rule_source *source, uint64_t address
 
 		if (inside >= section->sh_size)
 			continue;
-		if (!UNWIND_X86 || i > 0) {
+		if (!UNWIND_X86)
+			return arm64_find_in_stubs(source->elf, section, address, rule);
+		if (i > 0) {
 			set_nothing_pushed(rule);
 			return section->sh_addr + section->sh_size;
 		}
@@ -138,8 +143,7 @@ static uint64_t find_in_stubs(const struct rule_source *source, uint64_t address
 }
 
 /* glibc ends the rules just before the system call, since they are wrong for the child. */
-static uint64_t find_after_clone(const struct rule_source *source, uint64_t address,
-				 struct rule *rule)
+static uint64_t find_after_clone(struct rule_source *source, uint64_t address, struct rule *rule)
 {
 	const uint8_t *code =
 		elf_bytes_at(source->elf, address - CLONE_TAIL_SIZE, CLONE_TAIL_SIZE + 2);
@@ -156,6 +160,12 @@ static uint64_t find_after_clone(const struct rule_source *source, uint64_t addr
 	return 0;
 }
 
+/* x86's has rules. */
+static uint64_t find_in_trampoline(struct rule_source *source, uint64_t address, struct rule *rule)
+{
+	return UNWIND_X86 ? 0 : arm64_find_in_trampoline(source->elf, address, rule);
+}
+
 static bool is_in_pointers(const struct rule_source *source, const GElf_Shdr *section,
 			   uint64_t address)
 {
@@ -170,7 +180,7 @@ static bool is_in_pointers(const struct rule_source *source, const GElf_Shdr *se
  * Nothing has been pushed at a function's first instruction. That is where a short process meets
  * page faults in the start-up code, which has no rules.
  */
-static uint64_t find_at_function_start(const struct rule_source *source, uint64_t address,
+static uint64_t find_at_function_start(struct rule_source *source, uint64_t address,
 				       struct rule *rule)
 {
 	const struct symbol *function = binary_symbol_at(source->binary, address);
@@ -186,8 +196,7 @@ static uint64_t find_at_function_start(const struct rule_source *source, uint64_
 }
 
 /* Anywhere else the register may hold anything, and following it would invent frames. */
-static uint64_t find_frame_pointer(const struct rule_source *source, uint64_t address,
-				   struct rule *rule)
+static uint64_t find_frame_pointer(struct rule_source *source, uint64_t address, struct rule *rule)
 {
 	const struct symbol *function = binary_symbol_at(source->binary, address);
 
@@ -205,18 +214,31 @@ static uint64_t find_frame_pointer(const struct rule_source *source, uint64_t ad
 	return 0;
 }
 
+static uint64_t find_by_instructions(struct rule_source *source, uint64_t address,
+				     struct rule *rule)
+{
+	const struct symbol *function =
+		UNWIND_X86 ? NULL : binary_symbol_at(source->binary, address);
+
+	if (!function || function->start == source->entry)
+		return 0;
+	return arm64_find_in_function(source->elf, &source->followed, function, address, rule);
+}
+
 /* Returns how many bytes the rule holds for. */
 static uint64_t find(struct rule_source *source, uint64_t offset, struct rule *rule)
 {
-	static rule_finder *const finders[] = {
-		find_in_go,	  find_in_stubs,	  find_in_cfi,
-		find_after_clone, find_at_function_start, find_frame_pointer
-	};
+	static rule_finder *const finders[] = { find_in_go,	    find_in_stubs,
+						find_in_cfi,	    find_after_clone,
+						find_in_trampoline, find_at_function_start,
+						find_frame_pointer, find_by_instructions };
 	uint64_t address, end = 0;
 
 	if (binary_address_of(source->binary, offset, &address))
 		for (size_t i = 0; !end && i < COUNT_OF(finders); i++)
 			end = finders[i](source, address, rule);
+	if (!UNWIND_X86 && end && rule->kind == RULE_CALL)
+		end = arm64_correct(source->elf, address, end, rule);
 	if (end && end > address)
 		return end - address;
 	rule->kind = RULE_NONE;

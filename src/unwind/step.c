@@ -55,7 +55,7 @@ static uint64_t load(struct machine *machine, uint64_t address)
 
 static uint64_t register_value(struct machine *machine, unsigned int number)
 {
-	if (number < REGISTER_COUNT && machine->cursor->known >> number & 1)
+	if (number < REGISTER_COUNT && cursor_knows(machine->cursor, number))
 		return machine->cursor->registers[number];
 	fail(machine, STEP_HAS_NO_RULE);
 	return 0;
@@ -148,6 +148,22 @@ static enum step_result follow(const struct cursor *cursor, const struct rule *r
 	return STEP_HAS_NO_RULE;
 }
 
+static const struct rule *rule_from_row(struct rule *rule, struct unwind_row row)
+{
+	rule_set_simple(rule, row.kind == ROW_FROM_SP ? REGISTER_SP : REGISTER_FP,
+			row.base * (int64_t)WORD_SIZE, row.saved_fp * (int64_t)WORD_SIZE,
+			row.saved_return * (int64_t)WORD_SIZE);
+	return rule;
+}
+
+static bool is_first_frame(const struct cursor *cursor, enum rule_kind kind)
+{
+	return kind == RULE_FIRST_FRAME ||
+	       (kind == RULE_OTHER_STACK && cursor_has_no_way_back(cursor)) ||
+	       (kind == RULE_AFTER_CLONE && !cursor->is_after_call &&
+		!cursor->registers[REGISTER_RESULT]);
+}
+
 enum step_result step_to_caller(struct cursor *cursor, const struct rule *rule,
 				const struct stack_copy *copy)
 {
@@ -158,18 +174,19 @@ enum step_result step_to_caller(struct cursor *cursor, const struct rule *rule,
 
 	if (kind == RULE_NONE)
 		return cursor_is_at_entry(cursor) ? STEP_WAS_FIRST_FRAME : STEP_HAS_NO_RULE;
-	if (kind == RULE_FIRST_FRAME || (kind == RULE_AFTER_CLONE && !cursor->is_after_call &&
-					 !cursor->registers[REGISTER_RESULT]))
+	if (is_first_frame(cursor, kind))
 		return STEP_WAS_FIRST_FRAME;
 	if (by_frame_pointer) {
-		struct unwind_row row = frame_pointer_row(cursor->next_code);
-
-		rule_set_simple(&made, row.kind == ROW_FROM_SP ? REGISTER_SP : REGISTER_FP,
-				row.base * (int64_t)WORD_SIZE, row.saved_fp * (int64_t)WORD_SIZE,
-				row.saved_return * (int64_t)WORD_SIZE);
-		rule = &made;
+		rule = rule_from_row(&made, frame_pointer_row(cursor->next_code));
 		/* Such code does not say where it saved the others. */
 		caller.known &= UINT64_C(1) << REGISTER_FP;
+	} else if (!UNWIND_X86 && !cursor_knows(cursor, REGISTER_SP) &&
+		   rule_as_row(rule).kind == ROW_FROM_SP) {
+		struct unwind_row row = row_without_sp(rule_as_row(rule));
+
+		if (row.kind == ROW_NO_RULE)
+			return STEP_HAS_NO_RULE;
+		rule = rule_from_row(&made, row);
 	}
 
 	enum step_result result = follow(cursor, rule, copy, &caller);
@@ -189,6 +206,11 @@ enum step_result step_to_caller(struct cursor *cursor, const struct rule *rule,
 	}
 	caller.is_after_call = kind != RULE_SIGNAL;
 	caller.next_code = 0;
+	/* A call overwrites the link register. */
+	if (!UNWIND_X86 && caller.is_after_call)
+		caller.known &= ~(UINT64_C(1) << REGISTER_RETURN);
+	if (!UNWIND_X86 && by_frame_pointer)
+		caller.known &= ~(UINT64_C(1) << REGISTER_SP);
 	*cursor = caller;
 	return STEP_TAKEN;
 }
