@@ -38,7 +38,7 @@ load lib/harness
 			| is([\"user\", \"/bin/cpu-split\", \"$build_id\"])"
 }
 
-# bats test_tags=full-core
+# bats test_tags=full-core,arch
 @test "kernel stacks that run for the container are in, below its own frames" {
 	container_start web zeroes 400
 	trace_round web profile --container web -F 499 --format json

@@ -3,7 +3,7 @@
 
 load lib/harness
 
-# bats test_tags=full-core
+# bats test_tags=full-core,arch
 @test "each call over the limit is listed with its whole stack, and no other" {
 	container_start web sleeper 20 5
 	trace_round web syscall-latency --container web --syscall nanosleep,getsid \
@@ -29,6 +29,7 @@ load lib/harness
 	assert_equal "$(grep -cE '^ +main$' "$OUT")" 1
 }
 
+# bats test_tags=arch
 @test "a call that a signal ends has its error and its own stack" {
 	trace syscall-latency --syscall rt_sigsuspend --slower-than 1us --format json -- \
 		dash -c 'sleep 0.3 & wait'

@@ -47,6 +47,7 @@ load lib/harness
 		'target.syscalls[] | .total_ns <= sum(.buckets[] | .hi_ns * .count)'
 }
 
+# bats test_tags=arch
 @test "each of many different calls has its own name" {
 	container_start web variety 10
 	trace_round web syscall-latency --container web --format json

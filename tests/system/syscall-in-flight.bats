@@ -31,7 +31,7 @@ end_sleep() {
 		'target | calls("nanosleep") | is(0)'
 }
 
-# bats test_tags=full-core
+# bats test_tags=full-core,arch
 @test "a call that began before the trace is in flight, with a lower bound for its age" {
 	begin_sleep
 	trace syscall-latency --container web --duration 0.3 --format json

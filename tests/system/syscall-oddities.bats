@@ -34,7 +34,7 @@ need_int80() {
 	expect 'target.syscalls | is([])'
 }
 
-# bats test_tags=full-core
+# bats test_tags=full-core,arch
 @test "a call that seccomp denies after 200 ms of spinning has no latency" {
 	container_start web denied 200
 	trace_round web syscall-latency --container web --format json
@@ -44,6 +44,7 @@ need_int80() {
 		'target | call("getsid").max_ns | between(1; 199e6)'
 }
 
+# bats test_tags=arch
 @test "an interrupted call shows EINTR only if the program saw it" {
 	container_start web interrupted 7 5
 	trace_round web syscall-latency --container web --format json
@@ -88,7 +89,7 @@ expect_one_sleep() {
 	expect_one_sleep
 }
 
-# bats test_tags=full-core
+# bats test_tags=full-core,arch
 @test "a sleep that is frozen and thawed is one call" {
 	start_traced_sleep
 	runc pause web

@@ -90,6 +90,7 @@ expect_whole() {
 	expect_whole 'fill_map'
 }
 
+# bats test_tags=arch-stacks
 @test "stripped Go" {
 	debian_run /work/work-go 0.8
 	expect_whole '^main.sortNames$'

@@ -40,6 +40,7 @@ both_ways() {
 		'target.stacks[] | user_names | length | between(0; 1024)'
 }
 
+# bats test_tags=arch-stacks
 @test "the kernel and user space find the same stacks" {
 	local mode query='[.targets[].stacks[] | select(.count > 2 and .frames[-1].name == "burn")
 		| [.frames[:-1][] | [.file, .offset]]] | unique'
@@ -58,11 +59,20 @@ both_ways() {
 	expect_whole 'has_chain(["handler", "burn"]) and passes("main")'
 }
 
+# bats test_tags=arch-stacks
 @test "a stack goes on through signal handlers" {
 	both_ways tricky signal 'has_chain(["handler", "burn"]) and has_chain(["main", "interrupted"])'
 	both_ways tricky signal-stack 'has_chain(["handler", "burn"]) and passes("interrupted")'
 }
 
+# bats test_tags=arch-stacks
+@test "a leaf that keeps no frame has its caller, also below a signal handler" {
+	both_ways tricky leaf 'has_chain(["main", "calls_leaf", "leaf"])'
+	both_ways tricky signal-leaf \
+		'has_chain(["main", "interrupted_leaf", "waiting_leaf"]) and has_chain(["ending_handler", "burn"])'
+}
+
+# bats test_tags=arch-stacks
 @test "a stack goes on through PLT stubs, whether or not the linker describes them" {
 	local program
 
@@ -73,25 +83,36 @@ both_ways() {
 	done
 }
 
+# bats test_tags=arch-stacks
+@test "a stack goes on through lazy binding" {
+	both_ways tricky lazy 'has_chain(["main", "binds_lazily"])'
+	expect 'target | share(any(.frames[].file | values; contains("/ld-"))) | at_least(0.5)'
+}
+
+# bats test_tags=arch-stacks
 @test "a stack goes on through the vDSO" {
 	both_ways tricky vdso 'has_chain(["main", "in_vdso"])'
 	expect 'target | share(.frames[-1].file == "[vdso]") | at_least(0.1)'
 }
 
+# bats test_tags=arch-stacks
 @test "a stack goes on through assembly whose base is in another register or in memory" {
 	both_ways tricky assembly \
-		'has_chain(["main", "base_in_rbx", "call_base_in_memory", "base_in_memory", "burn"])'
+		'has_chain(["main", "base_in_register", "call_base_in_memory", "base_in_memory", "burn"])'
 }
 
+# bats test_tags=arch-stacks
 @test "a stack goes on through realigned and very large frames" {
 	both_ways tricky realigned 'has_chain(["main", "realigned", "burn"])'
 	both_ways tricky large-frame 'has_chain(["main", "large_frame", "burn"])'
 }
 
+# bats test_tags=arch-stacks
 @test "a function with no rules is passed if it sets up a frame pointer" {
 	both_ways tricky frame-pointer 'has_chain(["main", "frame_pointer_only", "burn"])'
 }
 
+# bats test_tags=arch-stacks
 @test "stacks of threads and forked children are whole" {
 	both_ways tricky thread 'has_chain(["thread_main", "burn"]) and (passes("main") | not)'
 	both_ways tricky fork 'has_chain(["main", "in_child", "burn"])'
@@ -99,6 +120,7 @@ both_ways() {
 	expect 'target | share(.complete) | at_least(0.98)'
 }
 
+# bats test_tags=arch-stacks
 @test "code with no rules ends the stack, and its false frame is not believed" {
 	local mode
 
@@ -118,6 +140,7 @@ both_ways() {
 	assert_matches "$ERR" 'no unwind data'
 }
 
+# bats test_tags=arch-stacks
 @test "--unwind fp follows frame pointers, and copies nothing" {
 	container_start web cpu-split 300
 	trace_round web profile --container web -F 999 --unwind fp --format json

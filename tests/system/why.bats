@@ -69,6 +69,7 @@ why_is() {
 		'target.findings[0].summary | test("I/O limit")'
 }
 
+# bats test_tags=arch
 @test "a contended mutex" {
 	trouble mutex
 	why_is lock 'target.findings[0].stack | passes("update_stock")' \

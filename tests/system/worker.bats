@@ -27,6 +27,7 @@ expect_trace_to_go_on() {
 		'{stacks: [.[] | target("web").stacks[]]} | samples(true) - samples(passes("first_stage")) | at_least(20)'
 }
 
+# bats test_tags=arch
 @test "the worker has no privilege, an empty root, and only files to read" {
 	local status
 
