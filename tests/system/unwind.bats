@@ -33,6 +33,17 @@ both_ways() {
 	expect 'target | .copied / .samples | between(0; 0.7)'
 }
 
+# bats test_tags=arch-stacks
+@test "the kernel itself walks through a signal's frame and the vDSO" {
+	local kind
+
+	for kind in signal-leaf vdso; do
+		TRICKY_MS=3000 profile_tricky tricky "$kind"
+		expect_whole 'passes("main")'
+		expect 'target | .copied / .samples | between(0; 0.5)'
+	done
+}
+
 @test "a stack beyond the limit of depth keeps its inner frames and says so" {
 	profile_tricky tricky too-deep
 	expect 'target | share((.complete | not) and has_chain(["descend", "burn"])) | at_least(0.9)' \
