@@ -4,6 +4,7 @@
  */
 #include <elfutils/version.h>
 #include <search.h>
+#include <stddef.h>
 
 #if _ELFUTILS_VERSION == 192
 
