@@ -5,8 +5,11 @@
 
 #include "symbols/elf_sections.h"
 
+#define NOP 0xd503201f
 #define BTI_C 0xd503245f
 #define PUSH_X16_AND_LR 0xa9bf7bf0
+/* stp x8, x9, [sp, #-208]! */
+#define RESOLVER_PROLOGUE 0xa9b327e8
 #define SYSTEM_CALL 0xd4000001
 #define COMPARE_RESULT_WITH_0 0xf100001f
 /* mov x8, #number */
@@ -162,8 +165,21 @@ static void correct_for_resolver(struct rule *rule)
 			operation->number -= (uint64_t)PLT_HEAD_PUSHES;
 }
 
+/* Its landing pad comes before any rule that would give it away. */
+static bool starts_resolver(Elf *elf, uint64_t address)
+{
+	uint32_t first = instruction(elf, address, 0);
+
+	return (first == NOP || first == BTI_C) &&
+	       instruction(elf, address, 1) == RESOLVER_PROLOGUE;
+}
+
 uint64_t arm64_correct(Elf *elf, uint64_t address, uint64_t end, struct rule *rule)
 {
+	if (starts_resolver(elf, instruction_start(address))) {
+		rule_set_simple(rule, REGISTER_SP, PLT_HEAD_PUSHES, 0, 0);
+		return instruction_start(address) + ARM64_INSTRUCTION_SIZE;
+	}
 	correct_for_resolver(rule);
 	return correct_for_clone(elf, address, end, rule);
 }

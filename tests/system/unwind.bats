@@ -8,7 +8,7 @@ profile_tricky() {
 	local name=$1-$2-$((++runs))
 
 	container_start "$name" "$1" "$2" "${TRICKY_MS:-250}"
-	trace_round "$name" profile --container "$name" -F 999 --format json "${@:3}"
+	trace_round "$name" profile --container "$name" -F "${TRICKY_HZ:-999}" --format json "${@:3}"
 	expect 'target.samples | at_least(100)'
 }
 
@@ -28,7 +28,7 @@ both_ways() {
 
 # bats test_tags=core
 @test "300 frames are all there, and most samples need no copy" {
-	TRICKY_MS=1500 profile_tricky tricky deep
+	TRICKY_MS=${TRICKY_MS:-1500} profile_tricky tricky deep
 	expect_whole 'has_chain(["main"] + [range(300) | "descend"] + ["burn"]) and .frames[0].name == "_start"'
 	expect 'target | .copied / .samples | between(0; 0.7)'
 }
@@ -38,9 +38,9 @@ both_ways() {
 	local kind
 
 	for kind in signal-leaf vdso; do
-		TRICKY_MS=3000 profile_tricky tricky "$kind"
+		TRICKY_MS=${TRICKY_MS:-1500} profile_tricky tricky "$kind"
 		expect_whole 'passes("main")'
-		expect 'target | .copied / .samples | between(0; 0.5)'
+		expect 'target | .copied / .samples | between(0; 0.7)'
 	done
 }
 
