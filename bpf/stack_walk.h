@@ -142,7 +142,9 @@ static __always_inline long step_over_signal(struct stack_buffer *buffer)
 	__u64 *registers = buffer->cursor.registers, context = registers[REGISTER_SP];
 
 	buffer->cursor.is_after_call = false;
-	buffer->cursor.known = FOLLOWED_REGISTERS | 1ULL << REGISTER_RETURN;
+	buffer->cursor.known = FOLLOWED_REGISTERS;
+	if (!UNWIND_X86)
+		buffer->cursor.known |= 1ULL << REGISTER_RETURN;
 	if ((!UNWIND_X86 && !read_word(&registers[REGISTER_RETURN], context + SIGNAL_RETURN_AT)) ||
 	    !read_word(&registers[REGISTER_FP], context + SIGNAL_FP_AT) ||
 	    !read_word(&registers[REGISTER_SP], context + SIGNAL_SP_AT) ||

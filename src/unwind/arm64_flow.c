@@ -113,6 +113,17 @@ static void perform_single(struct arm64_frame *frame, uint32_t word)
 			 bits(word, 30, 2) == 3 ? depth : ARM64_UNKNOWN);
 }
 
+static bool computes_destination(uint32_t word)
+{
+	/* add or sub of a register, and masks. To the others, register 31 is not sp but nowhere. */
+	if ((word & 0xbfe00000) == 0x8b200000 ||
+	    ((word & 0x9f800000) == 0x92000000 && bits(word, 29, 2) != 3))
+		return true;
+	/* ccmp has flags where the destination would be. */
+	return ((word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000) &&
+	       bits(word, 0, 5) != SP && (word & 0x1fe00000) != 0x1a400000;
+}
+
 static void perform(struct arm64_frame *frame, uint32_t word)
 {
 	uint32_t destination = bits(word, 0, 5);
@@ -129,14 +140,7 @@ static void perform(struct arm64_frame *frame, uint32_t word)
 		perform_single(frame, word);
 	} else if ((word & 0xfc000000) == 0x94000000 || (word & 0xfeff0000) == 0xd63f0000) {
 		overwrite(frame, LR, ARM64_UNKNOWN); /* bl, blr */
-	} else if ((word & 0xbfe00000) == 0x8b200000 ||
-		   ((word & 0x9f800000) == 0x92000000 && bits(word, 29, 2) != 3)) {
-		/* add or sub of a register, and masks: all else that can write sp */
-		overwrite(frame, destination, ARM64_UNKNOWN);
-	} else if (((word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000) &&
-		   destination != SP && (word & 0x1fe00000) != 0x1a400000) {
-		/* Other arithmetic, but for ccmp, which has flags where the destination would be.
-		 */
+	} else if (computes_destination(word)) {
 		overwrite(frame, destination, ARM64_UNKNOWN);
 	}
 }

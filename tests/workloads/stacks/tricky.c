@@ -187,7 +187,7 @@ FRAME static void waiting_leaf(void)
 FRAME static void interrupted_leaf(void)
 {
 	is_handled = false;
-	signal(SIGPROF, ending_handler);
+	sigaction(SIGPROF, &(struct sigaction){ .sa_handler = ending_handler }, NULL);
 	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_usec = 1000 }, NULL);
 	waiting_leaf();
 	STAY();
