@@ -180,7 +180,7 @@ enum step_result step_to_caller(struct cursor *cursor, const struct rule *rule,
 		rule = rule_from_row(&made, frame_pointer_row(cursor->next_code));
 		/* Such code does not say where it saved the others. */
 		caller.known &= UINT64_C(1) << REGISTER_FP;
-	} else if (!UNWIND_X86 && !cursor_knows(cursor, REGISTER_SP) &&
+	} else if (!UNWIND_X86 && !cursor_knows(cursor, REGISTER_SP) && kind == RULE_CALL &&
 		   rule_as_row(rule).kind == ROW_FROM_SP) {
 		struct unwind_row row = row_without_sp(rule_as_row(rule));
 
