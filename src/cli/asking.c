@@ -140,6 +140,8 @@ static int apply_asked(struct request *request, const struct asked_option *optio
 
 static int choose_commands(struct request *request, const struct ask *ask, struct error *err)
 {
+	bool lists = false;
+
 	array_for_each(name, &ask->commands) {
 		const struct command *command = command_named(*name);
 
@@ -147,10 +149,10 @@ static int choose_commands(struct request *request, const struct ask *ask, struc
 		    (!command->probes && (command != &list_command || ask->commands.count > 1)))
 			return error_set(err, -EINVAL, "the server cannot run '%.100s'", *name);
 		*array_add(&request->chosen) = command;
+		lists = command == &list_command;
 	}
 	/* That has the options of all. */
-	request_init(request,
-		     request->chosen.items[0] == &list_command ? &list_command : &record_command);
+	request_init(request, lists ? &list_command : &record_command);
 	return 0;
 }
 

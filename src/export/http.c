@@ -20,9 +20,10 @@ bool http_parse_address(const char *text, union listen_address *address)
 {
 	cleanup_free char *copy = must_copy_string(text);
 	char *host = (char *)after_prefix(copy, "http://") ?: copy;
+	char *slash = strrchr(host, '/');
 
-	if (*host && host[strlen(host) - 1] == '/')
-		host[strlen(host) - 1] = '\0';
+	if (slash && !slash[1])
+		*slash = '\0';
 
 	char *colon = strrchr(host, ':');
 	uint64_t port;
@@ -37,12 +38,10 @@ bool http_parse_address(const char *text, union listen_address *address)
 			(struct sockaddr_in6){ .sin6_family = AF_INET6, .sin6_port = htons(port) };
 		return inet_pton(AF_INET6, host + 1, &address->v6.sin6_addr) == 1;
 	}
+	if (!colon || strcasecmp(host, "localhost") == 0)
+		host = "127.0.0.1";
 	address->v4 = (struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(port) };
-	return inet_pton(AF_INET,
-			 !colon || strcasecmp(host, "localhost") == 0 ? "127.0.0.1"
-			 : *host				      ? host
-								      : "0.0.0.0",
-			 &address->v4.sin_addr) == 1;
+	return inet_pton(AF_INET, *host ? host : "0.0.0.0", &address->v4.sin_addr) == 1;
 }
 
 static void describe(struct http_server *server, const union listen_address *address)
@@ -59,7 +58,7 @@ static void describe(struct http_server *server, const union listen_address *add
 
 int http_listen(struct http_server *server, const union listen_address *address, struct error *err)
 {
-	union listen_address bound;
+	union listen_address bound = {};
 
 	if (!MHD(start_daemon))
 		return error_set(err, -ELIBACC,

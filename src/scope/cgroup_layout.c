@@ -56,7 +56,7 @@ static char *copy_unescaped(const char *field)
 /* Only /proc/PID/cgroup has a v1 hierarchy's number; the mount has its controllers. */
 static bool identify_v1(struct cgroup_mount *mount, const char *options, const char *memberships)
 {
-	cleanup_free char *copy = must_copy_string(memberships);
+	cleanup_free char *copy = must_copy_string(memberships ?: "");
 
 	for (char *rest = copy, *line; (line = next_line(&rest));) {
 		const char *number = strsep(&line, ":"), *controllers = strsep(&line, ":");
@@ -152,7 +152,8 @@ static char *find_namespace_root(const struct cgroup_mount *mount, const char *m
 	for (char *up = levels; *up; up += strlen("/..")) {
 		if (!own || !after_prefix(up, "/.."))
 			return NULL;
-		memcpy(up + 1, "?*", 2);
+		up[1] = '?';
+		up[2] = '*';
 	}
 
 	cleanup_free char *end = must_format("%s/cgroup.procs", strcmp(own, "/") == 0 ? "" : own);

@@ -65,8 +65,8 @@ static bool has_image(const char *pattern, const struct container *container)
 	char *last_part = strrchr(image, '/') ?: image;
 
 	for (const char *cut = "@:"; *image; *strchrnul(last_part, *cut++) = '\0') {
-		for (const char *part = image; part; part = strchr(part, '/'), part += part != NULL)
-			if (matches(pattern, part))
+		for (const char *part = image; *part; part++)
+			if ((part == image || part[-1] == '/') && matches(pattern, part))
 				return true;
 		if (!*cut)
 			break;

@@ -148,14 +148,14 @@ worker_has_let_go() {
 @test "a slow download names frames after their container is gone" {
 	add_stripped_app served "$SERVED/served.debug"
 	debuginfod_start "$SERVED"
-	kill -STOP "$SERVER"
+	debuginfod_signal STOP
 	container_start db calls
 	start_apps_trace --container db
 	run_apps 50
 	wait_until pgrep --parent "$TRACER" ctbpf-fetcher
 	workload_quit web
 	wait_until worker_has_let_go
-	kill -CONT "$SERVER"
+	debuginfod_signal CONT
 	trace_stop
 	expect_named served
 }
@@ -163,7 +163,7 @@ worker_has_let_go() {
 @test "a hung server holds up neither the trace nor its end" {
 	add_stripped_app served "$SERVED/served.debug"
 	debuginfod_start "$SERVED"
-	kill -STOP "$SERVER"
+	debuginfod_signal STOP
 	start_apps_trace -i 100ms
 	run_apps 50
 	trace_await_lines 3

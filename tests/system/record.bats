@@ -26,8 +26,9 @@ load lib/recording
 	expect 'target | [.container_pid, calls("getsid")] | is([1, 3000])'
 	report --view offcpu --container db
 	expect 'target | [samples(passes("long_nap")), samples(passes("never_wakes"))] | is([3, 1])'
-	TWIN_MAY_SHOW=true
+	export TWIN_MAY_SHOW=yes
 	report --view why --container db
+	# shellcheck disable=SC2016 # for jq
 	expect 'target.threads | is(2)' '.duration_ns as $all | sum(target.time_ns[]) | near(2 * $all; 3)'
 	report --view stat --container db
 	expect 'target.counters["context-switches"] | at_least(6)'
@@ -121,10 +122,7 @@ load lib/recording
 	expect 'target | calls("getsid") | is(100)'
 	assert_matches "$ERR" 'is unfinished.*Its first [0-9.]+ s are read'
 
-	RECORDING=$BATS_TEST_TMPDIR/small/trace.rec
-	mkdir "${RECORDING%/*}"
-	mount -t tmpfs -o size=4K small "${RECORDING%/*}"
-	defer umount "${RECORDING%/*}"
+	record_on_a_disk_of 4K
 	record_start -c web --with syscall-latency -i 20ms
 	trace_wait 1
 	assert_matches "$ERR" 'No space left on device; its first [0-9.]+ s can be read'

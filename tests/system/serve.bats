@@ -22,16 +22,16 @@ load lib/serve
 }
 
 @test "inside, a profile has the stacks that the host sees, the kernel's included" {
-	local inside=$BATS_TEST_TMPDIR/inside.json client
+	local inside=$BATS_TEST_TMPDIR/inside.json asker
 
 	serve_start
 	tenant_start web calls 400000
 	runc exec --user 1000 web /client/ctbpf profile -F 999 --format json >"$inside" 2>"$inside.log" 3>&- &
-	client=$!
+	asker=$!
 	wait_until grep -q '^Tracing' "$inside.log"
 	trace_round web profile -c web -F 999 --comm calls --format json
-	kill -INT "$client"
-	wait "$client"
+	kill -INT "$asker"
+	wait "$asker"
 	REPORT=$inside expect 'def top: [target.stacks[] | select(passes("do_syscall_64")) | user_names] | unique;
 		(top - (report | top) | length) < (top | length)' \
 		'report | target | share(.complete and passes("main")) | at_least(0.95)' \

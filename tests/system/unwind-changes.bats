@@ -6,8 +6,7 @@ load lib/harness
 setup() {
 	# A whole stack of either has exactly its own frames.
 	# shellcheck disable=SC2016 # for jq
-	
-right='def is_right($colour): has_chain([$colour + "_caller", $colour + "_leaf"])
+	right='def is_right($colour): has_chain([$colour + "_caller", $colour + "_leaf"])
 		and .frames[0].name == "_start" and passes("main");'
 }
 
@@ -23,8 +22,7 @@ expect_apart() {
 	mkdir "$CGROUP_MOUNT$SANDBOX_CGROUP/jobs"
 	trace_start profile --cgroup "$SANDBOX_CGROUP/jobs" -F 999 --format json
 	# shellcheck disable=SC2016 # for the container's shell
-	
-container_start --no-gate --cgroup jobs/web web sh -c 'for i in $(seq 200); do red 10; done'
+	container_start --no-gate --cgroup jobs/web web sh -c 'for i in $(seq 200); do red 10; done'
 	wait_until process_has_ended "$(pid_of web)"
 	trace_stop
 	expect 'target | samples(.comm == "red") | at_least(1500)' \

@@ -43,7 +43,7 @@ static bool is_unparsable(const struct code_file *file)
 int code_files_ask(struct code_files *files, struct code_file *file, enum work_kind kind,
 		   uint64_t offset, const void **answer)
 {
-	if (file->failure)
+	if (file->failure < 0)
 		return file->failure;
 
 	int result = symbolizer_ask(files->symbolizer, kind, file->number, offset, answer);

@@ -144,7 +144,7 @@ debuginfod_start() {
 	need_command debuginfod
 	cgroup_exec "$SANDBOX_CGROUP/server" debuginfod --port 8002 --database :memory: \
 		--concurrency 1 --scan-file-dir "$1" &>"$BATS_TEST_TMPDIR/server.log" 3>&- 4>&- &
-	SERVER=$!
+	DEBUGINFOD=$!
 
 	local file
 	for file in "$1"/*; do
@@ -156,4 +156,9 @@ debuginfod_start() {
 
 debuginfod_use() {
 	export DEBUGINFOD_URLS=$SERVER_URL DEBUGINFOD_CACHE_PATH=$BATS_TEST_TMPDIR/cache
+}
+
+# debuginfod_signal SIGNAL
+debuginfod_signal() {
+	kill "-$1" "$DEBUGINFOD"
 }

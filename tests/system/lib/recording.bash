@@ -25,3 +25,11 @@ has_recorded_ms() {
 await_step() {
 	wait_until has_recorded_ms $(($(recorded_ms) + 1))
 }
+
+# record_on_a_disk_of SIZE: from now on.
+record_on_a_disk_of() {
+	RECORDING=$BATS_TEST_TMPDIR/small/trace.rec
+	mkdir "${RECORDING%/*}"
+	mount -t tmpfs -o "size=$1" small "${RECORDING%/*}"
+	defer umount "${RECORDING%/*}"
+}

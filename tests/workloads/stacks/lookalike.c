@@ -20,6 +20,8 @@ FRAME static void NAMED(NAME, _leaf)(long ms)
 {
 	volatile char locals[FRAME_SIZE];
 
+	locals[0] = 0;
+
 	for (clock_t end = clock() + ms * CLOCKS_PER_SEC / 1000; clock() < end;)
 		for (int i = 0; i < 300000; i++)
 			locals[0] = 0;
