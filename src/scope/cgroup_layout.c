@@ -56,7 +56,7 @@ static char *copy_unescaped(const char *field)
 /* Only /proc/PID/cgroup has a v1 hierarchy's number; the mount has its controllers. */
 static bool identify_v1(struct cgroup_mount *mount, const char *options, const char *memberships)
 {
-	cleanup_free char *copy = must_copy_string(memberships ?: "");
+	cleanup_free char *copy = must_copy_string(memberships);
 
 	for (char *rest = copy, *line; (line = next_line(&rest));) {
 		const char *number = strsep(&line, ":"), *controllers = strsep(&line, ":");
@@ -190,8 +190,9 @@ void cgroup_layout_read(struct cgroup_layout *layout)
 	cleanup_free char *mountinfo = file_read("/proc/self/mountinfo");
 	cleanup_free char *memberships = file_read("/proc/self/cgroup");
 
-	if (mountinfo && memberships)
-		cgroup_layout_parse(layout, mountinfo, memberships);
+	if (!mountinfo || !memberships)
+		return;
+	cgroup_layout_parse(layout, mountinfo, memberships);
 	array_for_each(mount, &layout->mounts)
 		if (after_prefix(mount->root, "/..") && !mount->namespace_root)
 			look_above_namespace(layout, mount, memberships);

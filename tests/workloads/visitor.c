@@ -111,10 +111,12 @@ int main(int argc, char **argv)
 
 	if (strcmp(mode, "orphan") == 0 && fork())
 		return fprintf(stderr, "%d\n", getpid()) < 0;
-	if (strcmp(mode, "say") == 0)
+	if (strcmp(mode, "say") == 0) {
+		print_some(fd, -1);
 		dprintf(fd, "%s\n", last);
-	else
+	} else {
 		ask(fd, last);
+	}
 	if (strcmp(mode, "deaf") == 0)
 		pause();
 	finish(fd, strcmp(mode, "ask") == 0 ? atol(argv[3]) : 0);

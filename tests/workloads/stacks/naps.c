@@ -8,23 +8,23 @@
 #include "../lib/workload.h"
 #include "frame.h"
 
-static long slept_ns;
+static long long_ns, short_ns;
 
-static inline __attribute__((always_inline)) void nap(long ms)
+static inline __attribute__((always_inline)) void nap(long ms, long *slept_ns)
 {
-	slept_ns -= clock_ns(CLOCK_MONOTONIC);
+	*slept_ns -= clock_ns(CLOCK_MONOTONIC);
 	usleep(ms * 1000);
-	slept_ns += clock_ns(CLOCK_MONOTONIC);
+	*slept_ns += clock_ns(CLOCK_MONOTONIC);
 }
 
 FRAME static void long_nap(void)
 {
-	nap(30);
+	nap(30, &long_ns);
 }
 
 FRAME static void short_nap(void)
 {
-	nap(10);
+	nap(10, &short_ns);
 }
 
 FRAME static void *never_wakes(void *unused)
@@ -40,12 +40,12 @@ int main(int argc, char **argv)
 
 	require(pthread_create(&thread, NULL, never_wakes, NULL) == 0, "thread");
 	while (gate_wait()) {
-		slept_ns = 0;
+		long_ns = short_ns = 0;
 		for (long left = number_argument(argc, argv, 1, 10); left > 0; left--) {
 			long_nap();
 			short_nap();
 		}
-		gate_report("{\"slept_ns\": %ld}", slept_ns);
+		gate_report("{\"long_ns\": %ld, \"short_ns\": %ld}", long_ns, short_ns);
 	}
 	return 0;
 }
