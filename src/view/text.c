@@ -202,7 +202,8 @@ const struct loss_cause loss_causes[] = {
 	{ "damaged_chunk", "damaged parts of the recording were skipped" },
 	{ "held_too_long", "events overflowed while their cgroup waited for a name" },
 	{ "wait_without_stack", "waits ended after their stack had been forgotten" },
-	{ "mapping_reports", "reports of new code were dropped, so some frames have no name" },
+	{ "mapping_reports",
+	  "reports of new code were dropped, so some frames have no name; raise --ring-size" },
 	{},
 };
 

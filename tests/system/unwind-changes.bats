@@ -25,9 +25,11 @@ expect_apart() {
 	container_start --no-gate --cgroup jobs/web web sh -c 'for i in $(seq 200); do red 10; done'
 	wait_until process_has_ended "$(pid_of web)"
 	trace_stop
+	# The share of exec and exit in a process's time depends on the machine.
 	expect 'target | samples(.comm == "red") | at_least(1500)' \
-		'target | samples(.comm == "red" and .complete) / samples(.comm == "red") | at_least(0.99)' \
-		"$right"' target | samples(is_right("red")) / samples(.comm == "red") | at_least(0.85)' \
+		'target | samples(.comm == "red" and .complete and all(.frames[]; .name or .file != "/bin/red"))
+			/ samples(.comm == "red") | at_least(0.95)' \
+		"$right"' target | samples(is_right("red")) | at_least(1000)' \
 		'target.stacks[].frames[] | select(.file == "/bin/red") | .build_id != null'
 }
 

@@ -4,13 +4,15 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/epoll.h>
+#include <sys/sysinfo.h>
 #include <sys/sysmacros.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "base/perf_buffer.h"
 
-#define BUFFER_SIZE (256 << 10)
+#define MIN_BUFFER_SIZE (256 << 10)
+#define MAX_BUFFER_SIZE (64 << 20)
 #define MAX_ARRIVED 200000
 
 struct cpu_buffer {
@@ -89,7 +91,17 @@ static void decode(void *context, const struct perf_event_header *record)
 	}
 }
 
-static int open_buffer(struct side_band *side_band, int cpu)
+/* A power of two. All the machine's processes report here, so it grows with the ring. */
+static size_t buffer_size(uint64_t ring_size)
+{
+	size_t size = MIN_BUFFER_SIZE;
+
+	while (size < MAX_BUFFER_SIZE && 2 * size * get_nprocs() <= ring_size / 4)
+		size *= 2;
+	return size;
+}
+
+static int open_buffer(struct side_band *side_band, int cpu, size_t size)
 {
 	/* No build ids: asking for them can change the records that other tools get. */
 	struct perf_event_attr attributes = {
@@ -106,10 +118,10 @@ static int open_buffer(struct side_band *side_band, int cpu)
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 		.watermark = true,
-		.wakeup_watermark = BUFFER_SIZE / 4,
+		.wakeup_watermark = MIN_BUFFER_SIZE / 4,
 	};
 	struct cpu_buffer buffer = { .side_band = side_band };
-	int result = perf_reader_open(&buffer.reader, &attributes, -1, cpu, BUFFER_SIZE);
+	int result = perf_reader_open(&buffer.reader, &attributes, -1, cpu, size);
 
 	if (result < 0)
 		return result == -ENODEV ? 0 : result; /* that CPU is offline */
@@ -118,14 +130,15 @@ static int open_buffer(struct side_band *side_band, int cpu)
 			 &(struct epoll_event){ .events = EPOLLIN });
 }
 
-struct side_band *side_band_new(struct error *err)
+struct side_band *side_band_new(uint64_t ring_size, struct error *err)
 {
 	struct side_band *side_band = must_new(struct side_band);
+	size_t size = buffer_size(ring_size);
 
 	pthread_mutex_init(&side_band->lock, NULL);
 	side_band->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-		if (open_buffer(side_band, cpu) < 0) {
+		if (open_buffer(side_band, cpu, size) < 0) {
 			error_from_errno(err, "cannot follow processes with perf_event_open()");
 			error_append(err, "; run `ctbpf doctor`");
 			side_band_free(side_band);

@@ -30,7 +30,8 @@ struct change {
 
 struct side_band;
 
-struct side_band *side_band_new(struct error *err);
+/* `ring_size` is what the user asked for, or 0. */
+struct side_band *side_band_new(uint64_t ring_size, struct error *err);
 void side_band_free(struct side_band *side_band);
 
 /* Readable when a buffer fills. Any thread may then call side_band_drain(). */

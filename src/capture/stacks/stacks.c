@@ -86,7 +86,7 @@ int stacks_start(struct stacks *stacks, struct error *err)
 	struct tracer *tracer = stacks->tracer;
 
 	/* The side band comes first, so that nothing falls between it and /proc. */
-	stacks->processes.side_band = side_band_new(err);
+	stacks->processes.side_band = side_band_new(tracer->options->ring_size, err);
 	stacks->files.symbolizer = stacks->processes.side_band ? symbolizer_new(err) : NULL;
 	if (!stacks->files.symbolizer)
 		return -EIO;
