@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "symbols/protocol.h"
+#include "helpers/protocol.h"
 
 int main(int argc, char **argv)
 {

@@ -9,8 +9,12 @@ HEADERS := $(filter %.h,$(CODE))
 # The deep one takes three times as long.
 SHALLOW_ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=20000
 
-.PHONY: lint lint-format lint-tidy lint-shell format
-lint: lint-format lint-tidy lint-shell
+.PHONY: lint lint-includes lint-format lint-tidy lint-shell format
+lint: lint-includes lint-format lint-tidy lint-shell
+
+# tsort names the folders of a cycle, and fails.
+lint-includes:
+	@grep -ro '^#include "[a-z]*/' src/*/ | sed -E 's|src/([a-z]*)/.*"(.*)/|\1 \2|' | tsort >/dev/null
 
 lint-format:
 	@clang-format --dry-run -Werror $(CODE)

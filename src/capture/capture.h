@@ -6,7 +6,7 @@
 #include "bpf/sched_types.h"
 #include "scope/scope.h"
 #include "stream/writer.h"
-#include "symbols/credentials.h"
+#include "helpers/credentials.h"
 
 enum probe_kind {
 	PROBE_PROFILE,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "scope/target.h"
-#include "symbols/credentials.h"
+#include "helpers/credentials.h"
 
 struct peer {
 	pid_t pid;

@@ -1,10 +1,17 @@
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/clock.h"
-#include "symbols/protocol.h"
 
 /* Files are stamped by a clock that is behind by up to a tick. */
 #define STAMP_LAG_NS (10 * NS_PER_MS)
+
+/* Changes whenever the content may have. */
+struct file_stamp {
+	uint64_t dev, ino, size, links;
+	int64_t modified_ns, changed_ns;
+};
 
 /* Returns a negative errno. */
 int stamp_read(int fd, struct file_stamp *stamp);

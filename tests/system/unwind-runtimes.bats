@@ -4,7 +4,7 @@
 load lib/harness
 
 setup() {
-	debian_trace profile -F 999 --format json
+	debian_trace profile -F "${TRICKY_HZ:-999}" --format json
 }
 
 # expect_whole FUNCTION: 99% of the samples reach their thread's first frame, many through FUNCTION.
@@ -92,7 +92,7 @@ expect_whole() {
 
 # bats test_tags=arch-stacks
 @test "stripped Go" {
-	debian_run /work/work-go 0.8
+	debian_run /work/work-go "${GO_SECONDS:-0.8}"
 	expect_whole '^main.sortNames$'
 	expect 'target | samples(has_chain(["main.work", "main.sortNames"]) and user_names[0] == "runtime.goexit") | at_least(100)' \
 		'target | samples(.frames[-1].file == "[vdso]" and passes("main.readClock")) | at_least(5)'

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "symbols/protocol.h"
+#include "helpers/protocol.h"
 
 enum mapping_kind {
 	MAPPING_FILE,

@@ -6,7 +6,7 @@
 
 #include "capture/stacks/roots.h"
 #include "symbols/description.h"
-#include "symbols/symbolizer.h"
+#include "helpers/symbolizer.h"
 
 /* In place of a root's number. */
 #define HOST_ROOT 0

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/stacks/debug_search.h"
-#include "symbols/downloads.h"
+#include "helpers/downloads.h"
 
 struct frames;
 

@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
-#include "symbols/protocol.h"
+#include "helpers/protocol.h"
 
 enum change_kind {
 	CHANGE_MAPPING,

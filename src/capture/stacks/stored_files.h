@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/stacks/code_files.h"
-#include "symbols/helper.h"
+#include "helpers/helper.h"
 
 struct frames;
 

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
-#include "symbols/protocol.h"
+#include "helpers/protocol.h"
 
 struct symbolizer;
 

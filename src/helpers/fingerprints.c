@@ -1,4 +1,4 @@
-#include "symbols/fingerprints.h"
+#include "helpers/fingerprints.h"
 
 #include <errno.h>
 #include <sys/param.h>

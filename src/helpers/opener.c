@@ -13,8 +13,8 @@
 #include "base/message.h"
 #include "base/proc.h"
 #include "base/root.h"
-#include "symbols/fingerprints.h"
-#include "symbols/mapped_file.h"
+#include "helpers/fingerprints.h"
+#include "helpers/mapped_file.h"
 #include "symbols/stamp.h"
 
 /* Every 64-bit process has the same vDSO, so this process's own will do. */

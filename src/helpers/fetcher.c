@@ -9,7 +9,7 @@
 #include "base/library.h"
 #include "base/message.h"
 #include "symbols/description.h"
-#include "symbols/protocol.h"
+#include "helpers/protocol.h"
 
 static int fetch(const char *build_id, char **path)
 {

@@ -1,4 +1,4 @@
-#include "symbols/sandbox.h"
+#include "helpers/sandbox.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
-#include "symbols/protocol.h"
+#include "helpers/protocol.h"
 
 int handover_receive(uint32_t wanted)
 {

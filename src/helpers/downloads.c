@@ -1,11 +1,11 @@
-#include "symbols/downloads.h"
+#include "helpers/downloads.h"
 
 #include <elfutils/debuginfod.h>
 #include <errno.h>
 #include <poll.h>
 #include <unistd.h>
 
-#include "symbols/protocol.h"
+#include "helpers/protocol.h"
 
 struct download {
 	int result;

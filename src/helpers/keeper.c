@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
+#include "helpers/protocol.h"
 #include "symbols/stamp.h"
 
 static int keep(const struct keep_request *request, char name[STORE_NAME_SIZE])

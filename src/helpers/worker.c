@@ -8,9 +8,9 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/table.h"
-#include "symbols/held_file.h"
+#include "helpers/held_file.h"
 #include "symbols/perf_map.h"
-#include "symbols/sandbox.h"
+#include "helpers/sandbox.h"
 
 _Static_assert(sizeof(struct perf_map_changes) < WORK_REPLY_CAPACITY, "is sent in one reply");
 

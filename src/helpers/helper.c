@@ -1,4 +1,4 @@
-#include "symbols/helper.h"
+#include "helpers/helper.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/message.h"
-#include "symbols/protocol.h"
+#include "helpers/protocol.h"
 
 static int start(struct helper *helper)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "symbols/helper.h"
+#include "helpers/helper.h"
 
 /* Several, so that one large file does not hold up the rest. */
 #define FETCHER_COUNT 4

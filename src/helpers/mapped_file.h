@@ -1,7 +1,7 @@
 /* Runs in the opener. */
 #pragma once
 
-#include "symbols/protocol.h"
+#include "helpers/protocol.h"
 
 /*
  * Opens the very file that a process mapped, with the content that it had then, or fails.

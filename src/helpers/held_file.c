@@ -1,4 +1,4 @@
-#include "symbols/held_file.h"
+#include "helpers/held_file.h"
 
 #include <errno.h>
 

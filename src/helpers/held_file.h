@@ -1,7 +1,7 @@
 /* An ELF file that the worker holds, and its answers to the questions of protocol.h. */
 #pragma once
 
-#include "symbols/protocol.h"
+#include "helpers/protocol.h"
 
 struct held_file;
 

@@ -1,11 +1,11 @@
-#include "symbols/symbolizer.h"
+#include "helpers/symbolizer.h"
 
 #include <errno.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "symbols/helper.h"
+#include "helpers/helper.h"
 
 #define OPEN_PATIENCE_NS (3 * NS_PER_SECOND)
 /* Enough to sort the symbols of a very large program on a busy machine. */

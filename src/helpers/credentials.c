@@ -1,4 +1,4 @@
-#include "symbols/credentials.h"
+#include "helpers/credentials.h"
 
 #include <errno.h>
 #include <grp.h>

@@ -9,7 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "symbols/credentials.h"
+#include "helpers/credentials.h"
+#include "symbols/stamp.h"
 #include "symbols/store.h"
 
 #define HELPER_REQUEST_FD 3
@@ -35,12 +36,6 @@ enum identity_source {
 struct file_identity {
 	uint64_t source;
 	uint64_t dev, ino, generation;
-};
-
-/* Changes whenever the content may have. */
-struct file_stamp {
-	uint64_t dev, ino, size, links;
-	int64_t modified_ns, changed_ns;
 };
 
 struct mapped_range {

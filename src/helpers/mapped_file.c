@@ -1,4 +1,4 @@
-#include "symbols/mapped_file.h"
+#include "helpers/mapped_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
