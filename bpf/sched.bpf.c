@@ -182,11 +182,12 @@ static __always_inline bool is_wanted(unsigned int task_state)
 	       blocked_states & (is_on_disk(task_state) ? BLOCKED_ON_DISK : BLOCKED_ASLEEP);
 }
 
+/* `task_state` is the tracepoint's: a waker on another CPU may have changed the task's own. */
 static __always_inline void leave_cpu(void *context, struct task_struct *task, bool is_preempted,
-				      __u64 now_ns)
+				      unsigned int task_state, __u64 now_ns)
 {
 	/* A pending signal can keep a task runnable that meant to sleep. */
-	unsigned int task_state = is_preempted ? TASK_RUNNING : task->__state;
+	bool is_runnable = is_preempted || task->__state == TASK_RUNNING;
 	__u32 target = target_of(task);
 	struct thread_state *state = state_of(task, target);
 
@@ -194,23 +195,24 @@ static __always_inline void leave_cpu(void *context, struct task_struct *task, b
 		return;
 	if (times_running && state->phase == PHASE_RUNNING)
 		settle_running(task, state, now_ns);
-	if (task_state == TASK_RUNNING) {
+	if (is_runnable) {
 		enter_runnable(task, state, target, now_ns);
 	} else if (task_state & TASK_DEAD || !target) {
 		state->phase = PHASE_UNKNOWN;
 	} else {
 		state->phase = PHASE_UNKNOWN;
 		now_ns = times_queues ? now_ns : bpf_ktime_get_ns();
-		state->stack_id = is_wanted(task_state) ? wait_begin(context, task, target,
-								     now_ns - queue_clock_offset_ns)
-							: 0;
+		state->stack_id = is_wanted(task_state)
+					  ? wait_begin(context, task, task_state, target,
+						       now_ns - queue_clock_offset_ns)
+					  : 0;
 		enter(state, PHASE_BLOCKED, target, now_ns);
 	}
 }
 
 SEC("tp_btf/sched_switch")
 int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
-	     struct task_struct *next)
+	     struct task_struct *next, unsigned int previous_state)
 {
 	__u64 now_ns = times_queues ? clock_under_lock(previous) : 0;
 
@@ -219,7 +221,7 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
 		queue_clock_offset_ns = now_ns - bpf_ktime_get_ns();
 		is_offset_stale = false;
 	}
-	leave_cpu(ctx, previous, is_preempted, now_ns);
+	leave_cpu(ctx, previous, is_preempted, previous_state, now_ns);
 	if (!times_queues)
 		return 0;
 
@@ -302,16 +304,18 @@ int sched_find_threads(struct bpf_iter__task *context)
 		return 0;
 
 	struct thread_state found = {};
+	unsigned int task_state = *(volatile unsigned int *)&task->__state;
 	__u64 now_ns = clock_anywhere();
 
 	if (BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu)) {
 		enter(&found, PHASE_RUNNING, target, now_ns);
-	} else if (task->__state == TASK_RUNNING) {
+	} else if (task_state == TASK_RUNNING) {
 		enter_runnable(task, &found, target, now_ns);
 	} else {
 		enter(&found, PHASE_BLOCKED, target, now_ns);
-		if (is_wanted(task->__state) &&
-		    !(found.stack_id = wait_describe_sleeper(context->meta->seq, task, target)))
+		if (is_wanted(task_state) &&
+		    !(found.stack_id =
+			      wait_describe_sleeper(context->meta->seq, task, task_state, target)))
 			return 0;
 	}
 	/* If the thread has met a probe meanwhile, it knows better. */

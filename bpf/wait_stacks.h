@@ -107,9 +107,10 @@ static __always_inline __u32 call_facts(struct task_struct *task, bool is_curren
 	return socket_facts(task, descriptor);
 }
 
-static __always_inline __u32 facts_of(struct task_struct *task, bool is_current)
+static __always_inline __u32 facts_of(struct task_struct *task, unsigned int task_state,
+				      bool is_current)
 {
-	__u32 facts = is_on_disk(task->__state) ? WAIT_UNINTERRUPTIBLE : 0;
+	__u32 facts = is_on_disk(task_state) ? WAIT_UNINTERRUPTIBLE : 0;
 
 	if (wants_wait_facts)
 		facts |= (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait) ? WAIT_FOR_IO : 0) |
@@ -166,8 +167,8 @@ static __always_inline struct stored_waits *find_or_add_sum(__u64 id)
 }
 
 /* Takes the stack of the current task, which is about to block. Returns its id. */
-static __always_inline __u64 wait_begin(void *context, struct task_struct *task, __u32 target,
-					__u64 now_ns)
+static __always_inline __u64 wait_begin(void *context, struct task_struct *task,
+					unsigned int task_state, __u32 target, __u64 now_ns)
 {
 	struct stack_buffer *buffer = bpf_map_lookup_elem(&wait_buffers, &(__u32){ 0 });
 
@@ -178,7 +179,7 @@ static __always_inline __u64 wait_begin(void *context, struct task_struct *task,
 
 	*event = (struct stack_event){ .header = { .type = EVENT_WAIT_STACK, .time_ns = now_ns },
 				       .end = WALK_WHOLE,
-				       .wait.facts = facts_of(task, true) };
+				       .wait.facts = facts_of(task, task_state, true) };
 	add_kernel_stack(buffer, context);
 	if (has_user_stack(task))
 		walk_user_stack(buffer, task);
@@ -203,7 +204,8 @@ static __always_inline __u64 wait_begin(void *context, struct task_struct *task,
 
 /* Writes a struct sleeper for a task that is not the current one. Returns its id. */
 static __always_inline __u64 wait_describe_sleeper(struct seq_file *output,
-						   struct task_struct *task, __u32 target)
+						   struct task_struct *task,
+						   unsigned int task_state, __u32 target)
 {
 	struct stack_buffer *buffer = bpf_map_lookup_elem(&wait_buffers, &(__u32){ 1 });
 	__u64 top = 0;
@@ -212,7 +214,7 @@ static __always_inline __u64 wait_describe_sleeper(struct seq_file *output,
 		return target;
 	begin_stack(buffer, EVENT_WAIT_STACK, task, target);
 	buffer->event.wait.id = unique_id(task, buffer->event.header.time_ns);
-	buffer->event.wait.facts = facts_of(task, false);
+	buffer->event.wait.facts = facts_of(task, task_state, false);
 	buffer->event.process = process_key_of(task);
 
 	long size = bpf_get_task_stack(task, buffer->addresses, MAX_KERNEL_FRAMES * WORD_SIZE, 0);

@@ -97,10 +97,12 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 static void put_waits(struct offcpu_state *state, const struct waits_event *event)
 {
 	struct known_stack *known = table_find(&state->by_id, &event->id, sizeof(event->id));
+	bool is_disk_only = state->tracer->options->blocked_states == BLOCKED_ON_DISK;
 	struct wait_record record =
 		known ? known->record
 		      : (struct wait_record){ .sample = { .thread.target = event->id,
-							  .end = STACK_RING_FULL } };
+							  .end = STACK_RING_FULL },
+					      .facts = is_disk_only ? WAIT_UNINTERRUPTIBLE : 0 };
 	struct stream *stream = state->tracer->stream;
 
 	if (known)

@@ -45,8 +45,8 @@ load lib/harness
 
 	file=$(mktemp -p /var/tmp)
 	defer rm "$file"
-	trace offcpu --state disk --format json -- dd if=/dev/zero "of=$file" bs=64k count=50 oflag=direct,sync
-	expect 'target.stacks[].state | is("disk")' 'target | samples(passes("vfs_write")) | at_least(20)'
+	trace offcpu --state disk --format json -- dd if=/dev/zero "of=$file" bs=4k count=500 oflag=direct,sync
+	expect 'target.stacks[].state | is("disk")' 'target | samples(passes("vfs_write")) | at_least(200)'
 }
 
 @test "time spent waiting for a CPU is not blocked time" {
