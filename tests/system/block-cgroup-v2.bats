@@ -3,7 +3,7 @@
 load lib/harness
 load lib/disks
 
-setup() {
+prepare() {
 	has_v2_io || skip "needs the io controller on cgroup v2"
 }
 

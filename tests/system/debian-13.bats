@@ -4,7 +4,7 @@
 
 load lib/harness
 
-setup() {
+prepare() {
 	IN_TRIXIE=$(realpath "$HARNESS/../../../tools/in-trixie")
 }
 

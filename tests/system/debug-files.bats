@@ -6,7 +6,7 @@ load lib/names
 
 DEBUG=$BOXES/web/debug
 
-setup() {
+prepare() {
 	SERVED=$BATS_TEST_TMPDIR/store
 	mkdir -p "$SERVED"
 }

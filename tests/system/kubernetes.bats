@@ -6,7 +6,7 @@ load lib/harness
 load lib/listing
 load lib/kubernetes
 
-setup() {
+prepare() {
 	need_whole_machine
 }
 

@@ -3,7 +3,7 @@
 
 load lib/harness
 
-setup() {
+prepare() {
 	favour_sandbox
 }
 

@@ -5,7 +5,7 @@
 load lib/harness
 load lib/listing
 
-setup() {
+prepare() {
 	need_whole_machine
 }
 

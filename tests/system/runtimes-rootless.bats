@@ -5,7 +5,7 @@ load lib/harness
 load lib/listing
 load lib/rootless
 
-setup() {
+prepare() {
 	user_create
 }
 

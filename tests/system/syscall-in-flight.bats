@@ -3,7 +3,7 @@
 
 load lib/harness
 
-setup() {
+prepare() {
 	container_start web sleeper 3600000
 	SLEEPER=$(pid_of web)
 }

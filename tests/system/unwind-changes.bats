@@ -3,7 +3,7 @@
 
 load lib/harness
 
-setup() {
+prepare() {
 	# A whole stack of either has exactly its own frames.
 	# shellcheck disable=SC2016 # for jq
 	right='def is_right($colour): has_chain([$colour + "_caller", $colour + "_leaf"])

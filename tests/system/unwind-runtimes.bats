@@ -3,8 +3,8 @@
 
 load lib/harness
 
-setup() {
-	debian_trace profile -F "${TRICKY_HZ:-999}" --format json
+prepare() {
+	debian_trace profile -F "${TRICKY_HZ:-999}" --ring-size 16M --format json
 }
 
 # expect_whole FUNCTION: 99% of the samples reach their thread's first frame, many through FUNCTION.

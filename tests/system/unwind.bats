@@ -8,7 +8,7 @@ profile_tricky() {
 	local name=$1-$2-$((++runs))
 
 	container_start "$name" "$1" "$2" "${TRICKY_MS:-250}"
-	trace_round "$name" profile --container "$name" -F "${TRICKY_HZ:-999}" --format json "${@:3}"
+	trace_round "$name" profile --container "$name" -F "${TRICKY_HZ:-999}" --ring-size 32M --format json "${@:3}"
 	expect 'target.samples | at_least(100)'
 }
 

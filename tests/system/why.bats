@@ -4,7 +4,7 @@
 load lib/harness
 load lib/disks
 
-setup() {
+prepare() {
 	# It is a true neighbour.
 	export TWIN_MAY_SHOW=yes
 	favour_sandbox

@@ -16,6 +16,13 @@ defer() {
 	DEFERRED=("${*@Q}" "${DEFERRED[@]}")
 }
 
+# A file that needs more before each test defines `prepare`.
+setup() {
+	# bats takes a stack trace before each command. In helpers too, that is a third of all the time.
+	set +o functrace
+	! declare -F prepare >/dev/null || prepare
+}
+
 teardown() {
 	local command status=0
 
