@@ -109,7 +109,7 @@ load lib/disks
 	trace_stop
 	expect "target(\"disk:$(pid_of both/one)\") | io(\"read\").count | is(11)" \
 		"target(\"disk:$(pid_of both/two)\") | io(\"read\").bytes | is(17 * 4096)" \
-		'.targets[0] | advises("^Writeback is not included.*--by")'
+		'{advice: [.targets[].advice[]]} | advises("^Writeback is not included.*--by")'
 
 	trace_round both/one block-latency --cgroup "$SANDBOX_CGROUP/both" --comm other --format json
 	expect 'target | [.io, .empty] | is([[], "unsupported"])'

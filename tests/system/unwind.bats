@@ -28,9 +28,12 @@ both_ways() {
 
 # bats test_tags=core
 @test "300 frames are all there, and most samples need no copy" {
-	TRICKY_MS=${TRICKY_MS:-1500} profile_tricky tricky deep
-	expect_whole 'has_chain(["main"] + [range(300) | "descend"] + ["burn"]) and .frames[0].name == "_start"'
-	expect 'target | .copied / .samples | between(0; 0.7)'
+	container_start deep tricky deep "${TRICKY_MS:-1500}"
+	trace_round deep profile --container deep --user-only -F "${TRICKY_HZ:-499}" --ring-size 32M --format json
+	expect 'target.samples | at_least(400)' 'target | share(.complete) | at_least(0.99)' \
+		'target | share(user_names | .[0] == "_start"
+			and .[index("main"):][1:302] == [range(300) | "descend"] + ["burn"]) | at_least(0.9)' \
+		'target | .copied / .samples | between(0; 0.7)'
 }
 
 # bats test_tags=arch-stacks
