@@ -91,7 +91,11 @@ row Rust 99 "$work/work-rust" 3
 row 'Go, stripped' 99 "$work/work-go" 2
 # shellcheck disable=SC2016 # for the workload's shell
 row '200 x 10 ms' 95 sh -c 'for i in $(seq 200); do build/workloads/red 10; done'
+brief_losses=$(jq '[.targets[0].stacks[] | select(.comm == "red")]
+	| 100 * (map(select(.complete and all(.frames[]; .name) | not).count) | add // 0) / (map(.count) | add)' "$scratch/out.json")
 row 'a build with gcc' 95 sh -c "for file in src/base/*.c src/model/*.c; do
 	gcc -O2 -D_GNU_SOURCE -Isrc -I. -c -o $scratch/out.o \$file; done"
 xargs rm -f <"$scratch/maps"
+echo
+target 'Samples of 200 x 10 ms not whole and named, %' "$brief_losses" 1 5
 all_targets_met
