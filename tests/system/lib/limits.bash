@@ -81,5 +81,12 @@ hog_start() {
 	container_start "$1" cpu-split 600000
 	pin "$1"
 	favour "$1"
+	# With no other CPU to go to, the test and its tracer would starve.
+	if (($(nproc) == 1)); then
+		mkdir -p "$(controller_directory cpu tracer)"
+		favour tracer
+		favour main
+		defer set_weight main 100
+	fi
 	workload_release "$1"
 }
