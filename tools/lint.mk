@@ -10,7 +10,8 @@ HEADERS := $(filter %.h,$(CODE))
 SHALLOW_ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=20000
 
 .PHONY: lint lint-includes lint-format lint-tidy lint-shell format
-lint: lint-includes lint-format lint-tidy lint-shell
+# The longest job first.
+lint: lint-shell lint-includes lint-format lint-tidy
 
 # tsort names the folders of a cycle, and fails.
 lint-includes:

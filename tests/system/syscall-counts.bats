@@ -3,7 +3,7 @@
 
 load lib/harness
 
-# bats test_tags=core,v1
+# bats test_tags=core
 @test "N calls count as exactly N, across threads and children" {
 	container_start web calls 5000 3 2
 	trace_round web syscall-latency --container web --format json

@@ -66,6 +66,7 @@ expect_trace_to_go_on() {
 	expect_lines 'sum(.[] | target("db") | samples(passes("heavy"))) | at_least(30)'
 }
 
+# bats test_tags=slow
 @test "a worker that is stopped is given up on, and replaced" {
 	start_with_worker
 	kill -STOP "$WORKER"

@@ -38,7 +38,7 @@ apt_prepare() {
 
 	apt=(-qq -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o Dir::State::Status=/dev/null
 		-o "Dir::State::extended_states=$PWD/states" -o Acquire::Languages=none
-		-o APT::Sandbox::User=root -o Debug::NoLocking=true)
+		-o Dir::Cache::pkgcache=pkgcache.bin -o APT::Sandbox::User=root -o Debug::NoLocking=true)
 	mkdir -p lists/partial archives/partial
 	mirror=$(debian_mirror)
 	if [[ -z $mirror ]]; then
