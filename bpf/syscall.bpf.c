@@ -58,7 +58,13 @@ struct {
 
 static __always_inline bool is_chosen(enum call_abi abi, __u32 number)
 {
-	return !choose_calls || (number < MAX_CHOSEN_CALL && chosen_calls[abi & 1][number]);
+	__u64 index = number;
+
+	if (!choose_calls)
+		return true;
+	/* Or the compiler checks one copy, and indexes with another that the verifier distrusts. */
+	barrier_var(index);
+	return index < MAX_CHOSEN_CALL && chosen_calls[abi & 1][index];
 }
 
 static __always_inline struct call_state *find_state(struct task_struct *task)

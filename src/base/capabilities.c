@@ -23,3 +23,8 @@ bool capabilities_set(struct capabilities wanted)
 
 	return syscall(SYS_capset, &header, sets) == 0;
 }
+
+bool has_capability(int capability)
+{
+	return capabilities_get().effective & CAPABILITY(capability);
+}

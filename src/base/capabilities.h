@@ -12,3 +12,4 @@ struct capabilities {
 
 struct capabilities capabilities_get(void);
 bool capabilities_set(struct capabilities wanted);
+bool has_capability(int capability);

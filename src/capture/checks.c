@@ -15,7 +15,6 @@
 #include "base/perf_buffer.h"
 #include "scope/containers.h"
 
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define INITIAL_USER_NAMESPACE_INODE 0xEFFFFFFDU
 
 printf_like(4) static void conclude(struct check *check, enum check_status status,
@@ -28,11 +27,6 @@ printf_like(4) static void conclude(struct check *check, enum check_status statu
 	va_start(arguments, format);
 	vsnprintf(check->detail, sizeof(check->detail), format, arguments);
 	va_end(arguments);
-}
-
-static bool has_capability(int capability)
-{
-	return capabilities_get().effective & CAPABILITY(capability);
 }
 
 static bool is_in_user_namespace(void)

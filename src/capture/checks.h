@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "model/check.h"
 
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define CHECK_COUNT 8
 
 void checks_run(struct check checks[CHECK_COUNT]);

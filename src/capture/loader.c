@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 
+#include "base/capabilities.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/parse.h"
@@ -26,10 +27,17 @@ int loader_open(struct loader *loader, bool show_log, struct error *err)
 {
 	struct bpf_program *program;
 	struct bpf_map *map;
+	LIBBPF_OPTS(bpf_object_open_opts, options);
 
+	/*
+	 * libbpf looks in the modules for a type that this kernel lacks, which takes CAP_SYS_ADMIN,
+	 * and libbpf 1.1 then gives up. With a path of its own it looks only there.
+	 */
+	if (!has_capability(CAP_SYS_ADMIN))
+		options.btf_custom_path = BTF_PATH;
 	if (!show_log)
 		libbpf_set_print(NULL);
-	loader->bpf = probes__open();
+	loader->bpf = probes__open_opts(&options);
 	if (!loader->bpf)
 		return explain_failure(-errno, "open", "the BPF programs", err);
 	bpf_object__for_each_program(program, loader->bpf->obj)

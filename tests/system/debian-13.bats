@@ -3,6 +3,7 @@
 # bats file_tags=trixie
 
 load lib/harness
+load lib/loading
 
 prepare() {
 	IN_TRIXIE=$(realpath "$HARNESS/../../../tools/in-trixie")
@@ -26,6 +27,12 @@ expect_tracing() {
 
 @test "Debian 13's build traces a program" {
 	expect_tracing build/trixie/ctbpf
+}
+
+@test "Debian 13's build loads every probe with every filter" {
+	CTBPF=build/trixie/ctbpf trace_through "$IN_TRIXIE"
+	expect_filters_to_load
+	trace record --with why,syscall-latency,stat --slower-than 1 --by thread --pid $$ "${BRIEFLY[@]}"
 }
 
 @test "Debian 13's static build traces a program" {

@@ -3,9 +3,9 @@
 
 load lib/harness
 load lib/serve
+load lib/loading
 
-EVERYTHING=(record --with 'why,syscall-latency,stat' --slower-than 1 --by thread --comm '*' -d 0.1 --no-store
-	--output /dev/null)
+EVERYTHING=(record --with 'why,syscall-latency,stat' --slower-than 1 --by thread --comm '*' "${BRIEFLY[@]}")
 
 # bats test_tags=full-core
 @test "every probe loads for a client, with every kind of scope" {
@@ -25,4 +25,16 @@ EVERYTHING=(record --with 'why,syscall-latency,stat' --slower-than 1 --by thread
 	done
 	trace_as_user 47113
 	trace "${EVERYTHING[@]}" --by process --unwind user
+}
+
+# bats test_tags=core
+@test "the histograms load with their filters, and with no CAP_SYS_ADMIN" {
+	trace_through setpriv --bounding-set -all,+bpf,+perfmon,+sys_ptrace,+dac_read_search
+	trace record --with syscall-latency,runq-latency,block-latency --syscall read --errors \
+		--device "$(any_device)" --cgroup "$SANDBOX_CGROUP" "${BRIEFLY[@]}"
+}
+
+# bats test_tags=full-core
+@test "every probe loads with every filter" {
+	expect_filters_to_load
 }
