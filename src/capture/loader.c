@@ -8,8 +8,9 @@
 #include "base/parse.h"
 #include "capture/checks.h"
 
-#define REPORT_ADVICE \
-	"`ctbpf doctor` finds nothing wrong, so please report this with the output of --verbose"
+#define REPORT_ADVICE                                                                              \
+	"`ctbpf doctor` finds nothing wrong, so please report this with what root's trace prints " \
+	"with --verbose"
 
 DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy)
 
