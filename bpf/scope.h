@@ -5,6 +5,7 @@
 #pragma once
 
 #include "bpf/identity.h"
+#include "bpf/task_storage.h"
 
 /* A verdict is one word, so that it is read and written whole: cgroup and salt, depth, tag. */
 #define VERDICT_SLOTS 4096
@@ -102,6 +103,8 @@ static __always_inline __u32 scope_match(struct task_struct *task)
 
 		if (mark && mark->target)
 			return mark->target;
+		if (!mark && tracing && is_storage_withheld(task))
+			count_loss(LOSS_THREAD_STATE);
 	}
 	if (may_have_namespace_targets && target_namespace_kinds)
 		best = scope_namespace_target(address_of(task));

@@ -189,7 +189,8 @@ void print_advice(const struct output *output, const struct traced_target *targe
 const struct loss_cause loss_causes[] = {
 	{ "ring_full", "events found the ring buffer full; raise --ring-size" },
 	{ "map_full", "events found no room in the kernel's sums; raise --map-size" },
-	{ "no_thread_state", "events could not be timed, for want of kernel memory" },
+	{ "no_thread_state",
+	  "events found no state for their thread: kernel memory was short, or Linux 6.1 withheld it" },
 	{ "child_not_followed", "new threads could not be followed, for want of kernel memory" },
 	{ "probe_skipped",
 	  "probe runs were skipped by the kernel; some may have been bystanders'" },

@@ -2,6 +2,7 @@
 # offcpu on a program with no frame pointers whose sleeps are known.
 
 load lib/harness
+load lib/recording
 
 # bats test_tags=core
 @test "sleeps of 30 and 10 ms come out 3:1 and add up, and a thread that never wakes counts" {
@@ -14,6 +15,33 @@ load lib/harness
 		'(target | blocked(passes("never_wakes") and .complete and .still_waiting == 1)) / .duration_ns | near(1; 5)' \
 		'.lost | is({})' \
 		'[target.stacks[].frames[].name | values | select(test("bpf|traceiter"))] | is([])'
+}
+
+blocks_of() {
+	awk '$1 == "voluntary_ctxt_switches:" { print $2 }' "/proc/$(pid_of "$1")/status"
+}
+
+# Linux 6.1 withholds a task's storage from an interrupt that comes while another's is looked up.
+# bats test_tags=full-core
+@test "wake-ups that interrupt another probe are all counted" {
+	local probes blocks
+
+	container_start web sleeper 1 500
+	container_start busy calls 2000000000
+	pin web busy
+	workload_release busy
+	for probes in offcpu offcpu,runq-latency; do
+		record_start --container web --container busy --with "syscall-latency,$probes" --no-store
+		blocks=$(blocks_of web)
+		workload_run web
+		wait_until process_is "$(pid_of web)" S
+		blocks=$(($(blocks_of web) - blocks))
+		trace_stop
+		report --view offcpu --container web
+		expect "target | sum(.stacks[] | .count - .still_waiting) | is($blocks)" '.lost | is({})'
+	done
+	report --view runq-latency --container web
+	expect "target.wait.count | at_least($blocks)"
 }
 
 @test "a wait that began before the trace counts only for its part of it" {
