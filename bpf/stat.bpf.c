@@ -10,7 +10,6 @@ const volatile __u32 counter_count = 0;
 const volatile __u32 counter_sources[MAX_COUNTERS] = {};
 
 volatile __u16 counts_round = 0;
-__u64 slices_dropped = 0;
 
 /* `counter_count` entries for each CPU. */
 struct {
@@ -158,7 +157,7 @@ static __always_inline bool end_slice(struct task_struct *task, bool is_switch)
 	if (__sync_lock_test_and_set(&slice->is_being_ended, true)) {
 		if (is_switch) {
 			slice->start_ns = 0;
-			__sync_fetch_and_add(&slices_dropped, 1);
+			count_loss(LOSS_PROBE_SKIPPED);
 		}
 		return false;
 	}

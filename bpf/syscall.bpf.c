@@ -12,6 +12,16 @@ const volatile bool chosen_calls[ABI_COUNT][MAX_CHOSEN_CALL] = {};
 const volatile bool errors_only = false;
 const volatile __u64 slower_than_ns = 0;
 
+/* Any other result would hide the trace event from perf's users. */
+#define KEEP_EVENT 1
+
+/* The start of raw_syscalls:sys_enter and sys_exit. Only the latter has the result. */
+struct call_event {
+	__u64 header;
+	long number;
+	long result;
+};
+
 enum call_phase {
 	/* Nothing is known, so the next exit is passed over: a new child's, or one not chosen. */
 	PHASE_UNKNOWN,
@@ -159,8 +169,7 @@ static __always_inline void finish_interrupted(struct task_struct *task, struct 
 	finish_call(task, state, state->interrupted_ns, error, ending);
 }
 
-SEC("tp_btf/sys_enter")
-int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
+static __always_inline void enter_call(long number)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 target = scope_target(task);
@@ -171,7 +180,7 @@ int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
 
 		if (earlier)
 			earlier->phase = PHASE_UNKNOWN;
-		return 0;
+		return;
 	}
 
 	enum call_abi abi = call_abi(task);
@@ -180,13 +189,13 @@ int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
 	if (!state) {
 		if (tracing && is_chosen(abi, number))
 			count_loss(LOSS_THREAD_STATE);
-		return 0;
+		return;
 	}
 	if (state->phase == PHASE_INTERRUPTED) {
 		/* No handler ran: the thread was stopped or frozen, and its call goes on. */
 		if (number == state->number || number == restart_call_number(abi)) {
 			state->phase = PHASE_IN_CALL;
-			return 0;
+			return;
 		}
 		finish_interrupted(task, state, 0, ENDED_BY_NEXT_CALL);
 	} else if (state->phase == PHASE_IN_CALL && !state->before_trace && tracing) {
@@ -194,7 +203,7 @@ int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
 	}
 	if (!is_chosen(abi, number)) {
 		state->phase = PHASE_UNKNOWN;
-		return 0;
+		return;
 	}
 	state->number = number;
 	state->abi = abi;
@@ -206,7 +215,6 @@ int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
 	/* syscall_list_open reads this from another CPU. */
 	barrier();
 	state->phase = PHASE_IN_CALL;
-	return 0;
 }
 
 static __always_inline __u16 error_of(long result, enum call_abi abi)
@@ -229,39 +237,66 @@ static __noinline void count_denied(struct task_struct *task, __s32 number, long
 		histogram_add(&key, task, 0);
 }
 
-SEC("tp_btf/sys_exit")
-int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
+static __always_inline void leave_call(long result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct call_state *state = find_state(task);
 
 	if (!state)
-		return 0;
+		return;
 	if (state->phase != PHASE_IN_CALL) {
 		if (state->phase == PHASE_BETWEEN_CALLS && task->seccomp.mode) {
-			count_denied(task, call_number(registers), result);
+			count_denied(task, call_number(user_registers(task)), result);
 		} else if (state->phase == PHASE_UNKNOWN) {
 			state->phase = PHASE_BETWEEN_CALLS;
 		}
-		return 0;
+		return;
 	}
 
 	__u64 now_ns = bpf_ktime_get_ns();
 	__u16 error = error_of(result, state->abi);
 
 	if (error) {
-		if (call_number(registers) == NO_CALL && state->number != NO_CALL) {
+		if (call_number(user_registers(task)) == NO_CALL && state->number != NO_CALL) {
 			/* rt_sigreturn: the result is a register of the interrupted code. */
 			error = 0;
 		} else if (error >= ERESTARTSYS && error <= ERESTART_RESTARTBLOCK) {
 			state->interrupted_ns = now_ns;
 			state->restart_code = error;
 			state->phase = PHASE_INTERRUPTED;
-			return 0;
+			return;
 		}
 	}
 	finish_call(task, state, now_ns, error, ENDED_BY_RETURN);
+}
+
+SEC("tp_btf/sys_enter")
+int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
+{
+	enter_call(number);
 	return 0;
+}
+
+SEC("tp_btf/sys_exit")
+int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
+{
+	leave_call(result);
+	return 0;
+}
+
+/* In place of those two where they can be preempted: see src/capture/call_events.h. */
+SEC("tracepoint")
+int call_event_enter(struct call_event *event)
+{
+	enter_call(event->number);
+	return KEEP_EVENT;
+}
+
+SEC("tracepoint")
+int call_event_exit(struct call_event *event)
+{
+	leave_call(event->result);
+	return KEEP_EVENT;
 }
 
 SEC("tp_btf/signal_deliver")

@@ -13,7 +13,8 @@ const volatile __u32 blocked_states = 0;
 const volatile __u64 min_blocked_ns = 0;
 
 extern __u64 trace_start_ns;
-bool is_interval_end = false;
+__u32 settling = SETTLING_FOR_UPKEEP;
+__u64 settled_ns = 0;
 /* From the monotonic clock to the queues'. The next switch measures it, once it is marked stale. */
 __u64 queue_clock_offset_ns = 0;
 volatile bool is_offset_stale = false;
@@ -141,7 +142,7 @@ static __always_inline void settle_blocked(struct thread_state *state, __u64 now
 		return;
 	if (!min_blocked_ns || now_ns >= state->began_ns + min_blocked_ns)
 		wait_add(state->stack_id, take_elapsed_ns(state, now_ns), has_ended,
-			 !has_ended && is_interval_end);
+			 !has_ended && settling != SETTLING_FOR_UPKEEP);
 	else if (!has_ended)
 		wait_add(state->stack_id, 0, false, false);
 }

@@ -17,7 +17,6 @@ struct block_state {
 	struct table names;	/* of devices, by number; they last one interval */
 	struct table setups;	/* by tag */
 	struct table throttled; /* requests of this interval, by tag */
-	uint64_t reported_skips;
 };
 
 static int configure(void *context, struct tracer *tracer, struct error *err)
@@ -181,15 +180,8 @@ static void forget_names(struct block_state *state)
 static void summarize(void *context, bool is_last)
 {
 	struct block_state *state = context;
-	uint64_t skips = loader_skipped_runs(state->bpf->progs.block_new_request) +
-			 loader_skipped_runs(state->bpf->progs.block_back_merge) +
-			 loader_skipped_runs(state->bpf->progs.block_front_merge) +
-			 loader_skipped_runs(state->bpf->progs.block_issue) +
-			 loader_skipped_runs(state->bpf->progs.block_complete);
 
 	(void)is_last;
-	trace_loss(state->tracer, "probe_skipped", skips - state->reported_skips);
-	state->reported_skips = skips;
 	advise(state);
 	forget_names(state);
 }

@@ -29,6 +29,7 @@ static const char *const loss_causes[LOSS_COUNT] = {
 	[LOSS_CHILD_NOT_FOLLOWED] = "child_not_followed",
 	[LOSS_CGROUP_NOT_WATCHED] = "cgroup_not_watched",
 	[LOSS_TOO_MUCH_IO] = "too_much_io",
+	[LOSS_PROBE_SKIPPED] = "probe_skipped",
 };
 
 struct running_probe {
@@ -234,7 +235,7 @@ int capture_poll(struct capture *capture, struct error *err)
 	if (!needs_upkeep)
 		return 0;
 	if (moves_check(&capture->tracer, err) < 0 ||
-	    threads_settle(&capture->tracer, false, err) < 0)
+	    threads_settle(&capture->tracer, SETTLING_FOR_UPKEEP, err) < 0)
 		return -EIO;
 	return flush(capture, err);
 }
@@ -252,6 +253,8 @@ static void report_losses(struct capture *capture)
 	for (int cause = 0; cause < LOSS_COUNT; cause++) {
 		uint64_t total = tracer->loader.bpf->bss->losses[cause];
 
+		if (cause == LOSS_PROBE_SKIPPED)
+			total += loader_skipped_runs(&tracer->loader);
 		trace_loss(tracer, loss_causes[cause], total - capture->reported_losses[cause]);
 		capture->reported_losses[cause] = total;
 	}
@@ -269,14 +272,15 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 	if (table_count(&capture->watch.undecided))
 		handle_events(capture, urgency);
 	roster_update(&capture->roster, UPDATE_ALL);
-	result = result ?: threads_settle(tracer, true, err);
 	array_for_each(probe, &capture->probes)
 		if (!result && probe->type->pause)
 			result = probe->type->pause(probe->state, is_last, err);
+	result =
+		result ?: threads_settle(tracer, is_last ? SETTLING_TRACE : SETTLING_INTERVAL, err);
 	if (is_last)
 		tracer->loader.bpf->bss->tracing = false;
 
-	uint64_t end_ns = trace_now(tracer);
+	uint64_t end_ns = threads_settled_ns(tracer);
 
 	result = result ?: flush(capture, err);
 	if (result < 0)
@@ -287,7 +291,6 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 			probe->type->summarize(probe->state, is_last);
 	if (tracer->stacks)
 		stacks_summarize(tracer->stacks);
-	threads_summarize(tracer);
 	report_losses(capture);
 	stream_put(tracer->stream, RECORD_INTERVAL, end_ns, &(struct interval_record){ is_last });
 	return 0;

@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "base/parse.h"
 #include "base/perf_buffer.h"
+#include "capture/call_events.h"
 #include "scope/containers.h"
 
 #define INITIAL_USER_NAMESPACE_INODE 0xEFFFFFFDU
@@ -161,6 +162,11 @@ static void check_kernel(struct check *check)
 	else if (missing)
 		conclude(check, CHECK_FAILED, "ctbpf needs Linux 6.1 or later",
 			 "this kernel (%s) lacks %s", system.release, missing);
+	else if (may_load_bpf() && call_events_are_needed() &&
+		 !call_events_find(&(struct call_events){}))
+		conclude(check, CHECK_WARNING, "run: mount -t tracefs none /sys/kernel/tracing",
+			 "without tracefs, Linux %s skips the probes of system calls on a busy CPU",
+			 system.release);
 	else
 		conclude(check, CHECK_OK, NULL, "Linux %s has every feature needed",
 			 system.release);

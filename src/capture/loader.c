@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/parse.h"
+#include "base/perf_buffer.h"
 #include "capture/checks.h"
 
 #define REPORT_ADVICE                                                                              \
@@ -112,6 +113,21 @@ int loader_attach(struct loader *loader, struct error *err)
 	return result;
 }
 
+int loader_attach_to_event(struct loader *loader, const struct bpf_program *program, long id,
+			   struct error *err)
+{
+	/* The program runs for every task, whichever the event counts. */
+	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT, .config = id };
+	cleanup_fd int fd = perf_open(&event, 0, -1);
+	struct bpf_link *link = fd < 0 ? NULL : bpf_program__attach_perf_event(program, fd);
+
+	if (!link)
+		return explain_failure(-errno, "attach", bpf_program__name(program), err);
+	fd = -1;
+	*array_add(&loader->links) = link;
+	return 0;
+}
+
 void loader_release(struct loader *loader)
 {
 	array_for_each(link, &loader->links)
@@ -154,13 +170,20 @@ int loader_iterate(const struct bpf_program *program, size_t item_size,
 	return 0;
 }
 
-uint64_t loader_skipped_runs(const struct bpf_program *program)
+uint64_t loader_skipped_runs(const struct loader *loader)
 {
-	struct bpf_prog_info information = {};
-	uint32_t size = sizeof(information);
+	struct bpf_program *program;
+	uint64_t total = 0;
 
-	bpf_obj_get_info_by_fd(bpf_program__fd(program), &information, &size);
-	return information.recursion_misses;
+	bpf_object__for_each_program(program, loader->bpf->obj) {
+		struct bpf_prog_info information = {};
+		uint32_t size = sizeof(information);
+
+		if (bpf_program__autoload(program))
+			bpf_obj_get_info_by_fd(bpf_program__fd(program), &information, &size);
+		total += information.recursion_misses;
+	}
+	return total;
 }
 
 uint64_t loader_now_ns(const struct loader *loader)

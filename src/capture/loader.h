@@ -21,6 +21,9 @@ void loader_enable(struct loader *loader, const char *prefix);
 int loader_load(struct loader *loader, struct error *err);
 /* Attaches the tracepoint programs. Those of one tracepoint run in the order of their enabling. */
 int loader_attach(struct loader *loader, struct error *err);
+/* Attaches a program to the trace event with this id. */
+int loader_attach_to_event(struct loader *loader, const struct bpf_program *program, long id,
+			   struct error *err);
 void loader_release(struct loader *loader);
 
 /* Returns the program's result, or a negative errno. */
@@ -29,8 +32,8 @@ int loader_run(const struct bpf_program *program, struct error *err);
 int loader_iterate(const struct bpf_program *program, size_t item_size,
 		   void (*visit)(void *context, const void *item), void *context,
 		   struct error *err);
-/* How often the kernel skipped the program because it was already running on that CPU. */
-uint64_t loader_skipped_runs(const struct bpf_program *program);
+/* How often the kernel skipped a program because it was already running on that CPU. */
+uint64_t loader_skipped_runs(const struct loader *loader);
 
 uint64_t loader_now_ns(const struct loader *loader);
 /* An event's time on the wall clock, which files are stamped by. */

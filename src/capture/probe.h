@@ -20,7 +20,6 @@ struct tracer {
 	/* Set by the probe that wants the stacks of threads that were asleep before the trace. */
 	void (*meet_sleeper)(void *state, const void *sleeper);
 	void *sleeper_state;
-	uint64_t reported_switch_skips;
 	/* Made by the first probe that takes stacks, and shared. */
 	struct stacks *stacks;
 	/* On the kernel's monotonic clock, as the times of events are. */

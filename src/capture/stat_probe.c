@@ -19,7 +19,6 @@ struct stat_state {
 	bool has_defined_counters;
 	uint64_t slices_cut_ns;
 	uint64_t round_began_ns;
-	uint64_t reported_skips;
 };
 
 /* Returns a descriptor; -ENOENT if the CPU is offline or lacks the event; or another error. */
@@ -201,17 +200,6 @@ static int end_interval(void *context, bool is_last, struct error *err)
 	return end_round(context, err);
 }
 
-static void summarize(void *context, bool is_last)
-{
-	struct stat_state *state = context;
-	uint64_t skips = state->bpf->bss->slices_dropped +
-			 loader_skipped_runs(state->bpf->progs.stat_switch);
-
-	(void)is_last;
-	trace_loss(state->tracer, "probe_skipped", skips - state->reported_skips);
-	state->reported_skips = skips;
-}
-
 const struct probe stat_probe = {
 	.prefix = "stat_",
 	.state_size = sizeof(struct stat_state),
@@ -219,5 +207,4 @@ const struct probe stat_probe = {
 	.start = start,
 	.poll = poll_counters,
 	.pause = end_interval,
-	.summarize = summarize,
 };

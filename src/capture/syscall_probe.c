@@ -1,5 +1,6 @@
 /* The user-space half of bpf/syscall.bpf.c. */
 #include "base/cleanup.h"
+#include "capture/call_events.h"
 #include "capture/histograms.h"
 #include "capture/stacks/stacks.h"
 #include "capture/syscall_names.h"
@@ -7,7 +8,8 @@
 struct syscall_state {
 	struct tracer *tracer;
 	struct probes *bpf;
-	uint64_t reported_skips;
+	bool uses_events;
+	struct call_events events;
 };
 
 static int configure(void *context, struct tracer *tracer, struct error *err)
@@ -27,13 +29,26 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	bpf->rodata->choose_calls = options->choose_calls;
 	memcpy(bpf->rodata->chosen_calls, options->chosen_calls, sizeof(options->chosen_calls));
 	histograms_enable(tracer);
+	state->uses_events = call_events_are_needed() && call_events_find(&state->events);
+	if (state->uses_events) {
+		loader_enable(&tracer->loader, "call_event_");
+		bpf_program__set_autoload(bpf->progs.syscall_enter, false);
+		bpf_program__set_autoload(bpf->progs.syscall_exit, false);
+	}
 	return 0;
 }
 
 static int start(void *context, struct error *err)
 {
 	struct syscall_state *state = context;
+	struct loader *loader = &state->tracer->loader;
 
+	if (state->uses_events &&
+	    (loader_attach_to_event(loader, state->bpf->progs.call_event_exit,
+				    state->events.exit_id, err) < 0 ||
+	     loader_attach_to_event(loader, state->bpf->progs.call_event_enter,
+				    state->events.enter_id, err) < 0))
+		return -EIO;
 	return loader_iterate(state->bpf->progs.syscall_find_earlier, 1, NULL, NULL, err);
 }
 
@@ -115,17 +130,6 @@ static int list_calls_in_flight(void *context, bool is_last, struct error *err)
 			      put_call_in_flight, state->tracer, err);
 }
 
-static void summarize(void *context, bool is_last)
-{
-	struct syscall_state *state = context;
-	uint64_t skips = loader_skipped_runs(state->bpf->progs.syscall_enter) +
-			 loader_skipped_runs(state->bpf->progs.syscall_exit);
-
-	(void)is_last;
-	trace_loss(state->tracer, "probe_skipped", skips - state->reported_skips);
-	state->reported_skips = skips;
-}
-
 const struct probe syscall_probe = {
 	.prefix = "syscall_",
 	.state_size = sizeof(struct syscall_state),
@@ -133,5 +137,4 @@ const struct probe syscall_probe = {
 	.start = start,
 	.handle = handle,
 	.pause = list_calls_in_flight,
-	.summarize = summarize,
 };

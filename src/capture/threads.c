@@ -23,27 +23,19 @@ int threads_find(struct tracer *tracer, struct error *err)
 			      tracer->meet_sleeper, tracer->sleeper_state, err);
 }
 
-int threads_settle(struct tracer *tracer, bool is_interval_end, struct error *err)
+int threads_settle(struct tracer *tracer, enum settling occasion, struct error *err)
 {
 	if (!is_enabled(tracer))
 		return 0;
-	tracer->loader.bpf->bss->is_interval_end = is_interval_end;
+	tracer->loader.bpf->bss->settling = occasion;
 	/* A thread can be moved into a target while it sleeps. */
 	return threads_find(tracer, err)
 		       ?: loader_iterate(tracer->loader.bpf->progs.sched_settle_threads, 1, NULL,
 					 NULL, err);
 }
 
-void threads_summarize(struct tracer *tracer)
+uint64_t threads_settled_ns(const struct tracer *tracer)
 {
-	const struct probes *bpf = tracer->loader.bpf;
-
-	if (!is_enabled(tracer))
-		return;
-
-	uint64_t skips = loader_skipped_runs(bpf->progs.sched_switch) +
-			 loader_skipped_runs(bpf->progs.sched_wakeup);
-
-	trace_loss(tracer, "probe_skipped", skips - tracer->reported_switch_skips);
-	tracer->reported_switch_skips = skips;
+	return is_enabled(tracer) ? trace_time(tracer, tracer->loader.bpf->bss->settled_ns)
+				  : trace_now(tracer);
 }

@@ -68,3 +68,17 @@ variety_calls() {
 	expect 'target("db") | [.syscalls, .empty] | is([[], "lost"])' \
 		'(target("web") | calls("getsid")) + lost | is(2000)'
 }
+
+# Linux 7.2 and later then skip probes, unless they never preempt.
+# bats test_tags=full-core
+@test "without tracefs, calls that are missing are counted, and doctor says what to mount" {
+	container_start web calls 50000 2
+	pin web
+	trace_through unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/tracing && exec "$@"' sh
+	trace_round web syscall-latency --container web --format json
+	expect '(target | calls("getsid")) + lost | at_least(150000)'
+	if ! jq --exit-status '.lost == {}' "$OUT"; then
+		trace doctor --format json
+		expect 'check("kernel") | .status == "warning" and (.advice | test("tracefs"))'
+	fi
+}

@@ -40,7 +40,7 @@ blocks_of() {
 		report --view offcpu --container web
 		expect "target | sum(.stacks[] | .count - .still_waiting) | is($blocks)" '.lost | is({})'
 	done
-	report --view runq-latency --container web
+	TWIN_MAY_SHOW=yes report --view runq-latency --container web
 	expect "target.wait.count | at_least($blocks)"
 }
 

@@ -156,9 +156,13 @@ both_ways() {
 
 # bats test_tags=arch-stacks
 @test "--unwind fp follows frame pointers, and copies nothing" {
+	local chain='"main", "heavy", "burn", "spin"'
+
+	# There a leaf has no frame, which hides its caller.
+	[[ $(uname -m) != aarch64 ]] || chain='"main", "heavy", "spin"'
 	container_start web cpu-split 300
 	trace_round web profile --container web -F 999 --unwind fp --format json
-	expect 'target | share(has_chain(["main", "heavy", "burn"])) | at_least(0.5)' \
+	expect "target | share(has_chain([$chain])) | at_least(0.5)" \
 		'target.copied | is(0)'
 }
 

@@ -40,9 +40,12 @@ spec:
           volumeMounts:
             - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
             - {name: tasks, mountPath: /run/containerd/io.containerd.runtime.v2.task, readOnly: true}
+            - {name: calls, mountPath: /sys/kernel/tracing, readOnly: true}
       volumes:
         - name: cgroups
           hostPath: {path: /sys/fs/cgroup, type: Directory}
         # Not all of /run/containerd: its socket is as good as root.
         - name: tasks
           hostPath: {path: /run/containerd/io.containerd.runtime.v2.task, type: Directory}
+        - name: calls
+          hostPath: {path: /sys/kernel/tracing, type: Directory}

@@ -1,0 +1,16 @@
+/*
+ * Since Linux 7.2 a tp_btf program can be preempted at a system call, and until that task runs
+ * again the kernel skips the program for all others on its CPU. The trace events of raw_syscalls
+ * cost more, and need tracefs for their ids, but are never preempted.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+struct call_events {
+	long enter_id, exit_id;
+};
+
+bool call_events_are_needed(void);
+/* False if tracefs is out of reach. */
+bool call_events_find(struct call_events *events);
