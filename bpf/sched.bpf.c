@@ -166,16 +166,7 @@ SEC("iter/task")
 int sched_settle_threads(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
-
-	/* After the last thread. */
-	if (!task) {
-		settled_ns = bpf_ktime_get_ns();
-		if (settling == SETTLING_TRACE)
-			tracing = false;
-		return 0;
-	}
-
-	struct thread_state *state = state_of(task, NO_TARGET);
+	struct thread_state *state = task ? state_of(task, NO_TARGET) : NULL;
 
 	if (!state)
 		return 0;
@@ -190,7 +181,7 @@ int sched_settle_threads(struct bpf_iter__task *context)
 		settle_runnable(task, state, now_ns, false);
 	else if (phase == PHASE_BLOCKED && blocked_states)
 		settle_blocked(state, woken ? woken->began_ns : now_ns, false);
-	if (times_running && settling != SETTLING_FOR_UPKEEP)
+	if (times_running && is_interval_end)
 		add_time(task, state->target, SCHED_THREAD, 0);
 	return 0;
 }

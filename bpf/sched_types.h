@@ -57,10 +57,3 @@ struct sleeper {
 	struct stack_event event;
 	__u64 addresses[MAX_KERNEL_FRAMES];
 };
-
-/* Why every thread's time so far is being accounted for. */
-enum settling {
-	SETTLING_FOR_UPKEEP,
-	SETTLING_INTERVAL,
-	SETTLING_TRACE,
-};

@@ -13,8 +13,9 @@ const volatile __u32 blocked_states = 0;
 const volatile __u64 min_blocked_ns = 0;
 
 extern __u64 trace_start_ns;
-__u32 settling = SETTLING_FOR_UPKEEP;
-__u64 settled_ns = 0;
+/* Time is cut off here, since on a busy machine the last settling of all threads takes long. */
+volatile __u64 trace_end_ns = 0;
+bool is_interval_end = false;
 /* From the monotonic clock to the queues'. The next switch measures it, once it is marked stale. */
 __u64 queue_clock_offset_ns = 0;
 volatile bool is_offset_stale = false;
@@ -86,8 +87,15 @@ static __always_inline struct thread_state *state_of(struct task_struct *task, _
 	return state && (target || state->phase) ? state : NULL;
 }
 
+static __always_inline bool is_after_end(__u64 time_ns)
+{
+	return trace_end_ns && time_ns > trace_end_ns + queue_clock_offset_ns;
+}
+
 static __always_inline __u64 take_elapsed_ns(struct thread_state *state, __u64 now_ns)
 {
+	if (is_after_end(now_ns))
+		now_ns = trace_end_ns + queue_clock_offset_ns;
 	if (now_ns <= state->since_ns)
 		return 0;
 
@@ -116,7 +124,7 @@ static __always_inline void settle_runnable(struct task_struct *task, struct thr
 	__s64 throttled_ns = clock_ns - state->throttle_clock_ns;
 
 	state->throttle_clock_ns = clock_ns;
-	if (!tracing)
+	if (!tracing || is_after_end(state->began_ns))
 		return;
 	if (throttled_ns > 0 && wait_ns) {
 		if ((__u64)throttled_ns > wait_ns)
@@ -138,11 +146,11 @@ static __always_inline void settle_runnable(struct task_struct *task, struct thr
 
 static __always_inline void settle_blocked(struct thread_state *state, __u64 now_ns, bool has_ended)
 {
-	if (!state->stack_id || !tracing)
+	if (!state->stack_id || !tracing || is_after_end(state->began_ns))
 		return;
 	if (!min_blocked_ns || now_ns >= state->began_ns + min_blocked_ns)
 		wait_add(state->stack_id, take_elapsed_ns(state, now_ns), has_ended,
-			 !has_ended && settling != SETTLING_FOR_UPKEEP);
+			 !has_ended && is_interval_end);
 	else if (!has_ended)
 		wait_add(state->stack_id, 0, false, false);
 }

@@ -235,7 +235,7 @@ int capture_poll(struct capture *capture, struct error *err)
 	if (!needs_upkeep)
 		return 0;
 	if (moves_check(&capture->tracer, err) < 0 ||
-	    threads_settle(&capture->tracer, SETTLING_FOR_UPKEEP, err) < 0)
+	    threads_settle(&capture->tracer, false, err) < 0)
 		return -EIO;
 	return flush(capture, err);
 }
@@ -272,15 +272,17 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 	if (table_count(&capture->watch.undecided))
 		handle_events(capture, urgency);
 	roster_update(&capture->roster, UPDATE_ALL);
+
+	uint64_t cut_off_ns = is_last ? threads_cut_off(tracer) : 0;
+
+	result = result ?: threads_settle(tracer, true, err);
 	array_for_each(probe, &capture->probes)
 		if (!result && probe->type->pause)
 			result = probe->type->pause(probe->state, is_last, err);
-	result =
-		result ?: threads_settle(tracer, is_last ? SETTLING_TRACE : SETTLING_INTERVAL, err);
 	if (is_last)
 		tracer->loader.bpf->bss->tracing = false;
 
-	uint64_t end_ns = threads_settled_ns(tracer);
+	uint64_t end_ns = cut_off_ns ?: trace_now(tracer);
 
 	result = result ?: flush(capture, err);
 	if (result < 0)

@@ -23,19 +23,21 @@ int threads_find(struct tracer *tracer, struct error *err)
 			      tracer->meet_sleeper, tracer->sleeper_state, err);
 }
 
-int threads_settle(struct tracer *tracer, enum settling occasion, struct error *err)
+uint64_t threads_cut_off(struct tracer *tracer)
 {
 	if (!is_enabled(tracer))
 		return 0;
-	tracer->loader.bpf->bss->settling = occasion;
+	tracer->loader.bpf->bss->trace_end_ns = loader_now_ns(&tracer->loader);
+	return trace_time(tracer, tracer->loader.bpf->bss->trace_end_ns);
+}
+
+int threads_settle(struct tracer *tracer, bool is_interval_end, struct error *err)
+{
+	if (!is_enabled(tracer))
+		return 0;
+	tracer->loader.bpf->bss->is_interval_end = is_interval_end;
 	/* A thread can be moved into a target while it sleeps. */
 	return threads_find(tracer, err)
 		       ?: loader_iterate(tracer->loader.bpf->progs.sched_settle_threads, 1, NULL,
 					 NULL, err);
-}
-
-uint64_t threads_settled_ns(const struct tracer *tracer)
-{
-	return is_enabled(tracer) ? trace_time(tracer, tracer->loader.bpf->bss->settled_ns)
-				  : trace_now(tracer);
 }

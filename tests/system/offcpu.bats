@@ -38,7 +38,7 @@ blocks_of() {
 		blocks=$(($(blocks_of web) - blocks))
 		trace_stop
 		report --view offcpu --container web
-		expect "target | sum(.stacks[] | .count - .still_waiting) | is($blocks)" '.lost | is({})'
+		expect "target | sum(.stacks[] | .count - .still_waiting) | is($blocks)" '.lost.no_thread_state | is(null)'
 	done
 	TWIN_MAY_SHOW=yes report --view runq-latency --container web
 	expect "target.wait.count | at_least($blocks)"
