@@ -1,5 +1,7 @@
 #include "capture/watch.h"
 
+#include <fcntl.h>
+
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -166,7 +168,8 @@ static bool has_vanished(const struct watch *watch, const struct undecided *cgro
 	cleanup_free char *path = path_of(watch, cgroup);
 	cleanup_free char *directory =
 		cgroup_mount_directory(watch->tracer->scope->watched.mount, path);
-	cleanup_free char *pids = directory ? file_read("%s/cgroup.procs", directory) : NULL;
+	cleanup_fd int fd = directory ? file_open(O_PATH | O_DIRECTORY, "%s", directory) : -1;
+	cleanup_free char *pids = cgroup_read_members(fd);
 
 	return !pids || !*pids;
 }

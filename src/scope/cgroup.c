@@ -114,9 +114,18 @@ bool cgroup_is_removed(const struct cgroup *cgroup)
 	return faccessat(cgroup->fd, "cgroup.procs", F_OK, 0) < 0 && errno == ENOENT;
 }
 
+char *cgroup_read_members(int directory)
+{
+	cleanup_free char *type = file_read_at(directory, "cgroup.type");
+
+	/* The top of a threaded tree lists all of the tree's processes, and the rest list none. */
+	return file_read_at(directory,
+			    type && strstr(type, "threaded") ? "cgroup.threads" : "cgroup.procs");
+}
+
 pid_t cgroup_any_process(const struct cgroup *cgroup)
 {
-	cleanup_free char *pids = file_read_at(cgroup->fd, "cgroup.procs");
+	cleanup_free char *pids = cgroup_read_members(cgroup->fd);
 
 	return pids ? strtol(pids, NULL, 10) : 0;
 }

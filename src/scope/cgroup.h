@@ -26,6 +26,8 @@ void cgroup_close(struct cgroup *cgroup);
 /* The machine's root, which holds every process; not the root of a cgroup namespace. */
 bool cgroup_is_root(const struct cgroup *cgroup);
 bool cgroup_is_removed(const struct cgroup *cgroup);
+/* The ids of what is directly in the cgroup at `directory`, a line each, to be freed; or NULL. */
+char *cgroup_read_members(int directory);
 /* A process that is directly in it, or 0. */
 pid_t cgroup_any_process(const struct cgroup *cgroup);
 bool cgroup_is_frozen(const struct cgroup *cgroup);

@@ -103,6 +103,8 @@ run_nameless() {
 	expect '[.targets[] | [.name, calls("getsid")]] | is([["db", 7], ["web", 100]])'
 }
 
+# On cgroup v2 runc makes the inner one threaded.
+# bats test_tags=full-core
 @test "a container nested in another is a target of its own, unless it is not selected" {
 	container_start outer calls 100
 	watch_start syscall-latency --all --format json

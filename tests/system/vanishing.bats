@@ -41,7 +41,8 @@ trace_scope() {
 	trace_start profile --cgroup "$PARENT" "$@" -F 499 -i 100ms --ring-size 32M --format json
 }
 
-# expect_every_name SAMPLES: of cpu-split-dynamic, which had at least that many.
+# expect_every_name SAMPLES: of cpu-split-dynamic, which had at least that many. The images have
+# no /usr: a libc there is the host's, from a sample of runc on its way in.
 expect_every_name() {
 	local stacks='{stacks: [.[].targets[].stacks[] | select(.comm == "cpu-split-dynam")]}'
 
@@ -49,7 +50,7 @@ expect_every_name() {
 		"$stacks"" | samples(true) | at_least($1)" \
 		"$stacks"' | [.stacks[] | select(passes("burn")) | .frames[] | select(.name == null)
 			| select(.file // "unknown" | test("cpu-split|libworkload|unknown"))] | is([])' \
-		'[.[].targets[].advice[] | select(test("^No names from .*(cpu-split|libworkload|libc)"))] | is([])'
+		'[.[].targets[].advice[] | select(test("^No names from (?!/usr/).*(cpu-split|libworkload|libc)"))] | is([])'
 }
 
 @test "a container that runs for 1 s and is deleted with its image keeps every name" {

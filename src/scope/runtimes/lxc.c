@@ -1,7 +1,9 @@
 /* LXC keeps no state files. Its cgroups are at the top of the tree, where only root can make them.
  */
+#include <fcntl.h>
 #include <fts.h>
 
+#include "base/cleanup.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "base/proc.h"
@@ -15,7 +17,8 @@ DEFINE_CLEANUP(FTS *, fts_close)
 
 static void find_oldest_in(const char *directory, struct container *container)
 {
-	cleanup_free char *pids = file_read("%s/cgroup.procs", directory);
+	cleanup_fd int fd = file_open(O_PATH | O_DIRECTORY, "%s", directory);
+	cleanup_free char *pids = cgroup_read_members(fd);
 
 	for (char *rest = pids, *line; (line = next_line(&rest));) {
 		pid_t pid = strtol(line, NULL, 10);
