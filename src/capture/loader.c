@@ -1,6 +1,7 @@
 #include "capture/loader.h"
 
 #include <bpf/bpf.h>
+#include <sys/eventfd.h>
 
 #include "base/capabilities.h"
 #include "base/cleanup.h"
@@ -12,6 +13,9 @@
 #define REPORT_ADVICE                                                                              \
 	"`ctbpf doctor` finds nothing wrong, so please report this with what root's trace prints " \
 	"with --verbose"
+
+/* For the BTF, and for libbpf's probes. */
+#define SPARE_DESCRIPTORS 4
 
 DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy)
 
@@ -67,9 +71,30 @@ void loader_enable(struct loader *loader, const char *prefix)
 			bpf_map__set_autocreate(map, true);
 }
 
+static int can_open(int count)
+{
+	cleanup_fd int fd = eventfd(0, EFD_CLOEXEC);
+
+	return fd < 0 ? -errno : count > 1 ? can_open(count - 1) : 0;
+}
+
+/* With too few, libbpf's probes of the kernel fail, and it takes that for a missing feature. */
+static int check_descriptors(const struct loader *loader)
+{
+	struct bpf_program *program;
+	struct bpf_map *map;
+	int needed = SPARE_DESCRIPTORS;
+
+	bpf_object__for_each_program(program, loader->bpf->obj)
+		needed += bpf_program__autoload(program);
+	bpf_object__for_each_map(map, loader->bpf->obj)
+		needed += bpf_map__autocreate(map);
+	return can_open(needed);
+}
+
 int loader_load(struct loader *loader, struct error *err)
 {
-	int result = probes__load(loader->bpf);
+	int result = check_descriptors(loader) ?: probes__load(loader->bpf);
 
 	if (result < 0)
 		return explain_failure(result, "load", "the BPF programs", err);

@@ -35,6 +35,17 @@ load lib/harness
 	done
 }
 
+@test "every limit on descriptors that stops the start is named as the cause" {
+	local command limit
+
+	for command in syscall-latency why; do
+		for ((limit = 6; limit <= 40; limit++)); do
+			prlimit "--nofile=$limit" "$CTBPF" "$command" -- true >"$OUT" 2>"$ERR" ||
+				assert_matches "$ERR" 'open files'
+		done
+	done
+}
+
 @test "descriptors that run out during the trace cost no count without a word" {
 	container_start web calls 100
 	watch_start syscall-latency --all --format json
