@@ -202,9 +202,13 @@ static void check_calls(struct check *check)
 static void check_cgroups(struct check *check)
 {
 	cleanup(cgroup_layout_release) struct cgroup_layout layout = {};
+	struct error err;
 	bool has_v1 = false;
 
-	cgroup_layout_read(&layout);
+	if (cgroup_layout_read(&layout, &err) < 0) {
+		conclude(check, CHECK_WARNING, "check that /proc is mounted", "%s", err.message);
+		return;
+	}
 	array_for_each(mount, &layout.mounts)
 		has_v1 |= mount->hierarchy != HIERARCHY_V2;
 	if (!layout.mounts.count)

@@ -21,10 +21,7 @@ static int add_cgroup(struct ask *ask, const char *name, const char *text, struc
 {
 	cleanup(cgroup_layout_release) struct cgroup_layout layout = {};
 	cleanup(cgroup_close) struct cgroup cgroup = NO_CGROUP;
-
-	cgroup_layout_read(&layout);
-
-	int result = cgroup_open(&cgroup, &layout, text, err);
+	int result = cgroup_layout_read(&layout, err) ?: cgroup_open(&cgroup, &layout, text, err);
 
 	if (result < 0)
 		return result;

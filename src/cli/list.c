@@ -45,12 +45,14 @@ static void add(void *context, const struct record *record)
 			*array_add(&listed->labels) = must_copy_string(string);
 }
 
-static void list_here(struct listing *listing, struct stream *stream, struct error *trouble)
+static int list_here(struct listing *listing, struct stream *stream, struct error *trouble)
 {
 	cleanup(containers_release) struct containers containers = {};
 	cleanup(cgroup_layout_release) struct cgroup_layout layout = {};
+	int result = cgroup_layout_read(&layout, trouble);
 
-	cgroup_layout_read(&layout);
+	if (result < 0)
+		return result;
 	containers_discover(&containers);
 	array_for_each(container, &containers.all) {
 		if (container_is_workload(container))
@@ -59,6 +61,7 @@ static void list_here(struct listing *listing, struct stream *stream, struct err
 	}
 	*trouble = containers.trouble;
 	listing->trouble = *trouble->message ? trouble->message : NULL;
+	return 0;
 }
 
 static int compare_listed(const void *left, const void *right)
@@ -75,9 +78,8 @@ int listing_fetch(struct listing *listing, const struct request *request, struct
 	cleanup(client_release) struct client client = { .stream = &stream, .socket = -1 };
 
 	listing->realtime_ns = clock_read_ns(CLOCK_REALTIME);
-	if (!request_socket(request))
-		list_here(listing, &stream, err);
-	else if (request_send(request, &client, err))
+	if (request_socket(request) ? request_send(request, &client, err)
+				    : list_here(listing, &stream, err))
 		return -EIO;
 	array_sort(&listing->containers, compare_listed);
 	return 0;

@@ -185,17 +185,18 @@ static void look_above_namespace(struct cgroup_layout *layout, const struct cgro
 	}
 }
 
-void cgroup_layout_read(struct cgroup_layout *layout)
+int cgroup_layout_read(struct cgroup_layout *layout, struct error *err)
 {
 	cleanup_free char *mountinfo = file_read("/proc/self/mountinfo");
-	cleanup_free char *memberships = file_read("/proc/self/cgroup");
+	cleanup_free char *memberships = mountinfo ? file_read("/proc/self/cgroup") : NULL;
 
-	if (!mountinfo || !memberships)
-		return;
+	if (!memberships)
+		return error_from_errno(err, "cannot read the cgroup layout in /proc/self");
 	cgroup_layout_parse(layout, mountinfo, memberships);
 	array_for_each(mount, &layout->mounts)
 		if (after_prefix(mount->root, "/..") && !mount->namespace_root)
 			look_above_namespace(layout, mount, memberships);
+	return 0;
 }
 
 void cgroup_layout_release(struct cgroup_layout *layout)

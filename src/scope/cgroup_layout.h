@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/error.h"
 #include "base/memory.h"
 
 #define HIERARCHY_V2 0
@@ -24,7 +25,7 @@ struct cgroup_layout {
 	ARRAY(struct cgroup_mount) mounts;
 };
 
-void cgroup_layout_read(struct cgroup_layout *layout);
+int cgroup_layout_read(struct cgroup_layout *layout, struct error *err);
 /* From the texts of a mountinfo file and of a /proc/PID/cgroup; the first is cut up. */
 void cgroup_layout_parse(struct cgroup_layout *layout, char *mountinfo, const char *memberships);
 void cgroup_layout_release(struct cgroup_layout *layout);

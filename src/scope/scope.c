@@ -206,7 +206,9 @@ int scope_resolve(struct scope *scope, struct selection *selection, struct error
 	if (selection->selectors.count > MAX_TARGETS)
 		return error_set(err, -E2BIG, "%zu targets are more than the limit of %d",
 				 selection->selectors.count, MAX_TARGETS);
-	cgroup_layout_read(&scope->layout);
+	result = cgroup_layout_read(&scope->layout, err);
+	if (result < 0)
+		return result;
 	if (selection_has(selection, SELECT_CONTAINER))
 		containers_discover(&scope->survey.containers);
 	if (selection_watches(selection))

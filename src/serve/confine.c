@@ -286,9 +286,9 @@ int confine(struct scope *scope, struct selection *selection, const struct peer 
 		.is_own = reach->number != REACH_HOST || !confine_has_choice(selection)
 	};
 	bool is_tenant = confinement.is_own && peer->container;
-	int result = check_wishes(&confinement, selection);
+	int result = check_wishes(&confinement, selection)
+			     ?: cgroup_layout_read(&confinement.layout, err);
 
-	cgroup_layout_read(&confinement.layout);
 	array_for_each(selector, &selection->selectors)
 		result = result ?: translate(&confinement, selector);
 	if (is_tenant)

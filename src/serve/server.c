@@ -322,15 +322,17 @@ int server_run(const struct server_options *options, struct error *err)
 							 .lobby.listener = -1,
 							 .signal_fd = -1,
 							 .policy_path = options->policy_path };
-	int result = prepare_process(&server, err) ?: load_policy(&server, err) ?: lobby_open(&server.lobby, options->socket_path, err) ?: privileges_shed(err);
+	int result = prepare_process(&server, err) ?: load_policy(&server, err);
 
+	result = result ?: cgroup_layout_read(&server.layout, err);
+	result = result ?: lobby_open(&server.lobby, options->socket_path, err);
+	result = result ?: privileges_shed(err);
 	if (result < 0)
 		return result;
 
 	cleanup_free char *greeting = must_format("Serving on %s, with %s.", options->socket_path,
 						  server.policy_path ?: "the built-in policy");
 
-	cgroup_layout_read(&server.layout);
 	/* Only the first discovery may wait for a daemon. */
 	containers_discover(&server.containers);
 	options->log(NULL, greeting);

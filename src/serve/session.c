@@ -100,8 +100,11 @@ static void list(struct session *session)
 	const struct grant *grant = session->grant;
 	const struct peer *peer = grant->peer;
 	cleanup(cgroup_layout_release) struct cgroup_layout layout = {};
+	int result = cgroup_layout_read(&layout, &session->err);
 
-	cgroup_layout_read(&layout);
+	check(session, result);
+	if (result < 0)
+		return;
 	array_for_each(container, &grant->containers->all)
 		if (container_is_workload(container) &&
 		    (grant->reach.number == REACH_HOST ||

@@ -49,8 +49,6 @@ static void settings_refresh(struct settings *settings)
 	settings->expiry_ns = monotonic_ns() + SETTINGS_LIFETIME_NS;
 	storage_roots_read(&settings->storage);
 	settings->docker_root = docker_data_root();
-	if (!settings->layout.mounts.count)
-		cgroup_layout_read(&settings->layout);
 	glob("/tmp/podman-run-*", 0, NULL, &settings->sessionless);
 	settings->is_in_pid_namespace = stat("/proc/self/ns/pid", &pidns) == 0 &&
 					pidns.st_ino != INITIAL_PID_NAMESPACE_INODE;
@@ -114,6 +112,8 @@ void containers_discover(struct containers *containers)
 
 	settings_refresh(&discovery->settings);
 	state_files_begin(files, &containers->trouble);
+	if (!discovery->settings.layout.mounts.count)
+		cgroup_layout_read(&discovery->settings.layout, &containers->trouble);
 	scan(discovery);
 	state_files_end(files);
 	if (first_processes_sweep(&discovery->processes, files->has_changed) ||
