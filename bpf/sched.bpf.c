@@ -3,8 +3,8 @@
  * in each. The scope is asked about the task that is woken or switched, never the current one.
  * Each flush settles every thread's time so far, so one that never wakes is counted too.
  */
+#include "bpf/missed_wakeups.h"
 #include "bpf/thread_state.h"
-#include "bpf/withheld_wakeups.h"
 
 static __always_inline bool is_wanted(unsigned int task_state)
 {
@@ -38,7 +38,7 @@ static __always_inline void leave_cpu(void *context, struct task_struct *task, b
 					  ? wait_begin(context, task, task_state, target,
 						       now_ns - queue_clock_offset_ns)
 					  : 0;
-		enter(state, PHASE_BLOCKED, target, now_ns);
+		enter_blocked(task, state, target, now_ns);
 	}
 }
 
@@ -150,7 +150,7 @@ int sched_find_threads(struct bpf_iter__task *context)
 	} else if (task_state == TASK_RUNNING) {
 		enter_runnable(task, &found, target, now_ns);
 	} else {
-		enter(&found, PHASE_BLOCKED, target, now_ns);
+		enter_blocked(task, &found, target, now_ns);
 		if (is_wanted(task_state) &&
 		    !(found.stack_id =
 			      wait_describe_sleeper(context->meta->seq, task, task_state, target)))
@@ -173,14 +173,13 @@ int sched_settle_threads(struct bpf_iter__task *context)
 
 	__u64 now_ns = clock_anywhere();
 	__u32 phase = state->phase;
-	struct thread_state *woken = find_wakeup(task, state);
 
 	if (phase == PHASE_RUNNING)
 		settle_running(task, state, now_ns);
 	else if (phase == PHASE_RUNNABLE && times_queues)
 		settle_runnable(task, state, now_ns, false);
 	else if (phase == PHASE_BLOCKED && blocked_states)
-		settle_blocked(state, woken ? woken->began_ns : now_ns, false);
+		settle_blocked(state, blocked_until_ns(task, state, now_ns), false);
 	if (times_running && is_interval_end)
 		add_time(task, state->target, SCHED_THREAD, 0);
 	return 0;

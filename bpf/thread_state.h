@@ -36,8 +36,12 @@ struct thread_state {
 		__u64 queue;
 	};
 	__u64 throttle_clock_ns;
-	/* Of this wait for a CPU, what flushes and migrations have settled. */
-	__u64 settled_wait_ns;
+	union {
+		/* Of this wait for a CPU, what flushes and migrations have settled. */
+		__u64 settled_wait_ns;
+		/* The kernel's sum of the thread's waits for a CPU, when it blocked. */
+		__u64 run_delay_ns;
+	};
 	__u32 target;
 	__u32 phase;
 	__u32 cpu;
@@ -181,4 +185,12 @@ static __always_inline void enter_runnable(struct task_struct *task, struct thre
 		state->cpu = task->thread_info.cpu;
 	}
 	enter(state, PHASE_RUNNABLE, target, now_ns);
+}
+
+static __always_inline void enter_blocked(struct task_struct *task, struct thread_state *state,
+					  __u32 target, __u64 now_ns)
+{
+	if (bpf_core_field_exists(task->sched_info.run_delay))
+		state->run_delay_ns = task->sched_info.run_delay;
+	enter(state, PHASE_BLOCKED, target, now_ns);
 }

@@ -213,6 +213,12 @@ struct cfs_rq {
 	__u64 throttled_clock_self_time;
 };
 
+struct sched_info {
+	__u64 run_delay;
+	__u64 last_arrival;
+	__u64 last_queued;
+};
+
 struct sched_entity {
 	__u64 exec_start;
 	struct cfs_rq *cfs_rq;
@@ -288,6 +294,7 @@ struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
 	struct sched_entity se;
+	struct sched_info sched_info;
 	struct mm_struct *mm;
 	unsigned int in_execve : 1;
 	unsigned int in_iowait : 1;

@@ -42,6 +42,25 @@ against_schedstat() {
 	expect "target.wait.total_ns | near($delay_ns; 5)" 'target.wait.count | at_least(150)'
 }
 
+# bats test_tags=full-core
+@test "wake-ups that no probe saw are taken from the scheduler's own account" {
+	container_start web sleeper 2 150
+	pin web
+	favour web
+	hog_start batch
+	chrt --batch --pid 0 "$(pid_of web)"
+	trace_through env "LD_PRELOAD=$BUILD/libdeaf.so"
+	TWIN_MAY_SHOW=yes against_schedstat web
+	assert_matches "$ERR" '^Deaf to wake-ups'
+	expect "target.wait.total_ns | near($delay_ns; 5)" 'target.wait.count | at_least(150)' '.lost | is({})'
+
+	delay_ns=$(run_delay_ns web)
+	trace_round web offcpu --container web --format json
+	delay_ns=$(($(run_delay_ns web) - delay_ns))
+	expect 'target | samples(passes("timed_sleep_ns")) | is(150)' '.lost | is({})' \
+		"target | blocked(passes(\"timed_sleep_ns\")) | near(report.total_ns - $delay_ns; 10)"
+}
+
 @test "its own threads and the host are told apart from containers" {
 	container_start web cpu-split 300
 	process_start service cpu-split 600000
