@@ -23,7 +23,7 @@ static int add_cgroup(struct ask *ask, const char *name, const char *text, struc
 	cleanup(cgroup_close) struct cgroup cgroup = NO_CGROUP;
 	int result = cgroup_layout_read(&layout, err) ?: cgroup_open(&cgroup, &layout, text, err);
 
-	if (result < 0)
+	if (result)
 		return result;
 
 	cleanup_free char *value = must_format("%d:%" PRIu64, cgroup.mount->hierarchy, cgroup.id);
