@@ -4,10 +4,11 @@ set -euo pipefail
 
 if [[ ${1-} != --in-guest ]]; then
 	[[ $CTBPF_BENCH_UNIT == ns ]] || exit 0
-	echo 'cpus: KiB of kernel memory, on Linux 6.1 with one CPU online'
+	echo 'cpus: KiB of kernel memory, on Linux 6.12 with one CPU online'
 	printf '\n%8s %-16s %9s %9s\n' POSSIBLE COMMAND PER-CPU OTHER
+	# Linux 6.1 does not charge per-CPU arrays to the cgroup.
 	for count in 1 256; do
-		tools/vm --cpus 1 --append "possible_cpus=$count" 6.1 -- "$0" --in-guest
+		tools/vm --cpus 1 --append "possible_cpus=$count" 6.12 -- "$0" --in-guest
 	done
 	exit
 fi
