@@ -3,7 +3,7 @@
  * in each. The scope is asked about the task that is woken or switched, never the current one.
  * Each flush settles every thread's time so far, so one that never wakes is counted too.
  */
-#include "bpf/missed_wakeups.h"
+#include "bpf/missed_events.h"
 #include "bpf/thread_state.h"
 
 static __always_inline bool is_wanted(unsigned int task_state)
@@ -23,8 +23,9 @@ static __always_inline void leave_cpu(void *context, struct task_struct *task, b
 
 	if (!state)
 		return;
-	if (!times_queues)
-		take_wakeup(task, state);
+	take_wakeup(task, state);
+	if (times_queues)
+		take_arrival(task, state);
 	if (times_running && state->phase == PHASE_RUNNING)
 		settle_running(task, state, now_ns);
 	if (is_runnable) {
@@ -64,6 +65,8 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
 		take_wakeup(next, state);
 		if (state->phase == PHASE_RUNNABLE)
 			settle_runnable(next, state, now_ns, true);
+		else if (state->phase == PHASE_RUNNING)
+			count_missed(state);
 		enter(state, PHASE_RUNNING, target, now_ns);
 	}
 	if (names_neighbours)
@@ -162,12 +165,27 @@ int sched_find_threads(struct bpf_iter__task *context)
 	return 0;
 }
 
+/* A thread has no state for the moment between two phases. */
+static __always_inline void count_thread(struct task_struct *task, const struct thread_state *state)
+{
+	__u32 target = NO_TARGET;
+
+	if (state)
+		target = state->target;
+	else if (!(task->flags & PF_EXITING))
+		target = target_of(task);
+	if (target)
+		add_time(task, target, SCHED_THREAD, 0);
+}
+
 SEC("iter/task")
 int sched_settle_threads(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 	struct thread_state *state = task ? state_of(task, NO_TARGET) : NULL;
 
+	if (times_running && is_interval_end && task)
+		count_thread(task, state);
 	if (!state)
 		return 0;
 
@@ -177,10 +195,8 @@ int sched_settle_threads(struct bpf_iter__task *context)
 	if (phase == PHASE_RUNNING)
 		settle_running(task, state, now_ns);
 	else if (phase == PHASE_RUNNABLE && times_queues)
-		settle_runnable(task, state, now_ns, false);
+		settle_runnable(task, state, runnable_until_ns(task, now_ns), false);
 	else if (phase == PHASE_BLOCKED && blocked_states)
 		settle_blocked(state, blocked_until_ns(task, state, now_ns), false);
-	if (times_running && is_interval_end)
-		add_time(task, state->target, SCHED_THREAD, 0);
 	return 0;
 }

@@ -1,6 +1,6 @@
 /*
- * Wake-ups that did not reach their thread's state: the storage was withheld (task_storage.h), or
- * the probe did not run, which happens to about one wake-up in 100,000 on Linux 7.3.
+ * Wake-ups and switches that did not reach their thread's state: the storage was withheld
+ * (task_storage.h), or the probe did not run, which was seen on Linux 7.3.
  */
 #pragma once
 
@@ -36,12 +36,24 @@ static __always_inline struct thread_state *find_wakeup(struct task_struct *task
 	return woken && woken->began_ns > state->began_ns ? woken : NULL;
 }
 
+static __always_inline bool has_scheduler_account(struct task_struct *task)
+{
+	return bpf_core_field_exists(task->sched_info.run_delay) &&
+	       bpf_core_field_exists(struct cfs_rq, rq);
+}
+
+/* What began before the trace may have ended before the probes were attached. */
+static __always_inline void count_missed(const struct thread_state *state)
+{
+	if (tracing && state->began_ns > trace_start_ns + queue_clock_offset_ns)
+		count_loss(LOSS_THREAD_STATE);
+}
+
 /* When a thread that is no longer blocked was woken, by the scheduler's own account; or 0. */
 static __always_inline __u64 recall_wakeup_ns(struct task_struct *task,
 					      const struct thread_state *state, __u64 now_ns)
 {
-	if (!bpf_core_field_exists(task->sched_info.run_delay) ||
-	    !bpf_core_field_exists(struct cfs_rq, rq))
+	if (!has_scheduler_account(task))
 		return 0;
 
 	__u64 changed_ns = task->sched_info.last_queued ?: task->sched_info.last_arrival;
@@ -76,8 +88,7 @@ static __always_inline void take_wakeup(struct task_struct *task, struct thread_
 	__u32 target = state->target;
 
 	if (!woken_ns) {
-		if (tracing && state->began_ns > trace_start_ns + queue_clock_offset_ns)
-			count_loss(LOSS_THREAD_STATE);
+		count_missed(state);
 		return;
 	}
 	if (blocked_states)
@@ -87,4 +98,28 @@ static __always_inline void take_wakeup(struct task_struct *task, struct thread_
 		state->queue = woken->queue;
 		state->throttle_clock_ns = woken->throttle_clock_ns;
 	}
+}
+
+/* How far a thread that is known as runnable has really been so. */
+static __always_inline __u64 runnable_until_ns(struct task_struct *task, __u64 now_ns)
+{
+	return has_scheduler_account(task) && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu)
+		       ? task->sched_info.last_arrival
+		       : now_ns;
+}
+
+/* A thread that leaves a CPU has taken it. */
+static __always_inline void take_arrival(struct task_struct *task, struct thread_state *state)
+{
+	if (state->phase != PHASE_RUNNABLE)
+		return;
+	if (!has_scheduler_account(task)) {
+		count_missed(state);
+		return;
+	}
+
+	__u64 arrival_ns = task->sched_info.last_arrival;
+
+	settle_runnable(task, state, arrival_ns, true);
+	enter(state, PHASE_RUNNING, state->target, arrival_ns);
 }
