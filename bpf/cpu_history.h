@@ -16,8 +16,9 @@ struct turn {
 
 struct cpu_history {
 	__u64 last;
+	__u64 task; /* the address of the one last seen to take the CPU */
 	struct turn turns[HISTORY_TURNS];
-	__u64 padding[7]; /* to whole cache lines */
+	__u64 padding[6]; /* to whole cache lines */
 };
 
 /* Not a per-CPU array, since a flush reads other CPUs'. */
@@ -28,14 +29,19 @@ struct {
 	__type(value, struct cpu_history);
 } queue_histories SEC(".maps");
 
-static __always_inline void history_add(struct task_struct *next, __u32 target, __u64 now_ns)
+static __always_inline struct cpu_history *history_here(void)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
-	struct cpu_history *history = bpf_map_lookup_elem(&queue_histories, &cpu);
+
+	return bpf_map_lookup_elem(&queue_histories, &cpu);
+}
+
+static __always_inline void history_add(struct cpu_history *history, struct task_struct *next,
+					__u32 target, __u64 now_ns)
+{
 	__u64 cgroup = 0;
 
-	if (!history)
-		return;
+	history->task = address_of(next);
 	if (next->pid)
 		cgroup_in(next->cgroups, 0, &cgroup);
 
@@ -76,7 +82,8 @@ static long share_turn(__u32 back, struct sharing *sharing)
 		histogram_add(&key, sharing->task,
 			      (sharing->to_ns - start_ns) * sharing->scale / 1024);
 	}
-	sharing->to_ns = start_ns;
+	if (start_ns < sharing->to_ns)
+		sharing->to_ns = start_ns;
 	return start_ns == sharing->from_ns ? 1 : 0;
 }
 

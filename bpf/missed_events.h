@@ -123,3 +123,10 @@ static __always_inline void take_arrival(struct task_struct *task, struct thread
 	settle_runnable(task, state, arrival_ns, true);
 	enter(state, PHASE_RUNNING, state->target, arrival_ns);
 }
+
+/* Or its turn would count as that of the task before it. */
+static __always_inline void take_turn(struct cpu_history *history, struct task_struct *task)
+{
+	if (history->task != address_of(task) && task->pid && has_scheduler_account(task))
+		history_add(history, task, target_of(task), task->sched_info.last_arrival);
+}
