@@ -16,7 +16,7 @@ struct turn {
 
 struct cpu_history {
 	__u64 last;
-	__u64 task; /* the address of the one last seen to take the CPU */
+	__u64 pid; /* of the task last seen to take the CPU */
 	struct turn turns[HISTORY_TURNS];
 	__u64 padding[6]; /* to whole cache lines */
 };
@@ -36,12 +36,14 @@ static __always_inline struct cpu_history *history_here(void)
 	return bpf_map_lookup_elem(&queue_histories, &cpu);
 }
 
-static __always_inline void history_add(struct cpu_history *history, struct task_struct *next,
-					__u32 target, __u64 now_ns)
+static __always_inline void history_add(struct task_struct *next, __u32 target, __u64 now_ns)
 {
+	struct cpu_history *history = history_here();
 	__u64 cgroup = 0;
 
-	history->task = address_of(next);
+	if (!history)
+		return;
+	history->pid = next->pid;
 	if (next->pid)
 		cgroup_in(next->cgroups, 0, &cgroup);
 

@@ -125,8 +125,10 @@ static __always_inline void take_arrival(struct task_struct *task, struct thread
 }
 
 /* Or its turn would count as that of the task before it. */
-static __always_inline void take_turn(struct cpu_history *history, struct task_struct *task)
+static __always_inline void take_turn(struct task_struct *task)
 {
-	if (history->task != address_of(task) && task->pid && has_scheduler_account(task))
-		history_add(history, task, target_of(task), task->sched_info.last_arrival);
+	const struct cpu_history *history = history_here();
+
+	if (history && history->pid != (__u64)task->pid && task->pid && has_scheduler_account(task))
+		history_add(task, target_of(task), task->sched_info.last_arrival);
 }

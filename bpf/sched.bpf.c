@@ -48,15 +48,14 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
 	     struct task_struct *next, unsigned int previous_state)
 {
 	__u64 now_ns = times_queues ? clock_under_lock(previous) : 0;
-	struct cpu_history *history = names_neighbours ? history_here() : NULL;
 
 	/* A preemption may skip the update of the clock. */
 	if (uses_queue_clock() && is_offset_stale && !is_preempted) {
 		queue_clock_offset_ns = now_ns - bpf_ktime_get_ns();
 		is_offset_stale = false;
 	}
-	if (history)
-		take_turn(history, previous);
+	if (names_neighbours)
+		take_turn(previous);
 	leave_cpu(ctx, previous, is_preempted, previous_state, now_ns);
 	if (!times_queues)
 		return 0;
@@ -72,8 +71,8 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
 			count_missed(state);
 		enter(state, PHASE_RUNNING, target, now_ns);
 	}
-	if (history)
-		history_add(history, next, target, now_ns);
+	if (names_neighbours)
+		history_add(next, target, now_ns);
 	return 0;
 }
 

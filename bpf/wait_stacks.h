@@ -76,7 +76,8 @@ static __always_inline __u32 socket_facts(struct task_struct *task, __u32 descri
 							     : 0;
 }
 
-static __always_inline __u32 call_facts(struct task_struct *task, bool is_current)
+/* Out of line, since the other calls of the switch need most of its 512 bytes of stack. */
+static __noinline __u32 call_facts(struct task_struct *task, bool is_current)
 {
 	__u64 number = (__u32)call_number(user_registers(task)), arguments[3];
 	__u32 descriptor, command;
