@@ -24,7 +24,7 @@ variety_calls() {
 	expect '.lost.ring_full | at_least(100)' \
 		'target.samples | at_least(1)' \
 		'target.samples + lost == .taken' \
-		'.taken | near(report.cpu_ns * 999 / 1e9; 15)'
+		'.taken | samples_of(report; 999; 15)'
 }
 
 @test "text says that samples were lost, and what would mend it" {

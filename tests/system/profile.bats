@@ -16,7 +16,7 @@ load lib/harness
 @test "samples match CPU time times the rate within 10%" {
 	container_start web cpu-split 1600
 	trace_round web profile --container web -F 499 --format json
-	expect 'target.samples | near(report.cpu_ns * 499 / 1e9; 10)' \
+	expect 'target.samples | samples_of(report; 499; 10)' \
 		'.taken == target.samples' '.lost | is({})'
 }
 
@@ -24,7 +24,7 @@ load lib/harness
 @test "the default rate is 99 Hz" {
 	container_start web cpu-split 2000
 	trace_round web profile --container web --format json
-	expect 'target.samples | near(report.cpu_ns * 99 / 1e9; 25)'
+	expect 'target.samples | samples_of(report; 99; 25)'
 }
 
 @test "frames run from the outermost to the leaf, and name their file" {
@@ -95,7 +95,7 @@ load lib/harness
 	workload_run web
 	trace_await_lines 5
 	trace_stop
-	expect_lines 'sum(.[] | target.samples) | near(report.cpu_ns * 999 / 1e9; 15)' \
+	expect_lines 'sum(.[] | target.samples) | samples_of(report; 999; 15)' \
 		'sum(.[] | target.samples) == sum(.[].taken)' \
 		'map(select(target.samples > 0)) | length | at_least(3)' \
 		'last | target.samples | is(0)'

@@ -46,7 +46,7 @@ load lib/recording
 	trace_stop
 	report --container we
 	expect 'target.name | is("web")' '.taken == target.samples' \
-		'target.samples | near(report.cpu_ns * 499 / 1e9; 20)' 'target | share(passes("heavy")) | between(0.5; 0.95)'
+		'target.samples | samples_of(report; 499; 20)' 'target | share(passes("heavy")) | between(0.5; 0.95)'
 	report --exclude web
 	expect 'target.name | is("db")' '.taken == target.samples'
 	trace_fails 1 '^  db ' report "$RECORDING" --container mail

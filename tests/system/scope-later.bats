@@ -48,7 +48,7 @@ run_briefly() {
 	container_start web cpu-split 600
 	workload_run service web
 	trace_stop
-	expect 'target.samples | near(report.cpu_ns * 499 / 1e9; 20)' '.taken == target.samples' \
+	expect 'target.samples | samples_of(report; 499; 20)' '.taken == target.samples' \
 		'target | share(passes("heavy")) | between(0.6; 0.85)'
 }
 

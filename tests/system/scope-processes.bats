@@ -91,6 +91,6 @@ in_pid_namespace() {
 @test "a sample counts once where targets overlap" {
 	container_start web cpu-split 800
 	trace_round web profile -c web --pid "$(pid_of web)" -F 999 --format json
-	expect 'sum(.targets[].samples) | near(report.cpu_ns * 999 / 1e9; 15)' \
+	expect 'sum(.targets[].samples) | samples_of(report; 999; 15)' \
 		'[.targets[] | select(.samples > 0)] | length | is(1)'
 }

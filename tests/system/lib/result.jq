@@ -10,6 +10,10 @@ def between($low; $high): judged(type == "number" and . >= $low and . <= $high; 
 
 def near($wanted; $percent): between($wanted * (1 - $percent / 100); $wanted * (1 + $percent / 100));
 
+# Time that a hypervisor steals may or may not be sampled.
+def samples_of($report; $hz; $percent):
+	between($report.cpu_ns * $hz / 1e9 * (1 - $percent / 100); ($report.cpu_ns + $report.stolen_ns) * $hz / 1e9 * (1 + $percent / 100));
+
 def sum(numbers): reduce numbers as $number (0; . + $number);
 
 def exactly_one($what; values):
