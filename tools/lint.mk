@@ -3,11 +3,12 @@
 CODE := $(sort $(shell find bpf src tests tools vmlinux -name '*.[ch]' -o -name '*.cc'))
 SCRIPTS := $(sort $(shell find .ci tests tools -name '*.bash' -o -name '*.bats' -o -name '*.sh') \
 	$(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests tools))
-TIDIED := $(patsubst %,$(BUILD)/tidied/%.ok,$(filter %.c,$(CODE)))
+# The deep analysis follows calls into larger functions, and takes three times as long.
+ANALYSIS ?= shallow
+TIDIED := $(patsubst %,$(BUILD)/tidied/$(ANALYSIS)/%.ok,$(filter %.c,$(CODE)))
 HEADERS := $(filter %.h,$(CODE))
 
-# The deep one takes three times as long.
-SHALLOW_ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=20000
+ANALYSIS_FLAGS := -Xclang -analyzer-config -Xclang mode=$(ANALYSIS),max-nodes=20000
 
 .PHONY: lint lint-includes lint-format lint-tidy lint-shell format
 # The longest job first.
@@ -25,10 +26,10 @@ lint-shell:
 
 lint-tidy: $(TIDIED)
 
-$(BUILD)/tidied/%.ok: % .clang-tidy $(HEADERS) | $(SKELETON)
+$(BUILD)/tidied/$(ANALYSIS)/%.ok: % .clang-tidy $(HEADERS) | $(SKELETON)
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$<),$(BPF_FLAGS),$(SOURCE_FLAGS)) \
-		-idirafter /usr/include/$(shell $(CC) -print-multiarch) $(SHALLOW_ANALYSIS) -fno-caret-diagnostics
+		-idirafter /usr/include/$(shell $(CC) -print-multiarch) $(ANALYSIS_FLAGS) -fno-caret-diagnostics
 	@touch $@
 
 format:

@@ -3,7 +3,7 @@
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c))
 SANITIZED := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(filter-out src/main.c,$(SOURCES)) $(UNIT_SUPPORT))
-# The fuzzers use the same objects.
+# The fuzzers use the same objects. Optimising them takes longer than it saves in a short run.
 INSTRUMENTED := $(SANITIZERS) -fsanitize=fuzzer-no-link
 
 .PHONY: unit
@@ -11,7 +11,7 @@ unit: $(UNIT_TESTS)
 
 $(BUILD)/sanitized/%.o: %.c | $(SKELETON)
 	@mkdir -p $(@D)
-	$(CLANG) $(SOURCE_FLAGS) -O1 -gline-tables-only $(INSTRUMENTED) -MD -MP -c -o $@ $<
+	$(CLANG) $(SOURCE_FLAGS) -gline-tables-only $(INSTRUMENTED) -MD -MP -c -o $@ $<
 
 $(BUILD)/sanitized/libctbpf.a: $(SANITIZED)
 	rm -f $@
