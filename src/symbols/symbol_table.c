@@ -3,6 +3,8 @@
 #include <gelf.h>
 #include <sys/param.h>
 
+#define MAX_ENTRY_STUB_SIZE 64
+
 void symbol_table_add(struct symbol_table *table, uint64_t start, uint64_t size, const char *name,
 		      int rank)
 {
@@ -21,9 +23,25 @@ static int rank_of(const char *name, const GElf_Sym *symbol)
 	return (3 - underscores) * 2 + (GELF_ST_BIND(symbol->st_info) != STB_LOCAL);
 }
 
+/*
+ * glibc's loader begins at a label with no size. That it is local shows that no local symbol was
+ * stripped, so the next one is where it ends.
+ */
+static uint64_t size_of_entry_stub(Elf_Data *symbols, uint64_t start)
+{
+	uint64_t size = UINT64_MAX;
+	GElf_Sym next;
+
+	for (int i = 0; gelf_getsym(symbols, i, &next); i++)
+		if (next.st_value > start)
+			size = MIN(size, next.st_value - start);
+	return size <= MAX_ENTRY_STUB_SIZE ? size : 0;
+}
+
 static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, size_t names)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
+	bool has_entry_stub = false;
 	GElf_Sym symbol;
 
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
@@ -36,9 +54,15 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, 
 
 		const char *name = elf_strptr(elf, names, symbol.st_name);
 
-		if (name)
-			symbol_table_add(table, symbol.st_value, symbol.st_size, name,
-					 rank_of(name, &symbol));
+		if (!name)
+			continue;
+		if (!has_entry_stub && !symbol.st_size &&
+		    GELF_ST_BIND(symbol.st_info) == STB_LOCAL && strcmp(name, "_start") == 0) {
+			symbol.st_size = size_of_entry_stub(data, symbol.st_value);
+			has_entry_stub = true;
+		}
+		symbol_table_add(table, symbol.st_value, symbol.st_size, name,
+				 rank_of(name, &symbol));
 	}
 }
 

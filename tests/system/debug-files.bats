@@ -88,6 +88,16 @@ worker_has_let_go() {
 	refute_matches "$OUT" @GLIBC
 }
 
+@test "the loader's first frame, a label with no size, is named from libc6-dbg" {
+	local loader
+
+	loader=$(find "$ROOTFS" -name 'ld-linux*' -type f -print -quit)
+	need libc6-dbg test -f "/usr/lib/debug/$(build_id_path "$loader")"
+	# shellcheck disable=SC2016 # for the traced shell
+	trace profile -F 4999 --format json -- sh -c 'for i in $(seq 100); do "$0" 1; done' "$ROOTFS/bin/red"
+	expect '[target.stacks[] | select(passes("_dl_start") and .complete).frames[0].name] | unique | is(["_start"])'
+}
+
 @test "a file with another checksum, build id or layout is refused" {
 	add_linked_app checksum "$APPS/checksum.debug"
 	echo >>"$APPS/checksum.debug"
