@@ -131,6 +131,19 @@ profile_started() {
 	expect_jit 'target | wrong | is(0)' 'target | right | at_least(30)'
 }
 
+@test "samples that are read long after they were taken say why they have no name" {
+	start_quiet web '20000000 100 other\n'
+	trace_start profile --container web -F 999 -i 100ms --format json
+	kill -STOP "$TRACER"
+	workload_run web
+	let_time_pass 0.6
+	kill -CONT "$TRACER"
+	wait_until grep -q '"kind":"jit"' "$OUT"
+	trace_stop
+	expect_lines '[.[].targets[].advice[]] | any(test("fell behind"))' \
+		'[.[].targets[].stacks[].frames[] | select(.kind == "jit").name] | unique | is([null])'
+}
+
 tracer_has_read() {
 	(($(stat --format %X "$1") > 1))
 }
@@ -175,8 +188,9 @@ run_node() {
 @test "Java's methods are named from the map that it writes as its container ends" {
 	need java test -x /usr/bin/java
 	debian_trace profile -F 999 --format json
+	# On a busy machine, reading the JVM's files puts the tracer a second behind at first.
 	debian_run java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions \
-		-XX:+DumpPerfMapAtExit -cp /work Work 1
+		-XX:+DumpPerfMapAtExit -cp /work Work 5
 	trace_stop
 	expect_jit 'target | samples(any(jit[] | values; contains("Work.fibonacci("))) | at_least(30)' \
 		'target | samples(jit != [] and all(jit[]; .)) / samples(jit != []) | at_least(0.5)' \

@@ -40,6 +40,7 @@ struct jit_process {
 	bool is_gone;
 	uint64_t first_sample_ns;
 	bool is_in_interval;
+	bool has_late_samples;
 };
 
 static uint64_t address_of(const void *place)
@@ -178,9 +179,10 @@ void jit_frames_expect(struct frames *frames, const struct process *process)
 static uint32_t add_watched(struct frames *frames, struct jit_process *jit, uint64_t address,
 			    uint64_t time_ns)
 {
-	if (jit->map.has_given_up ||
-	    time_ns + JIT_CODE_LIFE_NS < loader_now_ns(frames->files->loader) ||
-	    table_count(&jit->watched) >= MAX_WATCHED)
+	bool is_late = time_ns + JIT_CODE_LIFE_NS < loader_now_ns(frames->files->loader);
+
+	jit->has_late_samples |= is_late;
+	if (jit->map.has_given_up || is_late || table_count(&jit->watched) >= MAX_WATCHED)
 		return frames_unknown(frames, FRAME_JIT);
 	if (!table_count(&jit->watched))
 		jit->watched_ns = time_ns;
@@ -294,6 +296,11 @@ static void advise(struct frames *frames, struct jit_process *jit)
 		say(frames, process, runtime->advice);
 	else if (!failure && runtime->snapshot_advice && jit->map.written_ns < jit->first_sample_ns)
 		say(frames, process, runtime->snapshot_advice);
+	if (!failure && jit->has_late_samples)
+		say(frames, process,
+		    "Some JIT frames have no name because ctbpf fell behind, and their code may "
+		    "have been replaced by then. Trace for longer, or give ctbpf more CPU.");
+	jit->has_late_samples = false;
 }
 
 void jit_frames_end_interval(struct frames *frames)
