@@ -164,9 +164,12 @@ static void check_kernel(struct check *check)
 			 "this kernel (%s) lacks %s", system.release, missing);
 	else if (may_load_bpf() && call_events_are_needed() &&
 		 !call_events_find(&(struct call_events){}))
-		conclude(check, CHECK_WARNING, "run: mount -t tracefs none /sys/kernel/tracing",
-			 "without tracefs, Linux %s skips the probes of system calls on a busy CPU",
-			 system.release);
+		conclude(
+			check, CHECK_WARNING,
+			"run: mount -t tracefs none /sys/kernel/tracing; "
+			"if perf_event_paranoid is 3, also give ctbpf CAP_SYS_ADMIN",
+			"without trace events, Linux %s skips the probes of system calls on a busy CPU",
+			system.release);
 	else
 		conclude(check, CHECK_OK, NULL, "Linux %s has every feature needed",
 			 system.release);

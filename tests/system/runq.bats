@@ -57,8 +57,9 @@ against_schedstat() {
 	delay_ns=$(run_delay_ns web)
 	trace_round web offcpu --container web --format json
 	delay_ns=$(($(run_delay_ns web) - delay_ns))
+	# What the workload measures includes the time that its calls spend on the CPU.
 	expect 'target | samples(passes("timed_sleep_ns")) | is(150)' '.lost | is({})' \
-		"target | blocked(passes(\"timed_sleep_ns\")) | near(report.total_ns - $delay_ns; 10)"
+		"target | blocked(passes(\"timed_sleep_ns\")) | between(0.9 * 150 * 2e6; 1.1 * (report.total_ns - $delay_ns))"
 }
 
 @test "its own threads and the host are told apart from containers" {
