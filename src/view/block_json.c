@@ -42,18 +42,19 @@ static json_t *json_backlogs(const struct block *block)
 
 void view_block_json(const struct trace *trace, const struct output *output)
 {
-	json_t *result = json_result(trace, output);
+	struct json_writer writer = json_begin_result(trace, output);
 
 	array_for_each(target, &trace->targets) {
 		const struct block *block = &target->block;
 		bool is_empty = !block->count && !table_count(&block->backlogs);
-		json_t *object = json_add_target(result, trace, target, is_empty);
+		json_t *object = json_target(trace, target, is_empty);
 
 		if (is_empty && !table_count(&trace->lost) &&
 		    target_advice(target, ADVICE_NO_WRITEBACK))
 			json_add(object, "empty", json_text("unsupported"));
 		json_add(object, "io", json_io(block));
 		json_add(object, "in_flight", json_backlogs(block));
+		json_write(&writer, object);
 	}
-	json_print_line(result, output);
+	json_end_result(&writer, NULL);
 }

@@ -58,8 +58,9 @@ json_t *json_time(uint64_t realtime_ns)
 	return json_sprintf("%s.%06" PRIu64 "Z", date, realtime_ns % NS_PER_SECOND / NS_PER_US);
 }
 
-json_t *json_result(const struct trace *trace, const struct output *output)
+struct json_writer json_begin_result(const struct trace *trace, const struct output *output)
 {
+	struct json_writer writer = { .file = output->file };
 	json_t *result = json_object();
 
 	json_add_number(result, "schema", JSON_SCHEMA);
@@ -67,8 +68,16 @@ json_t *json_result(const struct trace *trace, const struct output *output)
 	json_add(result, "start", json_time(trace->start.realtime_ns + trace->from_ns));
 	json_add_number(result, "duration_ns", trace->to_ns - trace->from_ns);
 	json_add(result, "lost", json_tally(&trace->lost));
-	json_add(result, "targets", json_array());
-	return result;
+	json_open_object(&writer, result);
+	json_open_array(&writer, "targets");
+	return writer;
+}
+
+void json_end_result(struct json_writer *writer, json_t *last_members)
+{
+	json_close_array(writer);
+	json_close_object(writer, last_members);
+	fputc('\n', writer->file);
 }
 
 static json_t *json_namespaces(const struct namespace_id *namespaces)
@@ -119,14 +128,13 @@ static json_t *json_moves(const struct traced_target *target)
 	return array;
 }
 
-json_t *json_add_target(json_t *result, const struct trace *trace,
-			const struct traced_target *target, bool is_empty)
+json_t *json_target(const struct trace *trace, const struct traced_target *target, bool is_empty)
 {
 	static const char *const keys[TARGET_STRING_COUNT] = {
 		[TARGET_ID] = "id",   [TARGET_NAME] = "name",	[TARGET_RUNTIME] = "runtime",
 		[TARGET_POD] = "pod", [TARGET_IMAGE] = "image", [TARGET_CGROUP] = "cgroup",
 	};
-	json_t *object = json_append_object(json_object_get(result, "targets"));
+	json_t *object = json_object();
 
 	for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
 		json_add(object, keys[i],
@@ -154,8 +162,6 @@ json_t *json_add_target(json_t *result, const struct trace *trace,
 
 void json_print_line(json_t *object, const struct output *output)
 {
-	/* ASCII, so that no control character of Unicode's reaches a terminal. */
-	json_dumpf(object, output->file, JSON_COMPACT | JSON_ENSURE_ASCII);
+	json_write(&(struct json_writer){ .file = output->file }, object);
 	fputc('\n', output->file);
-	json_decref(object);
 }

@@ -1,8 +1,7 @@
 /* The pieces that all JSON views are made of. */
 #pragma once
 
-#include <jansson.h>
-
+#include "view/json_writer.h"
 #include "view/view.h"
 
 #define JSON_SCHEMA 1
@@ -14,11 +13,12 @@ json_t *json_time(uint64_t realtime_ns);
 void json_add_histogram(json_t *object, const struct histogram *histogram);
 void json_add_pids(json_t *object, const struct record_thread *thread);
 
-/* The keys that every result has. Its "targets" is an empty array. */
-json_t *json_result(const struct trace *trace, const struct output *output);
-/* Adds a target with its common keys to the result, and returns it. */
-json_t *json_add_target(json_t *result, const struct trace *trace,
-			const struct traced_target *target, bool is_empty);
+/* Prints the keys that every result has, and leaves the array "targets" open. */
+struct json_writer json_begin_result(const struct trace *trace, const struct output *output);
+/* Ends the line. `last_members` may be NULL. */
+void json_end_result(struct json_writer *writer, json_t *last_members);
+/* An object with the keys that every target has. */
+json_t *json_target(const struct trace *trace, const struct traced_target *target, bool is_empty);
 /* Prints one line, and releases `object`. */
 void json_print_line(json_t *object, const struct output *output);
 

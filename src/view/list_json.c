@@ -26,16 +26,18 @@ static const char *why_empty(const struct listing *listing)
 void view_list_json(const struct listing *listing, const struct output *output)
 {
 	struct trace moment = { .start.realtime_ns = listing->realtime_ns };
-	json_t *result = json_result(&moment, output);
+	struct json_writer writer = json_begin_result(&moment, output);
+	json_t *result = json_object();
 
 	array_for_each(listed, &listing->containers) {
-		json_t *object = json_add_target(result, &moment, &listed->target, false);
+		json_t *object = json_target(&moment, &listed->target, false);
 
 		json_add_number(object, "pid", listed->target.facts.pid);
 		json_add(object, "labels", json_labels(listed));
+		json_write(&writer, object);
 	}
 	json_add(result, "trouble", json_text(listing->trouble));
 	if (!listing->containers.count)
 		json_add(result, "empty", json_text(why_empty(listing)));
-	json_print_line(result, output);
+	json_end_result(&writer, result);
 }

@@ -48,13 +48,14 @@ void view_offcpu_text(const struct trace *trace, const struct output *output)
 	print_losses(output, trace);
 }
 
-static json_t *json_stacks(struct json_frames *frames, const struct profile *waits)
+static void write_stacks(struct json_writer *writer, struct json_frames *frames,
+			 const struct profile *waits)
 {
 	stack_list stacks = profile_sorted(waits);
-	json_t *array = json_array();
 
+	json_open_array(writer, "stacks");
 	array_for_each(stack, &stacks) {
-		json_t *object = json_append_object(array);
+		json_t *object = json_object();
 
 		json_add_number(object, "total_ns", (*stack)->count);
 		json_add_number(object, "count", (*stack)->ended + (*stack)->open);
@@ -62,24 +63,27 @@ static json_t *json_stacks(struct json_frames *frames, const struct profile *wai
 		json_add(object, "state",
 			 json_text((*stack)->facts & WAIT_UNINTERRUPTIBLE ? "disk" : "sleep"));
 		json_add_stack(object, frames, *stack);
+		json_write(writer, object);
 	}
+	json_close_array(writer);
 	array_free(&stacks);
-	return array;
 }
 
 void view_offcpu_json(const struct trace *trace, const struct output *output)
 {
 	cleanup(json_frames_release) struct json_frames frames = { .code = &trace->code };
-	json_t *result = json_result(trace, output);
+	struct json_writer writer = json_begin_result(trace, output);
 
 	array_for_each(target, &trace->targets) {
-		json_t *object = json_add_target(result, trace, target, !target->waits.samples);
+		json_t *object = json_target(trace, target, !target->waits.samples);
 
 		json_add_number(object, "total_ns", target->waits.samples);
 		json_add(object, "truncated", json_truncated(&target->waits));
-		json_add(object, "stacks", json_stacks(&frames, &target->waits));
+		json_open_object(&writer, object);
+		write_stacks(&writer, &frames, &target->waits);
+		json_close_object(&writer, NULL);
 	}
-	json_print_line(result, output);
+	json_end_result(&writer, NULL);
 }
 
 void view_offcpu_folded(const struct trace *trace, const struct output *output)

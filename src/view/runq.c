@@ -111,15 +111,16 @@ static json_t *json_delayers(const struct runq *runq)
 
 void view_runq_json(const struct trace *trace, const struct output *output)
 {
-	json_t *result = json_result(trace, output);
+	struct json_writer writer = json_begin_result(trace, output);
 
 	array_for_each(target, &trace->targets) {
-		json_t *object = json_add_target(result, trace, target, is_empty(&target->runq));
+		json_t *object = json_target(trace, target, is_empty(&target->runq));
 
 		json_add_histogram(json_add(object, "wait", json_object()), &target->runq.wait);
 		json_add_number(object, "waiting_ns", runq_waiting_ns(&target->runq));
 		json_add_number(object, "throttled_ns", target->runq.total_ns[TIME_THROTTLED]);
 		json_add(object, "delayed_by", json_delayers(&target->runq));
+		json_write(&writer, object);
 	}
-	json_print_line(result, output);
+	json_end_result(&writer, NULL);
 }

@@ -2,6 +2,9 @@
 
 #include "view/truncation.h"
 
+/* Each takes about 1 KiB. */
+#define MAX_KEPT_FRAMES 1024
+
 static json_t *json_levels(const struct code *code, const struct frame *frame)
 {
 	static const char *const kinds[] = {
@@ -31,6 +34,8 @@ static json_t *json_levels(const struct code *code, const struct frame *frame)
 
 void json_add_stack(json_t *object, struct json_frames *frames, const struct stack_count *stack)
 {
+	if (table_count(&frames->made) > MAX_KEPT_FRAMES)
+		json_frames_release(frames);
 	json_add(object, "comm", json_text(stack->comm));
 	json_add(object, "complete", json_boolean(stack->complete));
 

@@ -2,7 +2,7 @@
 
 #include "view/json.h"
 
-/* Makes each frame's objects once, however many stacks have it. */
+/* Keeps the objects of recent frames, since most stacks share them. */
 struct json_frames {
 	const struct code *code;
 	struct table made;

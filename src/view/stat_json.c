@@ -30,10 +30,13 @@ static void add_counters(json_t *object, const counter_list *counters, const cou
 
 void view_stat_json(const struct trace *trace, const struct output *output)
 {
-	json_t *result = json_result(trace, output);
+	struct json_writer writer = json_begin_result(trace, output);
 
-	array_for_each(target, &trace->targets)
-		add_counters(json_add_target(result, trace, target, !target->counts.count),
-			     &trace->counters, &target->counts);
-	json_print_line(result, output);
+	array_for_each(target, &trace->targets) {
+		json_t *object = json_target(trace, target, !target->counts.count);
+
+		add_counters(object, &trace->counters, &target->counts);
+		json_write(&writer, object);
+	}
+	json_end_result(&writer, NULL);
 }

@@ -19,13 +19,14 @@ static json_t *json_calls(const struct syscalls *syscalls)
 	return array;
 }
 
-static json_t *json_slow_calls(const struct trace *trace, const struct slow_calls *slow)
+static void write_slow_calls(struct json_writer *writer, const struct trace *trace,
+			     const struct slow_calls *slow)
 {
 	cleanup(json_frames_release) struct json_frames frames = { .code = &trace->code };
-	json_t *array = json_array();
 
+	json_open_array(writer, "slow_calls");
 	array_for_each(call, &slow->calls) {
-		json_t *object = json_append_object(array);
+		json_t *object = json_object();
 
 		json_add(object, "name", json_text(call->facts.name));
 		json_add_number(object, "duration_ns", call->facts.duration_ns);
@@ -33,39 +34,43 @@ static json_t *json_slow_calls(const struct trace *trace, const struct slow_call
 		json_add(object, "errno", json_text(*call->facts.error ? call->facts.error : NULL));
 		json_add_pids(object, &call->facts.sample.thread);
 		json_add_stack(object, &frames, call->stack);
+		json_write(writer, object);
 	}
-	return array;
+	json_close_array(writer);
 }
 
-static json_t *json_waiting(const waiting_calls *calls)
+static void write_waiting(struct json_writer *writer, const char *key, const waiting_calls *calls)
 {
-	json_t *array = json_array();
-
+	json_open_array(writer, key);
 	array_for_each(call, calls) {
-		json_t *object = json_append_object(array);
+		json_t *object = json_object();
 
 		json_add(object, "name", json_text(call->name));
 		json_add(object, "comm", json_text(call->thread.comm));
 		json_add_pids(object, &call->thread);
 		json_add_number(object, "age_ns", call->age_ns);
 		json_add(object, "before_trace", json_boolean(call->before_trace));
+		json_write(writer, object);
 	}
-	return array;
+	json_close_array(writer);
 }
 
 void view_syscalls_json(const struct trace *trace, const struct output *output)
 {
-	json_t *result = json_result(trace, output);
+	struct json_writer writer = json_begin_result(trace, output);
 
 	array_for_each(target, &trace->targets) {
-		json_t *object = json_add_target(result, trace, target, !target->syscalls.count);
+		json_t *object = json_target(trace, target, !target->syscalls.count);
+		json_t *last = json_object();
 
 		json_add(object, "syscalls", json_calls(&target->syscalls));
-		json_add(object, "in_flight", json_waiting(&target->syscalls.in_flight));
-		json_add(object, "began_earlier", json_waiting(&target->syscalls.began_earlier));
-		json_add(object, "slow_calls", json_slow_calls(trace, &target->slow_calls));
-		json_add_number(object, "slow_calls_omitted",
+		json_open_object(&writer, object);
+		write_waiting(&writer, "in_flight", &target->syscalls.in_flight);
+		write_waiting(&writer, "began_earlier", &target->syscalls.began_earlier);
+		write_slow_calls(&writer, trace, &target->slow_calls);
+		json_add_number(last, "slow_calls_omitted",
 				slow_calls_omitted(&target->slow_calls));
+		json_close_object(&writer, last);
 	}
-	json_print_line(result, output);
+	json_end_result(&writer, NULL);
 }

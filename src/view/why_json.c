@@ -48,11 +48,10 @@ static json_t *json_findings(const struct trace *trace, struct json_frames *fram
 	return array;
 }
 
-static json_t *json_stuck(const struct trace *trace, struct json_frames *frames,
-			  const struct traced_target *target)
+static void write_stuck(struct json_writer *writer, const struct trace *trace,
+			struct json_frames *frames, const struct traced_target *target)
 {
-	json_t *array = json_array();
-
+	json_open_array(writer, "stuck");
 	table_for_each(struct stack_count, stack, &target->waits.stacks) {
 		enum part part =
 			stack_is_stuck(trace, stack) ? wait_cause(&trace->code, stack) : PART_IDLE;
@@ -60,26 +59,26 @@ static json_t *json_stuck(const struct trace *trace, struct json_frames *frames,
 		if (part == PART_IDLE)
 			continue;
 
-		json_t *object = json_append_object(array);
+		json_t *object = json_object();
 
 		json_add(object, "cause",
 			 json_text(part == PART_UNCLEAR ? "unclear" : part_names[part]));
 		json_add_number(object, "threads", stack->open);
 		json_add_stack(object, frames, stack);
+		json_write(writer, object);
 	}
-	return array;
+	json_close_array(writer);
 }
 
 void view_why_json(const struct trace *trace, const struct output *output)
 {
 	cleanup(json_frames_release) struct json_frames frames = { .code = &trace->code };
 	diagnosis_list diagnoses = diagnose_all(trace);
-	json_t *result = json_result(trace, output);
+	struct json_writer writer = json_begin_result(trace, output);
 
 	array_for_each(diagnosis, &diagnoses) {
-		json_t *object =
-			json_add_target(result, trace, diagnosis->target,
-					!diagnosis->busy_ns && !diagnosis->time_ns[PART_IDLE]);
+		json_t *object = json_target(trace, diagnosis->target,
+					     !diagnosis->busy_ns && !diagnosis->time_ns[PART_IDLE]);
 		json_t *times = json_add(object, "time_ns", json_object());
 		cleanup_free char *caveat = diagnosis_caveat(diagnosis, false);
 
@@ -89,8 +88,10 @@ void view_why_json(const struct trace *trace, const struct output *output)
 		json_add_number(object, "unclear_ns", diagnosis->unclear_ns);
 		json_add(object, "caveat", json_text(caveat));
 		json_add(object, "findings", json_findings(trace, &frames, diagnosis));
-		json_add(object, "stuck", json_stuck(trace, &frames, diagnosis->target));
+		json_open_object(&writer, object);
+		write_stuck(&writer, trace, &frames, diagnosis->target);
+		json_close_object(&writer, NULL);
 	}
 	array_free(&diagnoses);
-	json_print_line(result, output);
+	json_end_result(&writer, NULL);
 }
