@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "cli/formats.h"
+#include "scope/name_lists.h"
 #include "stream/reader.h"
 #include "view/text.h"
 
@@ -130,7 +131,9 @@ static int spell_out(const struct replay *replay, struct selector *selector, str
 	if (count != 1) {
 		error_format(err,
 			     count ? "'%s' is ambiguous in %s."
-				   : "no container has the name or id '%s' in %s.",
+			     : name_is_pattern(selector->text)
+				     ? "no container matches '%s' in %s."
+				     : "no container has the name or id '%s' in %s.",
 			     selector->text, replay->recording->path);
 		return list_targets(replay, err);
 	}
@@ -139,10 +142,21 @@ static int spell_out(const struct replay *replay, struct selector *selector, str
 	return STATUS_OK;
 }
 
+static void split_lists(const struct replay *replay, struct selection *selection)
+{
+	ARRAY(struct container) recorded = {};
+
+	table_for_each(struct recorded_target, target, &replay->targets)
+		*array_add(&recorded) = as_container(target);
+	name_lists_split(selection, recorded.items, recorded.count);
+	array_free(&recorded);
+}
+
 static int choose_targets(struct replay *replay, struct selection *selection, struct error *err)
 {
 	size_t chosen = 0;
 
+	split_lists(replay, selection);
 	array_for_each(selector, &selection->selectors)
 		if (selector->kind == SELECT_CONTAINER && spell_out(replay, selector, err))
 			return STATUS_FAILURE;

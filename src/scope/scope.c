@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
+#include "scope/name_lists.h"
 #include "scope/own_container.h"
 
 #define MAX_DESCRIBED_TARGETS 20
@@ -106,6 +107,16 @@ static int open_watched(struct scope *scope, struct error *err)
 	return cgroup_open(&scope->watched, &scope->layout, under ?: "/", err);
 }
 
+static int refuse_unmatched(const struct scope *scope, const char *pattern, struct error *err)
+{
+	error_format(err, "no running container matches");
+	if (pattern)
+		error_append(err, " '%s'", pattern);
+	error_append(err, "; add --wait to wait for one.");
+	containers_append_list(&scope->survey.containers, err);
+	return -ENOENT;
+}
+
 /* A container that runs now may be named by any unique prefix, but only that one. */
 static int spell_out_prefixes(struct scope *scope, struct selection *selection, struct error *err)
 {
@@ -119,13 +130,16 @@ static int spell_out_prefixes(struct scope *scope, struct selection *selection, 
 		bool is_named = false;
 
 		array_for_each(other, &scope->survey.containers.all)
-			is_named |= other->pid && selection_names(selector->text, other);
+			is_named |= container_is_workload(other) &&
+				    selection_names(selector->text, other);
 		if (container && !is_named) {
 			free(selector->text);
 			selector->text = must_copy_string(container->id);
 		} else if (!container && !is_named &&
 			   (!selection_waits(selection) || strstr(cause.message, "ambiguous"))) {
-			return error_set(err, -ENOENT, "%s", cause.message);
+			return name_is_pattern(selector->text)
+				       ? refuse_unmatched(scope, selector->text, err)
+				       : error_set(err, -ENOENT, "%s", cause.message);
 		}
 	}
 	return 0;
@@ -152,9 +166,7 @@ static int add_running(struct scope *scope, struct error *err)
 	if (selected || selection_waits(selection) ||
 	    !(selection_has_patterns(selection) || selection_has(selection, SELECT_CONTAINER)))
 		return 0;
-	error_format(err, "no running container matches; add --wait to wait for one.");
-	containers_append_list(&scope->survey.containers, err);
-	return -ENOENT;
+	return refuse_unmatched(scope, NULL, err);
 }
 
 /* The boundary is all that keeps this from being the whole machine. */
@@ -203,14 +215,16 @@ int scope_resolve(struct scope *scope, struct selection *selection, struct error
 				 .watched = &scope->watched,
 				 .containers = { .is_for_user = selection->boundary.has_owner,
 						 .user = selection->boundary.owner } };
+	if (selection_has(selection, SELECT_CONTAINER) || selection->excluded.count)
+		containers_discover(&scope->survey.containers);
+	name_lists_split(selection, scope->survey.containers.all.items,
+			 scope->survey.containers.all.count);
 	if (selection->selectors.count > MAX_TARGETS)
 		return error_set(err, -E2BIG, "%zu targets are more than the limit of %d",
 				 selection->selectors.count, MAX_TARGETS);
 	result = cgroup_layout_read(&scope->layout, err);
 	if (result < 0)
 		return result;
-	if (selection_has(selection, SELECT_CONTAINER))
-		containers_discover(&scope->survey.containers);
 	if (selection_watches(selection))
 		result = open_watched(scope, err) ?: spell_out_prefixes(scope, selection, err);
 	result = result ?: add_implied(scope, err);

@@ -19,7 +19,7 @@ bool selection_has(const struct selection *selection, enum selector_kind kind)
 bool selection_has_patterns(const struct selection *selection)
 {
 	return selection_has(selection, SELECT_POD) || selection_has(selection, SELECT_LABEL) ||
-	       selection_has(selection, SELECT_IMAGE);
+	       selection_has(selection, SELECT_IMAGE) || selection->has_name_pattern;
 }
 
 bool selection_waits(const struct selection *selection)
@@ -40,13 +40,28 @@ static bool matches(const char *pattern, const char *text)
 	return text && (strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0);
 }
 
-bool selection_names(const char *text, const struct container *container)
+static const char *without_prefix(const char *text)
 {
 	const char *scheme_end = strstr(text, "://");
-	const char *wanted = scheme_end ? scheme_end + strlen("://") : text + (*text == '/');
+
+	return scheme_end ? scheme_end + strlen("://") : text + (*text == '/');
+}
+
+bool selection_names_exactly(const char *text, const struct container *container)
+{
+	const char *wanted = without_prefix(text);
+
+	/* In a recording, a target may be named by its cgroup's path. */
+	return strcmp(text, container->name) == 0 || strcmp(wanted, container->name) == 0 ||
+	       strcmp(wanted, container->id) == 0;
+}
+
+bool selection_names(const char *text, const struct container *container)
+{
+	const char *wanted = without_prefix(text);
 	size_t length = strlen(wanted);
 
-	return matches(wanted, container->name) || strcmp(wanted, container->id) == 0 ||
+	return selection_names_exactly(text, container) || matches(wanted, container->name) ||
 	       (length >= MIN_LATER_PREFIX && strspn(wanted, "0123456789abcdefABCDEF") == length &&
 		strncasecmp(wanted, container->id, length) == 0);
 }

@@ -28,6 +28,8 @@ struct selection {
 	bool all;
 	bool host;
 	bool wait;
+	/* Some SELECT_CONTAINER is a pattern, and no container's name. */
+	bool has_name_pattern;
 	ARRAY(char *) excluded;
 	struct comm_filter comm_filter;
 	char *under; /* or NULL */
@@ -58,6 +60,9 @@ static inline bool selection_is_bounded(const struct selection *selection)
 	       selection->boundary.has_owner;
 }
 
+/* By its whole name or id. */
+bool selection_names_exactly(const char *text, const struct container *container);
+/* Or by a pattern, or by a long start of its id. */
 bool selection_names(const char *text, const struct container *container);
 enum choice selection_choose(const struct selection *selection, const struct container *container);
 void selection_release(struct selection *selection);

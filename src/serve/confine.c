@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "scope/name_lists.h"
 #include "scope/namespaces.h"
 #include "scope/neighbours.h"
 
@@ -159,6 +160,10 @@ static int narrow_to_container(const struct confinement *confinement, struct sel
 	bool is_named = false;
 	size_t kept = 0;
 
+	/* Nothing is watched: the container is there, and ends with the client. */
+	selection->wait = false;
+	/* By its own name alone, or the outcome would tell whether a neighbour has some name. */
+	name_lists_split(selection, own, 1);
 	array_for_each(selector, &selection->selectors) {
 		if (!names_containers(selector))
 			continue;
@@ -184,11 +189,10 @@ static int narrow_to_container(const struct confinement *confinement, struct sel
 		*array_add(&selection->selectors) =
 			(struct selector){ SELECT_CONTAINER,
 					   must_format("%s://%s", own->runtime, own->id) };
-	/* So that nothing is watched: the container is there, and ends with the client. */
 	array_for_each(pattern, &selection->excluded)
 		free(*pattern);
 	array_free(&selection->excluded);
-	selection->wait = false;
+	selection->has_name_pattern = false;
 	return 0;
 }
 

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "scope/name_lists.h"
+
 #define MAX_SERVED_RING_SIZE (16 << 20)
 #define MAX_SERVED_MAP_SIZE 262144
 #define MAX_SERVED_BIOS 65536
@@ -39,7 +41,7 @@ static int check_sizes(const struct demand *demand, struct error *err)
 
 	if (options->ring_size > MAX_SERVED_RING_SIZE || options->map_size > MAX_SERVED_MAP_SIZE ||
 	    options->max_bios > MAX_SERVED_BIOS || demand->selection.max_targets > MAX_TARGETS ||
-	    demand->selection.selectors.count > MAX_SERVED_SELECTORS)
+	    name_lists_count_selectors(&demand->selection) > MAX_SERVED_SELECTORS)
 		return error_set(
 			err, -E2BIG,
 			"the server allows at most --ring-size 16M, --map-size %d, --max-bios %d, --max-targets %d, and %d selectors",

@@ -90,6 +90,31 @@ load lib/serve
 	expect 'target | call_names | is(["getsid"])'
 }
 
+@test "a tenant's list or pattern selects only itself, and a wider reach gets every item" {
+	local refusal
+
+	serve_start '[container monitor]' 'all = host'
+	tenant_start web-1 calls 100
+	tenant_start monitor calls
+	container_start web-2 calls 30
+	trace_inside web-1
+	trace_start syscall-latency -c 'web-*' --format json
+	workload_run web-1 web-2
+	trace_stop
+	expect 'target | [.name, calls("getsid")] | is(["web-1", 100])'
+	trace_fails 1 "no such container is this container's" syscall-latency -c web-1,web-2
+	refusal=$(<"$ERR")
+	trace_fails 1 'no such container' syscall-latency -c web-1,absent
+	assert_equal "$(<"$ERR")" "$refusal"
+	trace_fails 1 '64 selectors' syscall-latency -c "$(printf 'web-1,%.0s' {1..65})"
+
+	trace_inside monitor
+	trace_start syscall-latency -c web-1,web-2 --format json
+	workload_run web-1 web-2
+	trace_stop
+	expect '[.targets[] | [.name, calls("getsid")]] | is([["web-1", 100], ["web-2", 30]])'
+}
+
 @test "the static client runs in an image that has nothing else" {
 	local root=$BATS_TEST_TMPDIR/bare
 

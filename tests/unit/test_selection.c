@@ -1,7 +1,7 @@
 #include <fnmatch.h>
 
 #include "scope/comm_filter.h"
-#include "scope/selection.h"
+#include "scope/name_lists.h"
 #include "tests/unit/sketch.h"
 #include "tests/unit/unit.h"
 
@@ -54,6 +54,41 @@ TEST(a_short_name_is_not_taken_for_a_later_id)
 {
 	assert_passes_over({ SELECT_CONTAINER, "db" });
 	assert_selects({ SELECT_CONTAINER, "containerd://DB0123456789" });
+}
+
+/* The selectors that `-c text` becomes, between bars; and a last "~" if any is a pattern. */
+static void assert_splits(const char *text, bool waits, const char *wanted)
+{
+	static const struct container known[] = { { .id = "1", .name = "a,b" },
+						  { .id = "2", .name = "odd[1]" } };
+	cleanup(selection_release) struct selection selection = { .wait = waits };
+	struct error got = {};
+
+	*array_add(&selection.selectors) =
+		(struct selector){ SELECT_CONTAINER, must_copy_string(text) };
+	name_lists_split(&selection, known, COUNT_OF(known));
+	array_for_each(selector, &selection.selectors)
+		error_append(&got, "%s|", selector->text);
+	error_append(&got, "%s", selection_has_patterns(&selection) ? "~" : "");
+	assert_string_equal(got.message, wanted);
+}
+
+TEST(a_value_is_a_list_unless_a_container_has_it_as_its_name)
+{
+	assert_splits("web,db", false, "web|db|");
+	assert_splits("web, db,\r\ncache,", false, "web|db|cache|");
+	assert_splits("a,b", false, "a,b|");
+	assert_splits("runc://a,b", false, "runc://a,b|");
+	assert_splits("web,db", true, "web|db|web,db|");
+	assert_splits(",", false, ",|");
+}
+
+TEST(an_item_is_a_pattern_unless_a_container_has_it_as_its_name)
+{
+	assert_splits("web-*", false, "web-*|~");
+	assert_splits("web-[1,2],db", false, "web-[1,2]|db|~");
+	assert_splits("web[,db-[12]", false, "web[|db-[12]|~");
+	assert_splits("odd[1],db", false, "odd[1]|db|");
 }
 
 static bool filter_accepts(const struct comm_filter *filter, const char *comm)
@@ -122,5 +157,7 @@ RUN_TESTS(cmocka_unit_test(a_pod_matches_with_or_without_its_namespace),
 	  cmocka_unit_test(an_image_matches_without_its_registry_tag_or_digest),
 	  cmocka_unit_test(kinds_narrow_each_other_and_repeats_add_up),
 	  cmocka_unit_test(a_short_name_is_not_taken_for_a_later_id),
+	  cmocka_unit_test(a_value_is_a_list_unless_a_container_has_it_as_its_name),
+	  cmocka_unit_test(an_item_is_a_pattern_unless_a_container_has_it_as_its_name),
 	  cmocka_unit_test(the_comm_filter_agrees_with_fnmatch),
 	  cmocka_unit_test(by_pod_sums_the_containers_of_a_pod))
