@@ -348,7 +348,8 @@ const struct option_spec option_specs[] = {
 	  "the build-id store (default ~/.cache/ctbpf)", TEXT(capture.store) },
 
 	{ OPTIONS_SCOPE | OPTIONS_REPORT, 'c', "container", "X",
-	  "a container, by name, id or id prefix", .apply = add_container, .is_served = true },
+	  "by name, id or id prefix; or a list, or a pattern", .apply = add_container,
+	  .is_served = true },
 	{ OPTIONS_SCOPE, 0, "cgroup", "PATH", "a cgroup and everything below it",
 	  .apply = add_cgroup, .is_served = true },
 	{ OPTIONS_SCOPE, 0, "pidns", "INODE|PATH", "a pid namespace and those nested in it",

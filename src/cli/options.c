@@ -7,6 +7,7 @@
 #include "base/cleanup.h"
 #include "base/parse.h"
 #include "cli/formats.h"
+#include "scope/name_lists.h"
 #include "symbols/store.h"
 
 #define DEFAULT_SAMPLE_HZ 99
@@ -119,6 +120,7 @@ static int check_together(struct request *request, struct error *err)
 		return error_set(err, -EINVAL,
 				 "--user-only and --kernel-only leave nothing; give one of them");
 	if (request->selection.under && !selection_watches(&request->selection) &&
+	    !name_lists_may_have_pattern(&request->selection) &&
 	    (request->command != &export_command || request->selection.selectors.count))
 		return error_set(
 			err, -EINVAL,
