@@ -9,7 +9,8 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "view/flame_tree.h"
+#include "view/call_tree.h"
+#include "view/stack_view.h"
 #include "view/text.h"
 
 #define WIDTH 1200
@@ -34,21 +35,21 @@ EMBED(flame_style, "src/view/flame.css");
 static const struct {
 	const char *class;
 	const char *legend;
-} kinds[BOX_KIND_COUNT] = {
-	[BOX_USER] = { "user", "user" },
-	[BOX_INLINED] = { "inlined", "inlined" },
-	[BOX_JIT] = { "jit", "JIT" },
-	[BOX_KERNEL] = { "kernel", "kernel" },
-	[BOX_UNNAMED] = { "unnamed", "no name" },
-	[BOX_TRUNCATED] = { "truncated", "truncated" },
-	[BOX_GROUP] = { "group", "target, thread" },
+} kinds[LABEL_KIND_COUNT] = {
+	[LABEL_USER] = { "user", "user" },
+	[LABEL_INLINED] = { "inlined", "inlined" },
+	[LABEL_JIT] = { "jit", "JIT" },
+	[LABEL_KERNEL] = { "kernel", "kernel" },
+	[LABEL_UNNAMED] = { "unnamed", "no name" },
+	[LABEL_TRUNCATED] = { "truncated", "truncated" },
+	[LABEL_GROUP] = { "group", "target, thread" },
 };
 
 struct flame {
 	FILE *file;
 	const struct stack_view *view;
 	const struct trace *trace;
-	struct flame_tree tree;
+	struct call_tree *tree;
 	uint64_t total;
 	uint64_t narrowest; /* the least weight that is drawn */
 };
@@ -78,12 +79,12 @@ static void print_weight(const struct flame *flame, uint64_t weight)
 }
 
 /* A function has the same shade everywhere, and in every graph. */
-static struct short_text classes_of(const struct box_label *label)
+static struct short_text classes_of(const char *label)
 {
 	struct short_text classes;
 
-	snprintf(classes.text, sizeof(classes.text), "%s shade%lu", kinds[label->kind].class,
-		 crc32_z(0, (const Bytef *)label->text, strlen(label->text)) % SHADES);
+	snprintf(classes.text, sizeof(classes.text), "%s shade%lu", kinds[label_kind(label)].class,
+		 crc32_z(0, (const Bytef *)label, strlen(label)) % SHADES);
 	return classes;
 }
 
@@ -116,47 +117,35 @@ static void print_heading(const struct flame *flame)
 	if (table_count(&trace->lost))
 		fprintf(file, "<text class='lost' x='59%%' y='46'>%s lost: see below</text>\n",
 			format_count(tally_total(&trace->lost)).text);
-	for (int kind = 0; flame->total && kind < BOX_KIND_COUNT; kind++)
+	for (int kind = 0; flame->total && kind < LABEL_KIND_COUNT; kind++)
 		fprintf(file,
 			"<svg class='%s key' x='%d%%' y='36'><rect width='12' height='12'/>"
 			"<text x='16' y='10'>%s</text></svg>\n",
 			kinds[kind].class, 1 + kind * LEGEND_STEP, kinds[kind].legend);
 }
 
-static size_t count_boxes(const struct flame *flame)
-{
-	size_t count = 0;
-
-	array_for_each(visit, &flame->tree.walk)
-		count += visit->node->total >= flame->narrowest;
-	return count;
-}
-
 /* Returns how many rows that takes. */
 static size_t choose_narrowest(struct flame *flame)
 {
-	size_t rows = 0;
+	for (uint64_t parts = FINEST_PARTS;; parts /= 2) {
+		struct call_walk walk = { .tree = flame->tree, .least = flame->total / parts + 1 };
+		size_t boxes = 0, rows = 0;
 
-	for (uint64_t parts = FINEST_PARTS; parts >= COARSEST_PARTS; parts /= 2) {
-		flame->narrowest = flame->total / parts + 1;
-		if (count_boxes(flame) <= MAX_BOXES)
-			break;
+		for (; call_walk_next(&walk); boxes++)
+			rows = MAX(rows, walk.node.level + call_node_has_children(&walk.node));
+		flame->narrowest = walk.least;
+		if (boxes <= MAX_BOXES || parts == COARSEST_PARTS)
+			return rows;
 	}
-	array_for_each(visit, &flame->tree.walk)
-		if (visit->node->total >= flame->narrowest)
-			rows = MAX(rows, visit->depth + 1 + !!visit->node->children.count);
-	return rows;
 }
 
 /* An inner <svg> cuts its text off at its edge, whatever the font and the window. */
-static void print_box(const struct flame *flame, const char *classes,
-		      const struct call_visit *visit)
+static void print_box(const struct flame *flame, const char *classes, const struct call_node *node)
 {
-	const struct call_node *node = visit->node;
 	FILE *file = flame->file;
 
-	fprintf(file, "<svg class='%s' x='%.3f%%' y='%zu' width='%.3f%%' height='%d'><title>",
-		classes, 100.0 * visit->start / flame->total, visit->depth * ROW_HEIGHT,
+	fprintf(file, "<svg class='%s' x='%.3f%%' y='%u' width='%.3f%%' height='%d'><title>",
+		classes, 100.0 * node->start / flame->total, (node->level - 1) * ROW_HEIGHT,
 		100.0 * node->total / flame->total, ROW_HEIGHT);
 	print_text(file, node->label);
 	fputc('\n', file);
@@ -172,26 +161,26 @@ static void print_box(const struct flame *flame, const char *classes,
 }
 
 /* Left blank, their time would look like the caller's own. They are the last of its children. */
-static void print_narrow_callees(const struct flame *flame, const struct call_visit *caller)
+static void print_narrow_callees(const struct flame *flame, const struct call_walk *walk)
 {
-	struct call_node rest = { .label = "too narrow to draw" };
-	uint64_t end = caller->start + caller->node->total - caller->node->self;
+	const struct call_node *caller = &walk->node;
+	struct call_node rest = { .label = "too narrow to draw",
+				  .total = caller->total - caller->self - walk->visited_below,
+				  .start = caller->start + walk->visited_below,
+				  .level = caller->level + 1 };
 
-	array_for_each(child, &caller->node->children)
-		rest.total += (*child)->total < flame->narrowest ? (*child)->total : 0;
 	if (rest.total >= flame->narrowest)
-		print_box(flame, "narrow",
-			  &(struct call_visit){ &rest, caller->depth + 1, end - rest.total });
+		print_box(flame, "narrow", &rest);
 }
 
 static void print_boxes(const struct flame *flame)
 {
+	struct call_walk walk = { .tree = flame->tree, .least = flame->narrowest };
+
 	fprintf(flame->file, "<svg id='boxes' x='1%%' y='%d' width='98%%'>\n", GRAPH_TOP);
-	array_for_each(visit, &flame->tree.walk) {
-		if (visit->node->total < flame->narrowest)
-			continue;
-		print_box(flame, classes_of(box_label_of(visit->node)).text, visit);
-		print_narrow_callees(flame, visit);
+	while (call_walk_next(&walk)) {
+		print_box(flame, classes_of(walk.node.label).text, &walk.node);
+		print_narrow_callees(flame, &walk);
 	}
 	fputs("</svg>\n", flame->file);
 }
@@ -228,33 +217,42 @@ static void print_notes(FILE *file, char *notes, size_t top)
 
 static void print_data(const struct flame *flame)
 {
+	label_list labels = labels_all(&flame->tree->labels);
 	FILE *file = flame->file;
 
 	fputs("<metadata id='labels'>", file);
-	table_for_each(struct box_label, label, &flame->tree.box_labels) {
-		fprintf(file, "%s\t", classes_of(label).text);
-		print_text(file, label->text);
+	array_for_each(label, &labels) {
+		fprintf(file, "%s\t", classes_of(*label).text);
+		print_text(file, *label);
 		fputc('\n', file);
 	}
+	array_free(&labels);
 	fprintf(file,
 		"</metadata>\n<metadata id='nodes' data-settings='{\"unit\": \"%s\","
 		" \"rowHeight\": %d, \"maxBoxes\": %d, \"finestParts\": %d, \"coarsestParts\": %d}'>",
 		flame->view->unit == UNIT_NANOSECONDS ? "ns" : "samples", ROW_HEIGHT, MAX_BOXES,
 		FINEST_PARTS, COARSEST_PARTS);
-	array_for_each(visit, &flame->tree.walk)
-		fprintf(file, "%zu %zu %" PRIu64 "\n", visit->depth,
-			box_label_of(visit->node)->number, visit->node->total);
+	for (struct call_walk walk = { .tree = flame->tree }; call_walk_next(&walk);)
+		fprintf(file, "%u %zu %" PRIu64 "\n", walk.node.level - 1,
+			labels_number_of(&flame->tree->labels, walk.node.label), walk.node.total);
 	fputs("</metadata>\n", file);
 }
 
 void flame_print(const struct stack_view *view, const struct trace *trace,
 		 const struct output *output)
 {
-	struct flame flame = { .file = output->file, .view = view, .trace = trace };
+	cleanup(call_tree_release) struct call_tree tree = { .labels = { .code = &trace->code,
+									 .reserved = "",
+									 .merge_unnamed = true,
+									 .keeps_kinds = true } };
+	struct flame flame = { .file = output->file, .view = view, .trace = trace, .tree = &tree };
 	cleanup_free char *notes = stack_view_notes(view, trace);
 
-	flame_tree_fill(&flame.tree, view, trace);
-	flame.total = flame.tree.calls.root.total;
+	tree.top = labels_of_group(&tree.labels, "all");
+	array_for_each(target, &trace->targets)
+		call_tree_add(&tree, target->strings[TARGET_NAME], view->stacks_of(target));
+	call_tree_sort(&tree);
+	flame.total = tree.total;
 
 	size_t notes_top = GRAPH_TOP + choose_narrowest(&flame) * ROW_HEIGHT;
 
@@ -275,5 +273,4 @@ void flame_print(const struct stack_view *view, const struct trace *trace,
 		fprintf(flame.file, "<script><![CDATA[\n%s]]></script>\n", flame_script);
 	}
 	fputs("</svg>\n", flame.file);
-	flame_tree_release(&flame.tree);
 }

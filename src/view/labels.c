@@ -5,11 +5,55 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 
-const char *labels_of_text(struct labels *labels, const char *bytes)
+/* A label's key is a letter for its kind, and then its text. Its value is its number. */
+#define FIRST_KIND_LETTER 'a'
+
+static const char *intern(struct labels *labels, enum label_kind kind, const char *bytes)
 {
 	cleanup_free char *text = text_as_printable(bytes, labels->reserved);
+	cleanup_free char *key =
+		must_format("%c%s", FIRST_KIND_LETTER + (labels->keeps_kinds ? kind : 0), text);
+	size_t *number = table_find(&labels->texts, key, strlen(key));
 
-	return table_key(table_find_or_add(&labels->texts, text, strlen(text), 0));
+	if (!number) {
+		number = table_add(&labels->texts, key, strlen(key), sizeof(*number));
+		*number = table_count(&labels->texts) - 1;
+	}
+	return (const char *)table_key(number) + 1;
+}
+
+enum label_kind label_kind(const char *label)
+{
+	return label[-1] - FIRST_KIND_LETTER;
+}
+
+size_t labels_number_of(const struct labels *labels, const char *label)
+{
+	return *(const size_t *)table_find(&labels->texts, label - 1, strlen(label) + 1);
+}
+
+label_list labels_all(const struct labels *labels)
+{
+	label_list all = {};
+
+	table_for_each(size_t, number, &labels->texts)
+		*array_add(&all) = (const char *)table_key(number) + 1;
+	return all;
+}
+
+const char *labels_of_group(struct labels *labels, const char *name)
+{
+	return intern(labels, LABEL_GROUP, name);
+}
+
+static const char *labels_of_thread(struct labels *labels, const struct stack_count *stack)
+{
+	return intern(labels, LABEL_GROUP, *stack->comm ? stack->comm : "[unnamed]");
+}
+
+const char *labels_of_truncation(struct labels *labels)
+{
+	return intern(labels, LABEL_TRUNCATED, TRUNCATED_LABEL);
 }
 
 static char *spell_function(const struct labels *labels, const struct frame *frame,
@@ -49,7 +93,18 @@ static char *spell_level(const struct labels *labels, const struct frame *frame,
 	return must_format("%s (%s:%u)%s", function, basename(source.path), source.line, suffix);
 }
 
-static const char *const *labels_of_frame(struct labels *labels, const struct frame *frame)
+static enum label_kind kind_of(const struct frame *frame, size_t level)
+{
+	if (level)
+		return LABEL_INLINED;
+	if (frame->kind == FRAME_KERNEL)
+		return LABEL_KERNEL;
+	if (frame->kind == FRAME_JIT)
+		return LABEL_JIT;
+	return frame->name ? LABEL_USER : LABEL_UNNAMED;
+}
+
+const char *const *labels_of_frame(struct labels *labels, const struct frame *frame)
 {
 	const char **levels = table_find_or_add(&labels->by_frame, &frame, sizeof(frame),
 						frame_levels(frame) * sizeof(*levels));
@@ -57,7 +112,7 @@ static const char *const *labels_of_frame(struct labels *labels, const struct fr
 	for (size_t level = 0; level < frame_levels(frame) && !levels[level]; level++) {
 		cleanup_free char *spelling = spell_level(labels, frame, level);
 
-		levels[level] = labels_of_text(labels, spelling);
+		levels[level] = intern(labels, kind_of(frame, level), spelling);
 	}
 	return levels;
 }
@@ -67,9 +122,9 @@ const label_list *labels_of_stack(struct labels *labels, const struct stack_coun
 	label_list *list = &labels->of_stack;
 
 	list->count = 0;
-	*array_add(list) = labels_of_text(labels, *stack->comm ? stack->comm : "[unnamed]");
+	*array_add(list) = labels_of_thread(labels, stack);
 	if (!stack->complete)
-		*array_add(list) = labels_of_text(labels, TRUNCATED_LABEL);
+		*array_add(list) = labels_of_truncation(labels);
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct frame *frame = code_frame(labels->code, stack->frames[i]);
 
@@ -77,19 +132,6 @@ const label_list *labels_of_stack(struct labels *labels, const struct stack_coun
 		       frame_levels(frame) * sizeof(*list->items));
 	}
 	return list;
-}
-
-void labels_fill_tree(struct labels *labels, const struct profile *profile, struct call_tree *tree,
-		      struct call_node *parent)
-{
-	table_for_each(struct stack_count, stack, &profile->stacks) {
-		const label_list *list = labels_of_stack(labels, stack);
-		struct call_node *node = parent;
-
-		array_for_each(label, list)
-			node = call_tree_descend(tree, node, *label, stack->count);
-		node->self += stack->count;
-	}
 }
 
 void labels_release(struct labels *labels)

@@ -1,10 +1,21 @@
 /* How a stack reads as text: the thread's name, then a label for each frame, outermost first. */
 #pragma once
 
-#include "model/call_tree.h"
 #include "model/profile.h"
 
 #define TRUNCATED_LABEL "[truncated]"
+
+/* Taken from the frame and never from its name, which a container chooses. */
+enum label_kind {
+	LABEL_USER,
+	LABEL_INLINED,
+	LABEL_JIT,
+	LABEL_KERNEL,
+	LABEL_UNNAMED,
+	LABEL_TRUNCATED,
+	LABEL_GROUP,
+	LABEL_KIND_COUNT,
+};
 
 typedef ARRAY(const char *) label_list;
 
@@ -14,6 +25,8 @@ struct labels {
 	const char *reserved;
 	/* Without offsets, so that the unnamed code of one file adds up. */
 	bool merge_unnamed;
+	/* Equal texts of different kinds are different labels. */
+	bool keeps_kinds;
 
 	struct table texts;
 	struct table by_frame;
@@ -23,11 +36,18 @@ struct labels {
 /* What follows the name of a kernel or JIT function. */
 const char *label_suffix(enum frame_kind kind);
 
-/* Escaped, and kept until the labels are released. Equal texts are equal pointers. */
-const char *labels_of_text(struct labels *labels, const char *bytes);
+/* Labels are escaped, and last until they are released. Equal labels are equal pointers. */
+const char *labels_of_group(struct labels *labels, const char *name);
+const char *labels_of_truncation(struct labels *labels);
+/* One for each of its levels. */
+const char *const *labels_of_frame(struct labels *labels, const struct frame *frame);
 /* The list lasts until the next call. */
 const label_list *labels_of_stack(struct labels *labels, const struct stack_count *stack);
-/* Adds all of a profile below `parent`. */
-void labels_fill_tree(struct labels *labels, const struct profile *profile, struct call_tree *tree,
-		      struct call_node *parent);
 void labels_release(struct labels *labels);
+
+/* Only with `keeps_kinds`. */
+enum label_kind label_kind(const char *label);
+/* 0, 1, ... in the order in which they were first asked for. */
+size_t labels_number_of(const struct labels *labels, const char *label);
+/* All of them, in that order. The caller frees the array. */
+label_list labels_all(const struct labels *labels);

@@ -43,7 +43,8 @@ struct pprof {
 	const struct stack_view *view;
 	const struct code *code;
 	uint64_t period_ns;
-	wire_message profile;
+	wire_message profile; /* what has yet to be written of it */
+	struct wire_gzip gzip;
 	struct table strings, functions, locations; /* of their numbers */
 	struct table mappings;
 };
@@ -173,6 +174,7 @@ static void add_sample(struct pprof *pprof, const char *target, const struct sta
 	add_string_pair(pprof, &sample, SAMPLE_LABEL, "thread",
 			*stack->comm ? stack->comm : "[unnamed]");
 	wire_move(&pprof->profile, PROFILE_SAMPLE, &sample);
+	wire_gzip_write(&pprof->gzip, &pprof->profile);
 }
 
 static void add_mapping(struct pprof *pprof, const struct file_mapping *mapping)
@@ -219,6 +221,7 @@ void pprof_print(const struct stack_view *view, const struct trace *trace,
 			       .code = &trace->code,
 			       .period_ns = hz ? NS_PER_SECOND / hz : 0 };
 
+	wire_gzip_begin(&pprof.gzip, output->file);
 	add_header(&pprof, trace);
 	array_for_each(target, &trace->targets) {
 		stack_list stacks = profile_sorted(view->stacks_of(target));
@@ -229,7 +232,8 @@ void pprof_print(const struct stack_view *view, const struct trace *trace,
 	}
 	table_for_each(struct file_mapping, mapping, &pprof.mappings)
 		add_mapping(&pprof, mapping);
-	wire_write_gzip(&pprof.profile, output->file);
+	wire_gzip_write(&pprof.gzip, &pprof.profile);
+	wire_gzip_end(&pprof.gzip);
 
 	array_free(&pprof.profile);
 	table_clear(&pprof.strings);

@@ -1,8 +1,5 @@
 #include "view/pprof_wire.h"
 
-#include <sys/param.h>
-#include <zlib.h>
-
 #define CHUNK_SIZE 65536
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 
@@ -38,23 +35,40 @@ void wire_move(wire_message *message, int field, wire_message *inner)
 	array_free(inner);
 }
 
-void wire_write_gzip(const wire_message *message, FILE *file)
+void wire_gzip_begin(struct wire_gzip *gzip, FILE *file)
 {
-	z_stream stream = { .next_in = message->items };
-	uint8_t chunk[CHUNK_SIZE];
-	int result = deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
-				  MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
+	*gzip = (struct wire_gzip){ .file = file };
+
+	int result = deflateInit2(&gzip->stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED,
+				  GZIP_WINDOW_BITS, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
 
 	/* With these arguments it fails only for want of memory. */
-	must(result == Z_OK ? &stream : NULL);
-	while (result == Z_OK) {
-		size_t left = message->count - stream.total_in;
+	must(result == Z_OK ? gzip : NULL);
+}
 
-		stream.avail_in = MIN(left, CHUNK_SIZE);
-		stream.next_out = chunk;
-		stream.avail_out = sizeof(chunk);
-		result = deflate(&stream, left > CHUNK_SIZE ? Z_NO_FLUSH : Z_FINISH);
-		fwrite(chunk, 1, sizeof(chunk) - stream.avail_out, file);
-	}
-	deflateEnd(&stream);
+static void compress_input(struct wire_gzip *gzip, int flush)
+{
+	uint8_t chunk[CHUNK_SIZE];
+
+	do {
+		gzip->stream.next_out = chunk;
+		gzip->stream.avail_out = sizeof(chunk);
+		deflate(&gzip->stream, flush);
+		fwrite(chunk, 1, sizeof(chunk) - gzip->stream.avail_out, gzip->file);
+	} while (!gzip->stream.avail_out);
+	gzip->stream.next_out = NULL;
+}
+
+void wire_gzip_write(struct wire_gzip *gzip, wire_message *message)
+{
+	gzip->stream.next_in = message->items;
+	gzip->stream.avail_in = message->count;
+	compress_input(gzip, Z_NO_FLUSH);
+	message->count = 0;
+}
+
+void wire_gzip_end(struct wire_gzip *gzip)
+{
+	compress_input(gzip, Z_FINISH);
+	deflateEnd(&gzip->stream);
 }

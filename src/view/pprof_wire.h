@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <zlib.h>
 
 #include "base/memory.h"
 
@@ -15,5 +16,13 @@ void wire_add_bytes(wire_message *message, int field, const void *bytes, size_t 
 /* Adds `inner` as a field of `message`, and frees it. */
 void wire_move(wire_message *message, int field, wire_message *inner);
 
-/* The caller checks `file` for errors. */
-void wire_write_gzip(const wire_message *message, FILE *file);
+/* Compresses a message while it grows. The caller checks `file` for errors. */
+struct wire_gzip {
+	z_stream stream;
+	FILE *file;
+};
+
+void wire_gzip_begin(struct wire_gzip *gzip, FILE *file);
+/* Writes the fields that `message` has so far, and empties it. */
+void wire_gzip_write(struct wire_gzip *gzip, wire_message *message);
+void wire_gzip_end(struct wire_gzip *gzip);

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
-#include "view/labels.h"
+#include "view/call_tree.h"
 #include "view/text.h"
 #include "view/truncation.h"
 
@@ -79,58 +79,69 @@ static void print_functions(const struct output *output, const struct profile *p
 	array_free(&functions);
 }
 
-static size_t shown_children(const struct call_node *node, uint64_t samples)
+static call_list shown_children(struct call_tree *tree, const struct call_node *node)
 {
-	size_t count = 0;
+	return call_tree_children(tree, node, howmany(tree->total * TREE_MIN_PERCENT, 100));
+}
 
-	while (count < node->children.count &&
-	       node->children.items[count]->total * 100 >= samples * TREE_MIN_PERCENT)
-		count++;
-	return count;
+/* Fills `run` with `first` and the single calls below it. Returns the children of the last. */
+static call_list follow_run(struct call_tree *tree, const struct call_node *first, call_list *run)
+{
+	*array_add(run) = *first;
+	for (;;) {
+		call_list children = shown_children(tree, &run->items[run->count - 1]);
+
+		if (children.count != 1)
+			return children;
+		*array_add(run) = children.items[0];
+		array_free(&children);
+	}
 }
 
 /* Only a branch indents: a run of single calls stays in one column, or deep stacks would not fit.
  */
-static void print_branch(const struct output *output, const struct call_node *node,
-			 uint64_t samples, const char *indent, bool is_last)
+static void print_branch(const struct output *output, struct call_tree *tree,
+			 const struct call_node *node, const char *indent, bool is_last)
 {
 	const char *stem = is_last ? "   " : output->unicode ? "│  " : "|  ";
 	const char *fork = output->unicode ? (is_last ? "└─ " : "├─ ") : (is_last ? "`- " : "|- ");
 	cleanup_free char *inner =
 		indent ? must_format("%s%s", indent, stem) : must_copy_string("");
-	size_t run = 1;
+	call_list run = {}, children = follow_run(tree, node, &run);
 
-	for (const struct call_node *next = node; shown_children(next, samples) == 1; run++)
-		next = next->children.items[0];
-	for (size_t i = 0; i < run; i++) {
-		node = i ? node->children.items[0] : node;
-		if (run <= MAX_RUN || i < RUN_ENDS || i >= run - RUN_ENDS)
+	for (size_t i = 0; i < run.count; i++) {
+		if (run.count <= MAX_RUN || i < RUN_ENDS || i >= run.count - RUN_ENDS)
 			fprintf(output->file, "%6s  %s%s%s\n",
-				format_percent(node->total, samples).text,
+				format_percent(run.items[i].total, tree->total).text,
 				i || !indent ? inner : indent, i || !indent ? "" : fork,
-				node->label);
+				run.items[i].label);
 		else if (i == RUN_ENDS)
 			fprintf(output->file, "%6s  %s... %zu more\n", "", inner,
-				run - 2 * RUN_ENDS);
+				run.count - 2 * RUN_ENDS);
 	}
-	for (size_t i = 0, count = shown_children(node, samples); i < count; i++)
-		print_branch(output, node->children.items[i], samples, inner, i + 1 == count);
+	array_free(&run);
+	for (size_t i = 0; i < children.count; i++)
+		print_branch(output, tree, &children.items[i], inner, i + 1 == children.count);
+	array_free(&children);
 }
 
 static void print_tree(const struct output *output, const struct profile *profile,
-		       struct labels *labels)
+		       struct call_tree *tree)
 {
-	cleanup(call_tree_release) struct call_tree tree = {};
+	call_tree_add(tree, NULL, profile);
+	call_tree_sort(tree);
 
-	labels_fill_tree(labels, profile, &tree, &tree.root);
-	call_tree_sort(&tree);
+	struct call_node root = call_tree_root(tree);
+	call_list threads = shown_children(tree, &root);
+
 	fprintf(output->file, "\n%6s  CALL TREE (callers first, from %d%%)", "TOTAL",
 		TREE_MIN_PERCENT);
-	for (size_t i = 0; i < shown_children(&tree.root, profile->samples); i++) {
+	array_for_each(thread, &threads) {
 		fputc('\n', output->file);
-		print_branch(output, tree.root.children.items[i], profile->samples, NULL, true);
+		print_branch(output, tree, thread, NULL, true);
 	}
 	fputc('\n', output->file);
+	array_free(&threads);
 }
 
 static void print_main_truncation(const struct output *output, const struct profile *profile)
@@ -169,14 +180,14 @@ static void print_quality(const struct output *output, const struct trace *trace
 void print_stacks(const struct output *output, const struct trace *trace,
 		  const struct traced_target *target, const struct profile *profile)
 {
-	cleanup(labels_release) struct labels labels = { .code = &trace->code,
-							 .reserved = "",
-							 .merge_unnamed = true };
+	cleanup(call_tree_release) struct call_tree tree = {
+		.labels = { .code = &trace->code, .reserved = "", .merge_unnamed = true }
+	};
 
 	if (!profile->samples)
 		return;
-	print_functions(output, profile, &labels);
-	print_tree(output, profile, &labels);
+	print_functions(output, profile, &tree.labels);
+	print_tree(output, profile, &tree);
 	print_quality(output, trace, target, profile);
 }
 
