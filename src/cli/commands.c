@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 
 #include "base/cleanup.h"
+#include "base/ending.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/complete.h"
@@ -51,6 +52,16 @@ static const struct command *find_command(const char *name, struct error *err)
 	return NULL;
 }
 
+static int watch_signals(const struct command *command, struct error *err)
+{
+	/* It does so itself, since a thread would keep the capabilities that it gives up. */
+	if (command == &serve_command)
+		return 0;
+	/* Before all else, so that a signal during start-up still gives a result. */
+	return command->option_groups & OPTIONS_TRACE ? ending_watch_patiently(err)
+						      : ending_watch(err);
+}
+
 static int run(int argc, char **argv, struct error *err)
 {
 	cleanup(request_release) struct request request = {};
@@ -90,6 +101,8 @@ static int run(int argc, char **argv, struct error *err)
 		help_print_command(stdout, request.command);
 		return STATUS_OK;
 	}
+	if (watch_signals(request.command, err) < 0)
+		return request.program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
 	return request.command->run(&request, err);
 }
 

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/ending.h"
+
 #define DEFAULT_WIDTH 80
 
 static bool has_utf8_locale(void)
@@ -55,7 +57,9 @@ int destination_open(struct destination *destination, const struct request *requ
 			      destination->is_private ? 0600 : 0666);
 
 		destination->was_created = fd >= 0;
-		if (fd < 0 && errno == EEXIST)
+		if (destination->was_created)
+			ending_removes(destination->path);
+		else if (errno == EEXIST)
 			fd = open(destination->path, access);
 		if (fd < 0)
 			return cannot_write(destination, err);
@@ -75,6 +79,7 @@ int destination_claim(struct destination *destination, struct error *err)
 	struct stat status;
 
 	destination->is_claimed = true;
+	ending_removes(NULL);
 	if (!destination->path || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
 		return 0;
 	if ((destination->is_private && status.st_mode & 0077 &&
@@ -101,4 +106,5 @@ void destination_close(struct destination *destination)
 	fclose(destination->output.file);
 	if (destination->was_created && !destination->is_claimed)
 		unlink(destination->path);
+	ending_removes(NULL);
 }

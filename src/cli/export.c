@@ -25,7 +25,7 @@ static void release(struct export_run *run)
 	presenter_release(&run->presenter);
 }
 
-/* The stream has started, so the signals that end a trace are blocked, and threads can be made. */
+/* The stream has started, so SIGCHLD is blocked, and threads can be made. */
 static void start_serving(struct presenter *presenter)
 {
 	struct http_server *server = &((struct export_run *)presenter)->exporter.server;

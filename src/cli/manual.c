@@ -113,7 +113,7 @@ void manual_print(FILE *file, bool in_markdown)
 	put_paragraph(&page, "`ctbpf COMMAND " TRACE_SYNOPSIS "`");
 	put_paragraph(
 		&page,
-		"Results go to standard output, and all else to standard error. A line that starts with `Tracing` says that the probes are live. The first SIGINT or SIGTERM ends a trace and prints its result. `ctbpf --version` gives the version.");
+		"Results go to standard output, and all else to standard error. A line that starts with `Tracing` says that the probes are live. The first SIGINT or SIGTERM ends a trace and prints its result. A second one ends ctbpf within a second, whatever it is waiting for, and kills the program after --; the result may then be missing or cut short. A repeat within 50 ms, such as `timeout` sends, counts as the same signal. A command that does not trace ends at the first. `ctbpf --version` gives the version.");
 	put_section(&page, "SCOPE");
 	put_paragraph(
 		&page,

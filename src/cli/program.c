@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/ending.h"
 #include "cli/commands.h"
 
 #define STATUS_SIGNAL_BASE 128
@@ -44,11 +45,13 @@ int program_start(struct program *program, char **arguments, const struct inheri
 		failure = errno;
 		_exit(write(writing, &failure, sizeof(failure)) < 0);
 	}
+	ending_kills(pid);
 	close_at(&writing);
 	if (read(reading, &failure, sizeof(failure)) <= 0) {
 		program->pid = pid;
 		return 0;
 	}
+	ending_kills(0);
 	waitpid(pid, NULL, 0);
 	program->status = failure == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 	return error_set(err, -failure, "cannot run %s: %s", arguments[0], strerror(failure));
@@ -59,6 +62,7 @@ bool program_reap(struct program *program)
 	int status;
 
 	if (program->pid && waitpid(program->pid, &status, WNOHANG) == program->pid) {
+		ending_kills(0);
 		program->pid = 0;
 		program->status = WIFSIGNALED(status) ? STATUS_SIGNAL_BASE + WTERMSIG(status)
 						      : WEXITSTATUS(status);

@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/ending.h"
 #include "cli/announce.h"
 #include "cli/presenter.h"
 #include "cli/program.h"
@@ -16,9 +17,9 @@ struct run {
 	struct error *err;
 
 	struct inheritance inheritance;
-	int signal_fd;
+	int child_fd; /* readable when a child has ended */
 	/* The SIGINT or SIGTERM that ended the trace. */
-	struct signalfd_siginfo stop_signal;
+	siginfo_t stop_signal;
 
 	struct sink *sink;
 	struct source source;
@@ -28,20 +29,18 @@ struct run {
 static void release_run(struct run *run)
 {
 	source_release(&run->source);
-	close_at(&run->signal_fd);
+	close_at(&run->child_fd);
 }
 
-/* Done first, so that a signal during start-up still gives a result. */
 static int prepare_process(struct run *run)
 {
 	struct inheritance *inheritance = &run->inheritance;
 	sigset_t signals;
 
 	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &signals, &inheritance->blocked);
+	ending_unblock(&inheritance->blocked);
 	inheritance->on_broken_pipe = signal(SIGPIPE, SIG_IGN);
 	inheritance->on_large_file = signal(SIGXFSZ, SIG_IGN);
 	inheritance->on_child = signal(SIGCHLD, SIG_DFL);
@@ -51,8 +50,8 @@ static int prepare_process(struct run *run)
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ inheritance->open_files.rlim_max,
 						   inheritance->open_files.rlim_max });
 
-	run->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-	return run->signal_fd < 0 ? error_from_errno(run->err, "cannot wait for signals") : 0;
+	run->child_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	return run->child_fd < 0 ? error_from_errno(run->err, "cannot wait for signals") : 0;
 }
 
 static void check(struct run *run, int result)
@@ -65,30 +64,31 @@ static void read_signals(struct run *run)
 {
 	struct signalfd_siginfo received;
 
-	while (read(run->signal_fd, &received, sizeof(received)) > 0)
-		if (received.ssi_signo != SIGCHLD)
-			run->stop_signal = received;
+	while (read(run->child_fd, &received, sizeof(received)) > 0)
+		;
+	ending_take_request(&run->stop_signal);
 }
 
 static void wait_for_work(struct run *run, uint64_t deadline_ns)
 {
 	struct pollfd sources[] = {
 		{ .fd = fileno(run->sink->destination.output.file) },
-		{ .fd = run->signal_fd, .events = POLLIN },
+		{ .fd = run->child_fd, .events = POLLIN },
+		{ .fd = ending_request_fd(), .events = POLLIN },
 		{ .fd = source_fd(&run->source), .events = POLLIN },
 	};
 
 	poll(sources, COUNT_OF(sources),
 	     ms_until(MIN(deadline_ns, monotonic_ns() + CAPTURE_POLL_NS)));
 	run->sink->is_done |= sources[0].revents != 0;
-	if (sources[1].revents)
+	if (sources[1].revents || sources[2].revents)
 		read_signals(run);
 	check(run, source_poll(&run->source, run->err));
 }
 
 static bool is_over(struct run *run, uint64_t end_ns)
 {
-	if (run->stop_signal.ssi_signo || run->sink->is_done || source_is_finished(&run->source) ||
+	if (run->stop_signal.si_signo || run->sink->is_done || source_is_finished(&run->source) ||
 	    monotonic_ns() >= end_ns)
 		return true;
 	return run->request->program ? program_reap(&run->program)
@@ -118,16 +118,19 @@ static void follow(struct run *run, uint64_t start_ns)
 /* The trace is over and the program is not. Another signal kills it. */
 static void end_program(struct run *run)
 {
-	int signal = run->stop_signal.ssi_signo ?: SIGTERM;
+	int signal = run->stop_signal.si_signo ?: SIGTERM;
 
 	/* The terminal has sent Ctrl-C to both. */
-	if (run->stop_signal.ssi_code != SI_KERNEL)
+	if (run->stop_signal.si_code != SI_KERNEL)
 		kill(run->program.pid, signal);
 	while (!program_reap(&run->program)) {
-		run->stop_signal.ssi_signo = 0;
-		poll(&(struct pollfd){ .fd = run->signal_fd, .events = POLLIN }, 1, -1);
+		struct pollfd sources[] = { { .fd = run->child_fd, .events = POLLIN },
+					    { .fd = ending_request_fd(), .events = POLLIN } };
+
+		run->stop_signal.si_signo = 0;
+		poll(sources, COUNT_OF(sources), -1);
 		read_signals(run);
-		if (run->stop_signal.ssi_signo)
+		if (run->stop_signal.si_signo)
 			kill(run->program.pid, SIGKILL);
 	}
 }
@@ -152,7 +155,7 @@ static int trace_program(struct run *run, uint64_t start_ns)
 	follow(run, start_ns);
 	source_release(&run->source);
 
-	bool is_cut_short = !program_reap(&run->program) && !run->stop_signal.ssi_signo;
+	bool is_cut_short = !program_reap(&run->program) && !run->stop_signal.si_signo;
 
 	if (run->program.pid)
 		end_program(run);
@@ -165,7 +168,7 @@ int run_trace_into(struct request *request, struct sink *sink)
 {
 	struct error *err = sink->err;
 	cleanup(release_run) struct run run = {
-		.request = request, .sink = sink, .err = err, .signal_fd = -1
+		.request = request, .sink = sink, .err = err, .child_fd = -1
 	};
 	int failure = request->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
 	int status = prepare_process(&run) < 0 ? STATUS_FAILURE

@@ -1,10 +1,10 @@
 /* The keeper's main loop. It copies files into the store, which can take long or hang. */
 #include <errno.h>
-#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/prctl.h>
 
 #include "base/cleanup.h"
+#include "base/ending.h"
 #include "base/message.h"
 #include "helpers/protocol.h"
 #include "symbols/stamp.h"
@@ -39,7 +39,8 @@ int keeper_main(void)
 	if (getauxval(AT_SECURE))
 		return EXIT_FAILURE;
 	prctl(PR_SET_NAME, KEEPER_NAME);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (ending_watch_parent(&(struct error){}) < 0)
+		return EXIT_FAILURE;
 	while (serve_request())
 		;
 	return EXIT_SUCCESS;

@@ -5,6 +5,7 @@
 #include <sys/sendfile.h>
 
 #include "base/cleanup.h"
+#include "base/ending.h"
 #include "base/file.h"
 #include "recording/recording.h"
 #include "stream/reader.h"
@@ -136,6 +137,7 @@ int window_trim(struct window *window, const char *path, int *fd, uint64_t *size
 	cleanup_free char *new_path = must_format("%s.trimming", real_path ?: path);
 
 	unlink(new_path);
+	ending_removes(new_path);
 
 	cleanup_fd int new = file_open(O_RDWR | O_CREAT | O_EXCL, "%s", new_path);
 
@@ -143,6 +145,7 @@ int window_trim(struct window *window, const char *path, int *fd, uint64_t *size
 	result = new < 0 ? -errno : write_start(window, &old, first[-1].end_chunk, new, err) ?: copy_rest(*fd, old.chunks.items[first[-1].end_chunk].at, new);
 	if (result == 0 && (fdatasync(new) < 0 || rename(new_path, real_path ?: path) < 0))
 		result = -errno;
+	ending_removes(NULL);
 	if (result < 0) {
 		unlink(new_path);
 		return error_set(err, result, "cannot write to %s: %s; %s can be read as it is",

@@ -9,6 +9,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/ending.h"
 #include "serve/lobby.h"
 #include "serve/privileges.h"
 
@@ -28,7 +29,6 @@ struct server {
 	const struct server_options *options;
 	struct lobby lobby;
 	int signal_fd;
-	bool is_stopping;
 	const char *policy_path;
 	struct policy policy;
 	struct containers containers;
@@ -247,12 +247,9 @@ static void read_signals(struct server *server)
 {
 	struct signalfd_siginfo received;
 
-	while (read(server->signal_fd, &received, sizeof(received)) > 0) {
+	while (read(server->signal_fd, &received, sizeof(received)) > 0)
 		if (received.ssi_signo == SIGHUP)
 			reload(server);
-		else if (received.ssi_signo != SIGCHLD)
-			server->is_stopping = true;
-	}
 	for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;) {
 		struct tenancy *tenancy = table_find(&server->tenancies, &pid, sizeof(pid));
 
@@ -264,7 +261,7 @@ static void read_signals(struct server *server)
 static void serve_round(struct server *server)
 {
 	struct lobby *lobby = &server->lobby;
-	struct pollfd sources[MAX_VISITORS + 2];
+	struct pollfd sources[MAX_VISITORS + 3];
 	size_t count = lobby->count;
 	bool has_discovered = false;
 
@@ -272,7 +269,8 @@ static void serve_round(struct server *server)
 		sources[i] = (struct pollfd){ .fd = lobby->visitors[i].socket, .events = POLLIN };
 	sources[count] = (struct pollfd){ .fd = lobby->listener, .events = POLLIN };
 	sources[count + 1] = (struct pollfd){ .fd = server->signal_fd, .events = POLLIN };
-	poll(sources, count + 2, count ? ms_until(lobby->visitors[0].deadline_ns) : -1);
+	sources[count + 2] = (struct pollfd){ .fd = ending_request_fd(), .events = POLLIN };
+	poll(sources, count + 3, count ? ms_until(lobby->visitors[0].deadline_ns) : -1);
 	read_signals(server);
 	for (size_t i = count; i-- > 0;)
 		if (sources[i].revents || monotonic_ns() >= lobby->visitors[i].deadline_ns)
@@ -285,6 +283,7 @@ static void stop(struct server *server)
 {
 	uint64_t deadline_ns = monotonic_ns() + STOP_PATIENCE_NS;
 
+	ending_removes(NULL);
 	unlink(server->lobby.path);
 	lobby_close(&server->lobby);
 	table_for_each(struct tenancy, tenancy, &server->tenancies)
@@ -301,8 +300,6 @@ static int prepare_process(struct server *server, struct error *err)
 	sigset_t signals;
 
 	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGHUP);
 	sigaddset(&signals, SIGCHLD);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
@@ -327,8 +324,11 @@ int server_run(const struct server_options *options, struct error *err)
 	result = result ?: cgroup_layout_read(&server.layout, err);
 	result = result ?: lobby_open(&server.lobby, options->socket_path, err);
 	result = result ?: privileges_shed(err);
+	/* Only now: capabilities belong to a thread, and a new one gets what its maker has. */
+	result = result ?: ending_watch_patiently(err);
 	if (result < 0)
 		return result;
+	ending_removes(server.lobby.path);
 
 	cleanup_free char *greeting = must_format("Serving on %s, with %s.", options->socket_path,
 						  server.policy_path ?: "the built-in policy");
@@ -336,7 +336,7 @@ int server_run(const struct server_options *options, struct error *err)
 	/* Only the first discovery may wait for a daemon. */
 	containers_discover(&server.containers);
 	options->log(NULL, greeting);
-	while (!server.is_stopping)
+	while (!ending_take_request(&(siginfo_t){}))
 		serve_round(&server);
 	stop(&server);
 	return 0;

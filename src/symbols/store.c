@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/ending.h"
 #include "base/file.h"
 #include "base/parse.h"
 
@@ -142,6 +143,7 @@ static int copy_in(const char *store, const struct store_addition *addition, off
 
 	if (copy < 0)
 		return copy;
+	ending_removes(partial);
 
 	int result = read_through(addition, size, copy, copied_name);
 
@@ -153,6 +155,7 @@ static int copy_in(const char *store, const struct store_addition *addition, off
 		unlink(partial);
 	else
 		write_origin(path, addition->origin);
+	ending_removes(NULL);
 	return result;
 }
 
