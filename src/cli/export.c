@@ -1,5 +1,6 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/asking.h"
 #include "cli/options.h"
 #include "cli/presenter.h"
@@ -33,7 +34,16 @@ static void start_serving(struct presenter *presenter)
 	if (http_start(server, presenter->sink.err) < 0)
 		sink_fail(&presenter->sink);
 	else
-		fprintf(stderr, "Listening on http://%s/metrics\n", server->address);
+		fprintf(stderr, "Listening on http://%s/metrics\n%s", server->listener.name,
+			server->listener.takes_both ? "That port takes IPv6 too.\n" : "");
+}
+
+/* In one piece, since it comes from any thread. */
+static void print_log_line(const char *line)
+{
+	cleanup_free char *printable = text_as_printable(line, "");
+
+	dprintf(STDERR_FILENO, "ctbpf: %s\n", printable);
 }
 
 static void add_interval(struct presenter *presenter)
@@ -83,15 +93,14 @@ static int choose(struct request *request, struct error *err)
 static int run(struct request *request, struct error *err)
 {
 	cleanup(release) struct export_run run;
-	union listen_address address;
 
 	presenter_init(&run.presenter, request, err);
-	exporter_init(&run.exporter);
+	exporter_init(&run.exporter, print_log_line);
 	run.presenter.on_start = start_serving;
 	run.presenter.on_interval = add_interval;
 	if (choose(request, err))
 		return STATUS_USAGE;
-	if (!http_parse_address(request->listen ?: DEFAULT_LISTEN, &address))
+	if (!listener_parse(&run.exporter.server.listener, request->listen ?: DEFAULT_LISTEN))
 		return error_set(
 			err, STATUS_USAGE,
 			"bad --listen '%s': expected 127.0.0.1:9817, [::1]:9817, or :9817 for every address",
@@ -108,7 +117,7 @@ static int run(struct request *request, struct error *err)
 		.has_queues = request->capture.probes & 1 << PROBE_RUNQ,
 		.has_io = request->capture.probes & 1 << PROBE_BLOCK,
 	};
-	return http_listen(&run.exporter.server, &address, err) < 0
+	return http_listen(&run.exporter.server, err) < 0
 		       ? STATUS_FAILURE
 		       : run_trace_into(request, &run.presenter.sink);
 }

@@ -9,7 +9,7 @@
 #include "capture/syscall_names.h"
 #include "cli/formats.h"
 #include "cli/options.h"
-#include "export/http.h"
+#include "export/listener.h"
 #include "scope/comm_filter.h"
 #include "serve/policy.h"
 #include "serve/protocol.h"

@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <microhttpd.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/parse.h"
 #include "scope/selection.h"
 #include "view/prometheus.h"
@@ -15,12 +17,34 @@
 #define DEFAULT_PROFILE_SECONDS "30"
 #define MAX_PROFILE_SECONDS 300
 
+/* Of a copy, so that a slow client holds up neither the trace nor other clients. */
+struct scrape {
+	struct metrics metrics;
+	struct prometheus_cursor cursor;
+};
+
+static bool print_scrape(void *state, FILE *body)
+{
+	struct scrape *scrape = state;
+
+	return view_prometheus_next(&scrape->metrics, &scrape->cursor, body);
+}
+
+static void scrape_free(void *state)
+{
+	metrics_release(&((struct scrape *)state)->metrics);
+	free(state);
+}
+
 static int answer_metrics(struct exporter *exporter, struct http_request *request)
 {
-	request->content_type = "text/plain; version=0.0.4; charset=utf-8";
+	struct scrape *scrape = must_new(struct scrape);
+
 	pthread_mutex_lock(&exporter->lock);
-	view_prometheus(&exporter->metrics, request->body);
+	scrape->metrics = metrics_copy(&exporter->metrics);
 	pthread_mutex_unlock(&exporter->lock);
+	request->content_type = "text/plain; version=0.0.4; charset=utf-8";
+	request->sequel = (struct http_sequel){ print_scrape, scrape_free, scrape };
 	return MHD_HTTP_OK;
 }
 
@@ -83,12 +107,35 @@ static pid_t start_profiler(const struct exporter *exporter, const char *contain
 	return failure ? 0 : pid;
 }
 
-static void copy_all(int fd, FILE *to)
+/* Returns false at the end. */
+static bool copy_block(int fd, FILE *to)
 {
 	char block[65536];
+	ssize_t size = read(fd, block, sizeof(block));
 
-	for (ssize_t size; (size = read(fd, block, sizeof(block))) > 0;)
-		fwrite(block, 1, size, to);
+	return size > 0 && fwrite(block, 1, size, to);
+}
+
+/* Returns false if the client leaves first. */
+static bool collect(int output, const struct http_request *request)
+{
+	struct pollfd sources[] = { { .fd = output, .events = POLLIN },
+				    { .fd = request->socket, .events = POLLRDHUP } };
+
+	do
+		poll(sources, COUNT_OF(sources), -1);
+	while (!sources[1].revents && (!sources[0].revents || copy_block(output, request->body)));
+	return !sources[1].revents;
+}
+
+/* With the lock held. A client that gives up and asks again may be quicker than the old thread. */
+static bool is_profiling(struct exporter *exporter)
+{
+	while (exporter->profiler &&
+	       poll(&(struct pollfd){ .fd = exporter->profile_client, .events = POLLRDHUP }, 1, 0) >
+		       0)
+		pthread_cond_wait(&exporter->profile_ended, &exporter->lock);
+	return exporter->profiler;
 }
 
 /* With the lock held, which it lets go while it waits. */
@@ -107,19 +154,31 @@ static int run_profiler(struct exporter *exporter, struct http_request *request,
 	if (!exporter->profiler)
 		return refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE, "cannot start a process");
 	close_at(&writing);
+	exporter->profile_client = request->socket;
 	pthread_mutex_unlock(&exporter->lock);
-	copy_all(reading, request->body);
+
+	bool is_wanted = collect(reading, request);
+
+	if (!is_wanted)
+		kill(exporter->profiler, SIGKILL);
 	waitid(P_PID, exporter->profiler, &(siginfo_t){}, WEXITED | WNOWAIT);
 	pthread_mutex_lock(&exporter->lock);
 	waitpid(exporter->profiler, &status, 0);
 	exporter->profiler = 0;
+	pthread_cond_broadcast(&exporter->profile_ended);
+	if (!is_wanted) {
+		rewind(request->body);
+		return refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE,
+			      "the profile was given up, since its connection was closed");
+	}
 	if (status == 0) {
 		request->content_type = "application/octet-stream";
 		return MHD_HTTP_OK;
 	}
 	rewind(request->body);
 	lseek(log, 0, SEEK_SET);
-	copy_all(log, request->body);
+	while (copy_block(log, request->body))
+		;
 	return MHD_HTTP_INTERNAL_SERVER_ERROR;
 }
 
@@ -128,15 +187,17 @@ static int answer_profile(struct exporter *exporter, struct http_request *reques
 	const char *name = http_argument(request, "container"),
 		   *seconds = http_argument(request, "seconds") ?: DEFAULT_PROFILE_SECONDS;
 	cleanup_free char *container = NULL;
+	uint64_t duration_ns;
 	int status;
 
 	if (!exporter->serves_profiles)
 		return refuse(request, MHD_HTTP_FORBIDDEN,
 			      "profiles are off; start ctbpf export with --pprof");
-	if (!name || !parse_count(seconds, 1, MAX_PROFILE_SECONDS, &(uint64_t){ 0 }))
+	if (!name || !parse_duration(seconds, &duration_ns) || duration_ns < NS_PER_SECOND ||
+	    duration_ns > MAX_PROFILE_SECONDS * NS_PER_SECOND)
 		return refuse(
 			request, MHD_HTTP_BAD_REQUEST,
-			"give container=NAME, and perhaps pod=NAME and seconds= from 1 to 300");
+			"give container=NAME, and perhaps pod=NAME and seconds= from 1 to 300, or as 1m30s");
 	pthread_mutex_lock(&exporter->lock);
 
 	size_t count =
@@ -148,7 +209,7 @@ static int answer_profile(struct exporter *exporter, struct http_request *reques
 	else if (count > 1)
 		status = refuse(request, MHD_HTTP_BAD_REQUEST,
 				"several containers have that name; add pod=NAME, or give the id");
-	else if (exporter->profiler || exporter->is_stopping)
+	else if (is_profiling(exporter) || exporter->is_stopping)
 		status = refuse(request, MHD_HTTP_TOO_MANY_REQUESTS,
 				"another profile is being taken; try again when it is done");
 	else
@@ -168,12 +229,16 @@ static int answer(void *context, struct http_request *request)
 		"ctbpf serves /metrics, and with --pprof /debug/pprof/profile?container=NAME");
 }
 
-void exporter_init(struct exporter *exporter)
+void exporter_init(struct exporter *exporter, void (*print_log_line)(const char *line))
 {
-	*exporter = (struct exporter){
-		.server = { .answer = answer, .context = exporter, .socket = -1 },
-		.lock = PTHREAD_MUTEX_INITIALIZER
-	};
+	*exporter = (struct exporter){ .server = { .answer = answer,
+						   .context = exporter,
+						   .listener.socket = -1,
+						   .log = { .print = print_log_line,
+							    .lock = PTHREAD_MUTEX_INITIALIZER },
+						   .connections.lock = PTHREAD_MUTEX_INITIALIZER },
+				       .lock = PTHREAD_MUTEX_INITIALIZER,
+				       .profile_ended = PTHREAD_COND_INITIALIZER };
 }
 
 void exporter_add_interval(struct exporter *exporter, const struct trace *trace)
@@ -181,6 +246,7 @@ void exporter_add_interval(struct exporter *exporter, const struct trace *trace)
 	pthread_mutex_lock(&exporter->lock);
 	metrics_add_interval(&exporter->metrics, trace);
 	pthread_mutex_unlock(&exporter->lock);
+	export_log_flush(&exporter->server.log, false);
 }
 
 void exporter_release(struct exporter *exporter)

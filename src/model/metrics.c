@@ -147,6 +147,32 @@ void metrics_add_interval(struct metrics *metrics, const struct trace *trace)
 	metrics->updated_realtime_ns = trace->start.realtime_ns + trace->to_ns;
 }
 
+static struct table copy_table(const struct table *table, size_t value_size)
+{
+	struct table copy = {};
+
+	table_for_each(char, value, table)
+		memcpy(table_add(&copy, table_key(value), table_key_size(value), value_size), value,
+		       value_size);
+	return copy;
+}
+
+struct metrics metrics_copy(const struct metrics *metrics)
+{
+	struct metrics copy = *metrics;
+
+	copy.lost = copy_table(&metrics->lost, sizeof(uint64_t));
+	copy.targets = copy_table(&metrics->targets, sizeof(struct target_metrics));
+	table_for_each(struct target_metrics, target, &copy.targets) {
+		for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
+			target->strings[i] = must_copy_string(target->strings[i]);
+		target->calls = copy_table(&target->calls, sizeof(struct call_metric));
+		target->devices = copy_table(&target->devices, sizeof(struct device_metric));
+		target->seen_calls = (struct table){};
+	}
+	return copy;
+}
+
 void metrics_release(struct metrics *metrics)
 {
 	table_for_each(struct target_metrics, target, &metrics->targets)

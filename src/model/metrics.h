@@ -56,4 +56,6 @@ struct metrics {
 };
 
 void metrics_add_interval(struct metrics *metrics, const struct trace *trace);
+/* Of what is shown, to be released by itself. */
+struct metrics metrics_copy(const struct metrics *metrics);
 void metrics_release(struct metrics *metrics);

@@ -148,7 +148,8 @@ static void print_own(const struct metrics *metrics, FILE *file)
 	}
 }
 
-void view_prometheus(const struct metrics *metrics, FILE *file)
+bool view_prometheus_next(const struct metrics *metrics, struct prometheus_cursor *cursor,
+			  FILE *file)
 {
 	const struct {
 		const char *name, *type, *help;
@@ -182,17 +183,30 @@ void view_prometheus(const struct metrics *metrics, FILE *file)
 		  print_writeback, 0, metrics->has_io },
 	};
 
-	for (size_t i = 0; i < COUNT_OF(families); i++) {
-		if (!families[i].is_present)
-			continue;
-		print_heading(file, families[i].name, families[i].type, families[i].help);
-		table_for_each(struct target_metrics, target, &metrics->targets) {
-			cleanup_free char *labels = labels_of(target);
-
-			families[i].print(&(struct family){ file, families[i].name, labels,
-							    families[i].field_at },
-					  target);
-		}
+	while (cursor->family < COUNT_OF(families) && !families[cursor->family].is_present)
+		cursor->family++;
+	if (cursor->family > COUNT_OF(families))
+		return false;
+	if (cursor->family == COUNT_OF(families)) {
+		print_own(metrics, file);
+		cursor->family++;
+		return true;
 	}
-	print_own(metrics, file);
+
+	typeof(*families) *family = &families[cursor->family];
+
+	if (!cursor->target)
+		print_heading(file, family->name, family->type, family->help);
+	cursor->target =
+		cursor->target ? table_next(cursor->target) : table_first(&metrics->targets);
+	if (!cursor->target) {
+		cursor->family++;
+		return true;
+	}
+
+	cleanup_free char *labels = labels_of(cursor->target);
+
+	family->print(&(struct family){ file, family->name, labels, family->field_at },
+		      cursor->target);
+	return true;
 }

@@ -119,3 +119,105 @@ status_of() {
 	trace_fails 2 'add --pprof' export --with profile
 	trace_fails 2 'takes no --by' export --by thread
 }
+
+# connect_idly COUNT [TEXT]: opens connections that say only TEXT, and stay until the test ends.
+connect_idly() {
+	local i fd
+
+	for ((i = 0; i < $1; i++)); do
+		exec {fd}<>/dev/tcp/127.0.0.1/9817
+		printf '%b' "${2-}" >&"$fd"
+	done
+}
+
+@test "idle connections keep no scrape out, and the log says who made room" {
+	container_start web cpu-split 600000
+	workload_release web
+	export_start --with runq-latency --pprof
+	wait_until scrape_has '"web"'
+	connect_idly 8
+	scrape_has '"web"'
+	refute_matches "$ERR" '^ctbpf: '
+
+	curl --silent --fail --output "$OUT.pprof" "$URL/debug/pprof/profile?container=web&seconds=2s" 3>&- &
+	wait_until pgrep --parent "$TRACER"
+	connect_idly 200
+	connect_idly 200 'GET /metrics HTTP/1.1\r\n'
+	scrape_has '"web"'
+	wait $!
+	gzip --test <"$OUT.pprof"
+	trace_stop
+	assert_equal "$(grep -c '^ctbpf: closed an idle connection from 127.0.0.1' "$ERR")" 5
+	assert_matches "$ERR" '^ctbpf: 2[0-9]{2} more like this: closed an idle connection'
+}
+
+@test "a profile ends when its client leaves, and the next is taken at once" {
+	local client
+
+	container_start web cpu-split 600000
+	workload_release web
+	export_start --with runq-latency --pprof
+	wait_until scrape_has '"web"'
+	exec {client}<>/dev/tcp/127.0.0.1/9817
+	printf 'GET /debug/pprof/profile?container=web&seconds=4m30s HTTP/1.0\r\n\r\n' >&"$client"
+	wait_until pgrep --parent "$TRACER"
+	assert_equal "$(status_of '/debug/pprof/profile?container=web&seconds=1')" 429
+	assert_matches "$ERR" '^ctbpf: answered /debug/pprof/profile with 429: another profile'
+	exec {client}>&-
+	assert_equal "$(status_of '/debug/pprof/profile?container=web&seconds=1')" 200
+	gzip --test <"$METRICS"
+	assert_matches "$ERR" 'the profile was given up'
+	assert_equal "$(pgrep --parent "$TRACER")" ''
+	trace_stop
+}
+
+@test "a scrape of many parts is whole, by either version of HTTP, and a malformed request is logged" {
+	local name version
+
+	need_command promtool
+	export_start --with syscall-latency --syscall getsid,read,write,openat,close,renameat
+	for name in a b c d e f; do
+		container_start "$name" calls 10
+	done
+	workload_run a b c d e f
+	wait_until scrape_has 'count.*container="f".*"getsid"} 10$'
+	for version in 1.0 1.1; do
+		curl --silent --fail "--http$version" "$URL/metrics" >"$METRICS"
+		(($(stat -c %s "$METRICS") > 65536))
+		promtool check metrics <"$METRICS"
+		assert_equal "$(grep -c '_count.*"getsid"} 10$' "$METRICS")" 6
+		assert_matches <(tail -n 1 "$METRICS") '^ctbpf_lost_total.* 0$'
+	done
+	connect_idly 1 'GET /metrics HTTP/1.1\r\nno colon\r\n\r\n'
+	wait_until grep -q '^ctbpf: .*malformed' "$ERR"
+	trace_stop
+}
+
+# set_ipv6 FILE: turns on a setting of the sandbox's own network, until the test ends.
+set_ipv6() {
+	echo 1 >"/proc/sys/net/ipv6/$1"
+	defer sh -c "echo 0 >/proc/sys/net/ipv6/$1"
+}
+
+@test "--listen :PORT takes IPv4 and IPv6, and works where there is no IPv6" {
+	need IPv6 test -d /proc/sys/net/ipv6
+	set_ipv6 bindv6only
+	export_start --with runq-latency --listen :9817
+	scrape_has ctbpf_build_info
+	URL='http://[::1]:9817' scrape_has ctbpf_build_info
+	assert_matches "$ERR" '^Listening on http://0.0.0.0:9817/metrics$'
+	trace_stop
+	export_start --with runq-latency --listen 0.0.0.0:9817
+	assert_equal "$(URL='http://[::1]:9817' status_of /metrics)" 000
+	trace_stop
+
+	set_ipv6 conf/lo/disable_ipv6
+	export_start --with runq-latency --listen :9817
+	scrape_has ctbpf_build_info
+	trace_stop
+	trace_through env "LD_PRELOAD=$BUILD/libno-ipv6.so"
+	export_start --with runq-latency --listen :9817
+	scrape_has ctbpf_build_info
+	refute_matches "$ERR" IPv6
+	trace_stop
+}

@@ -1,5 +1,5 @@
 #include "base/clock.h"
-#include "export/http.h"
+#include "export/listener.h"
 #include "tests/unit/sketch.h"
 #include "tests/unit/unit.h"
 #include "view/prometheus.h"
@@ -16,7 +16,11 @@ static const char *scrape(struct metrics *metrics, struct sketch *sketch, uint64
 	sketch_end_interval(sketch, second * NS_PER_SECOND);
 	metrics_add_interval(metrics, &sketch->trace);
 	trace_next_interval(&sketch->trace);
-	view_prometheus(metrics, file);
+
+	cleanup(metrics_release) struct metrics copy = metrics_copy(metrics);
+
+	for (struct prometheus_cursor cursor = {}; view_prometheus_next(&copy, &cursor, file);)
+		;
 	fclose(file);
 	return sketch->shown;
 }
@@ -92,18 +96,18 @@ TEST(an_address_is_taken_as_people_write_it)
 	static const char *const wrong[] = { "",       ":",	"web:80",
 					     "::1:80", "[::1]", "1.2.3.4:65536",
 					     "1.2.3.4" };
-	union listen_address address;
+	struct listener listener;
 
 	for (size_t i = 0; i < COUNT_OF(loopback); i++)
-		assert_true(http_parse_address(loopback[i], &address) &&
-			    address.v4.sin_addr.s_addr == htonl(INADDR_LOOPBACK) &&
-			    address.v4.sin_port == htons(80));
-	assert_true(http_parse_address(":80", &address) &&
-		    address.v4.sin_addr.s_addr == INADDR_ANY);
-	assert_true(http_parse_address("[::1]:80", &address) &&
-		    IN6_IS_ADDR_LOOPBACK(&address.v6.sin6_addr));
+		assert_true(listener_parse(&listener, loopback[i]) &&
+			    listener.address.v4.sin_addr.s_addr == htonl(INADDR_LOOPBACK) &&
+			    listener.address.v4.sin_port == htons(80));
+	assert_true(listener_parse(&listener, ":80") &&
+		    listener.address.v4.sin_addr.s_addr == INADDR_ANY);
+	assert_true(listener_parse(&listener, "[::1]:80") &&
+		    IN6_IS_ADDR_LOOPBACK(&listener.address.v6.sin6_addr));
 	for (size_t i = 0; i < COUNT_OF(wrong); i++)
-		assert_false(http_parse_address(wrong[i], &address));
+		assert_false(listener_parse(&listener, wrong[i]));
 }
 
 RUN_TESTS(
