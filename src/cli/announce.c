@@ -25,6 +25,11 @@ void announce_trace(const struct request *request, const struct source *source)
 	}
 	fputs(request->program || request->duration_ns ? ".\n" : ". Ctrl-C ends the trace.\n",
 	      output.file);
+	/* Other commands go on with -i, so this would come as a surprise. */
+	if (request->interval_ns && request->duration_ns && !request->has_duration)
+		fprintf(output.file,
+			"%s stops then even with -i. To run on until Ctrl-C, add -d forever.\n",
+			request->command->name);
 	fclose(output.file);
 	fputs(line, stderr);
 }

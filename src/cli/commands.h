@@ -58,6 +58,7 @@ struct request {
 	bool has_grouping;
 	char **program;	      /* or NULL */
 	uint64_t duration_ns; /* 0: no limit */
+	bool has_duration;
 	uint64_t interval_ns; /* 0: one result */
 	enum format format;
 	bool has_format;

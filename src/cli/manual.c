@@ -114,6 +114,9 @@ void manual_print(FILE *file, bool in_markdown)
 	put_paragraph(
 		&page,
 		"Results go to standard output, and all else to standard error. A line that starts with `Tracing` says that the probes are live. The first SIGINT or SIGTERM ends a trace and prints its result. A second one ends ctbpf within a second, whatever it is waiting for, and kills the program after --; the result may then be missing or cut short. A repeat within 50 ms, such as `timeout` sends, counts as the same signal. A command that does not trace ends at the first. `ctbpf --version` gives the version.");
+	put_paragraph(
+		&page,
+		"A TIME is a number of seconds, or has units from ns to d, largest first: 0.5, 500ms, 2mins, 1m30s. A SIZE is a number of bytes, or has a unit from K to T: 64K, 500Mi, 1.5GB. All its units are powers of 1024, however they are spelled.");
 	put_section(&page, "SCOPE");
 	put_paragraph(
 		&page,

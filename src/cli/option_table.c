@@ -108,6 +108,17 @@ static int add_pids(struct request *request, char *value, struct error *err)
 	return apply_to_each(request, value, err, add_pid);
 }
 
+static int set_duration(struct request *request, char *value, struct error *err)
+{
+	request->has_duration = true;
+	request->duration_ns = 0;
+	if (strcasecmp(value, "forever") == 0 ||
+	    expect_time(value, &request->duration_ns, err) == 0)
+		return 0;
+	error_append(err, "; or forever");
+	return -EINVAL;
+}
+
 static int set_interval(struct request *request, char *value, struct error *err)
 {
 	int result = expect_time(value, &request->interval_ns, err);
@@ -378,7 +389,7 @@ const struct option_spec option_specs[] = {
 	  TEXT(selection.under), .is_served = true },
 
 	{ OPTIONS_TRACE, 'd', "duration", "TIME",
-	  "stop after 10, 0.5, 500ms, 2m (default: at Ctrl-C)", TIME(duration_ns),
+	  "how long: 10, 500ms, 1m30s or forever (until Ctrl-C)", .apply = set_duration,
 	  .is_served = true },
 	{ OPTIONS_TRACE | OPTIONS_REPORT, 'i', "interval", "TIME",
 	  "a result for each interval; in a recording, its step", .apply = set_interval,

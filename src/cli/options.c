@@ -72,7 +72,7 @@ int expect_time(const char *value, uint64_t *time_ns, struct error *err)
 {
 	if (!parse_duration(value, time_ns) || !*time_ns)
 		return error_set(err, -EINVAL,
-				 "expected a time above zero, such as 10, 0.5, 500ms or 2m");
+				 "expected a time above zero, such as 10, 0.5, 500ms, 2m or 1m30s");
 	return 0;
 }
 

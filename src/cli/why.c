@@ -5,7 +5,7 @@
 
 static int run(struct request *request, struct error *err)
 {
-	if (!request->duration_ns && !request->program)
+	if (!request->has_duration && !request->program)
 		request->duration_ns = DEFAULT_DURATION_NS;
 	return run_trace(request, err);
 }

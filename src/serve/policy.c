@@ -92,7 +92,7 @@ static int parse_value(enum value_kind kind, const char *text, uint64_t *number,
 			       ? 0
 			       : error_set(
 					 err, -EINVAL,
-					 "expected a time above zero, such as 30s or 10m, not '%s'",
+					 "expected a time above zero, such as 30s, 10m or 1h30m, not '%s'",
 					 text);
 	}
 }

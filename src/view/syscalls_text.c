@@ -177,13 +177,13 @@ void view_syscalls_text(const struct trace *trace, const struct output *output)
 		print_target_heading(output, trace, target, target->syscalls.count, "call");
 		if (calls.count)
 			print_table(output, &calls);
+		print_slow_calls(output, trace, &target->slow_calls);
 		array_for_each(call, &calls) {
 			fputc('\n', output->file);
 			print_untrusted(output, (*call)->name);
 			fputc('\n', output->file);
 			print_histogram(output, &(*call)->latency);
 		}
-		print_slow_calls(output, trace, &target->slow_calls);
 		print_advice(output, target);
 		print_waiting(output, "Returned, but began before the trace",
 			      &target->syscalls.began_earlier);

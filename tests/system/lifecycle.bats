@@ -40,6 +40,21 @@ load lib/harness
 	done
 }
 
+@test "why says that -i does not keep it running, and -d forever does" {
+	container_start web calls
+	trace_start why -c web -i 1 --format json
+	assert_matches "$ERR" '^Tracing web for 10.0 s\.$'
+	assert_matches "$ERR" '^why stops then even with -i.* -d forever'
+	trace_stop
+	trace why -c web -i 50ms -d 0s100ms
+	refute_matches "$ERR" forever
+
+	trace_start why -c web -i 1 -d forever --format json
+	assert_equal "$(<"$ERR")" 'Tracing web. Ctrl-C ends the trace.'
+	trace_await_lines 11
+	trace_stop
+}
+
 @test "SIGTERM ends the trace and prints the result, as SIGINT does" {
 	container_start web calls 1000
 	trace_start syscall-latency -c web --duration 10m --format json

@@ -22,11 +22,12 @@ load lib/harness
 	expect 'target | calls("nanosleep") | is(5)' 'target.slow_calls | is([])'
 }
 
-@test "the text has each slow call, and their stack once" {
+@test "the text has each slow call, and their stack once, before the histograms" {
 	container_start web sleeper 20 5
 	trace_round web syscall-latency --container web --syscall nanosleep --slower-than 15ms
 	assert_equal "$(grep -cE 's  nanosleep, until .* in sleeper \(pid' "$OUT")" 5
 	assert_equal "$(grep -cE '^ +main$' "$OUT")" 1
+	assert_equal "$(grep -oE '^(SYSCALL|Slow calls|nanosleep$)' "$OUT" | xargs)" 'SYSCALL Slow calls nanosleep'
 }
 
 # bats test_tags=arch

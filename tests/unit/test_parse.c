@@ -24,6 +24,23 @@ TEST(a_duration_takes_fractions_units_and_blanks)
 	assert_int_equal(parsed(parse_duration, "010"), 10 * NS_PER_SECOND);
 }
 
+TEST(a_duration_may_have_several_units_and_their_long_names)
+{
+	static const char *const refused[] = { "1m30",	 "1m30m", "30s1m",  "1 30ms", "1m-30s",
+					       "1m,30s", "1m.s",  "1m1e1s", "2minss", "1Mi" };
+	uint64_t value;
+
+	assert_int_equal(parsed(parse_duration, "1m30s"), 90 * NS_PER_SECOND);
+	assert_int_equal(parsed(parse_duration, "2mins"), 120 * NS_PER_SECOND);
+	assert_int_equal(parsed(parse_duration, "1h0m0s"), 3600 * NS_PER_SECOND);
+	assert_int_equal(parsed(parse_duration, "1 Day 2 hours 1.5 secs"), 93601500 * NS_PER_MS);
+	assert_int_equal(parsed(parse_duration, "1s2ms3\u03bcs4ns"), 1002003004);
+	for (size_t i = 0; i < COUNT_OF(refused); i++)
+		if (parse_duration(refused[i], &value))
+			fail_msg("'%s' was taken", refused[i]);
+	assert_false(parse_duration("50000d100000h", &value));
+}
+
 TEST(a_decimal_fraction_is_exact_to_the_nanosecond)
 {
 	for (int round = 0; round < 10000; round++) {
@@ -40,6 +57,11 @@ TEST(sizes_are_powers_of_1024)
 	assert_int_equal(parsed(parse_size, "64K"), 65536);
 	assert_int_equal(parsed(parse_size, "1.5MiB"), 3 << 19);
 	assert_int_equal(parsed(parse_size, "8gb"), 8ULL << 30);
+	assert_int_equal(parsed(parse_size, "500Mi"), 500 << 20);
+	assert_int_equal(parsed(parse_size, "1Gi"), 1 << 30);
+	assert_int_equal(parsed(parse_size, "4 ki"), 4096);
+	assert_int_equal(parsed(parse_size, "2Ti"), 2ULL << 40);
+	assert_false(parse_size("1G500M", &(uint64_t){ 0 }));
 }
 
 TEST(what_only_the_c_library_calls_a_number_is_refused)
@@ -71,6 +93,7 @@ TEST(a_count_is_whole_and_within_its_bounds)
 }
 
 RUN_TESTS(cmocka_unit_test(a_duration_takes_fractions_units_and_blanks),
+	  cmocka_unit_test(a_duration_may_have_several_units_and_their_long_names),
 	  cmocka_unit_test(a_decimal_fraction_is_exact_to_the_nanosecond),
 	  cmocka_unit_test(sizes_are_powers_of_1024),
 	  cmocka_unit_test(what_only_the_c_library_calls_a_number_is_refused),
