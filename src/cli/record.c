@@ -4,6 +4,8 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/parse.h"
+#include "base/text.h"
 #include "cli/asking.h"
 #include "cli/options.h"
 #include "cli/progress.h"
@@ -20,12 +22,15 @@ struct recording_run {
 	const struct request *request;
 	struct recorder recorder;
 	uint64_t lost;
+	uint64_t failed_copies;
+	struct table told_causes; /* of those */
 };
 
 static void release(struct recording_run *run)
 {
 	close_at(&run->recorder.fd);
 	recorder_release(&run->recorder);
+	table_clear(&run->told_causes);
 	stream_release(&run->sink.stream);
 	destination_close(&run->sink.destination);
 }
@@ -33,6 +38,26 @@ static void release(struct recording_run *run)
 static struct short_text recorded_time(const struct recorder *recorder)
 {
 	return format_duration(recorder->end_ns - recorder->window.begin_ns, false);
+}
+
+/* At once, while the files are still there; but a full disk would fail them all. */
+static void note_if_not_stored(struct recording_run *run, const char *advice)
+{
+	if (!after_prefix(advice, ADVICE_NOT_STORED))
+		return;
+
+	const char *cause = strrchr(advice, ':');
+	bool *is_told =
+		table_find_or_add(&run->told_causes, cause, strlen(cause), sizeof(*is_told));
+
+	run->failed_copies++;
+	if (!*is_told) {
+		cleanup_free char *line = text_as_printable(advice, "");
+
+		progress_clear();
+		fprintf(stderr, "ctbpf: %s\n", line);
+	}
+	*is_told = true;
 }
 
 static void consume(void *context, const struct record *record)
@@ -46,6 +71,8 @@ static void consume(void *context, const struct record *record)
 		run->recorder.fd = fcntl(fileno(sink->destination.output.file), F_DUPFD_CLOEXEC, 0);
 	if (record->type == RECORD_LOST)
 		run->lost += ((const struct lost_record *)record_body(record))->count;
+	if (record->type == RECORD_ADVICE && run->request->capture.fills_store)
+		note_if_not_stored(run, record_string(record, 0));
 
 	int result = recorder_add(&run->recorder, record, sink->err);
 
@@ -140,6 +167,10 @@ static void summarize(const struct recording_run *run)
 		fprintf(stderr, " Lost: %s; `ctbpf report` says what.",
 			format_count(run->lost).text);
 	fputc('\n', stderr);
+	if (run->failed_copies)
+		fprintf(stderr,
+			"Copies that the store %s did not get: %s. `ctbpf report --lines` may lack their lines.\n",
+			run->request->capture.store, format_count(run->failed_copies).text);
 }
 
 static int run(struct request *request, struct error *err)

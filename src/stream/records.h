@@ -144,6 +144,7 @@ struct advice_record {
 
 /* How the sentences start that a view must be able to find. */
 #define ADVICE_NO_WRITEBACK "Writeback is not included: "
+#define ADVICE_NOT_STORED "The store has no copy of "
 #define ADVICE_IO_LIMIT "It is at its I/O limit: "
 
 struct record_thread {

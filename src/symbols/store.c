@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include "base/cleanup.h"
 #include "base/ending.h"
@@ -133,6 +134,14 @@ static void remove_origin(const char *path)
 	unlink(origin);
 }
 
+/* Some file systems give no size. */
+static bool has_room(const char *store, uint64_t size)
+{
+	struct statvfs disk;
+
+	return statvfs(store, &disk) < 0 || !disk.f_blocks || size <= disk.f_bavail * disk.f_frsize;
+}
+
 static int copy_in(const char *store, const struct store_addition *addition, off_t size,
 		   const char *name)
 {
@@ -187,6 +196,9 @@ int store_add(const char *store, const struct store_addition *addition, char nam
 	}
 	if (found)
 		return 0;
+	/* A copy that filled the disk, if only for a moment, could end a recording beside it. */
+	if (addition->shelf == SHELF_SAMPLED && !has_room(store, status.st_size))
+		return -ENOSPC;
 	return copy_in(store, addition, status.st_size, name)
 		       ?: store_prune(store, &(struct pruning){ .max_size = addition->store_size,
 								.spares_added = true });

@@ -94,8 +94,31 @@ stored() {
 	trace_fails 2 'needs a file' store add
 
 	record_apps --store-size 8K
+	assert_matches "$ERR" '^ctbpf: The store has no copy of .*: it is more than a quarter'
 	report
-	expect 'target | advises("no-id is not in the store: it is more than a quarter")'
+	expect 'target | advises("no copy of .*/no-id: it is more than a quarter")'
+}
+
+@test "record says at once that the store's disk is full, counts the copies, and keeps every name" {
+	local failures
+
+	record_on_a_disk_of 4M
+	STORE=${RECORDING%/*}/store
+	add_whole_app first
+	add_whole_app second
+	truncate -s 5M "$APPS/first" "$APPS/second"
+	container_start web calls
+	record_start --container web -F 999
+	run_apps 50
+	wait_until grep -q '^ctbpf: The store has no copy of .*: No space left on device' "$ERR"
+	trace_stop
+	assert_equal "$(grep -c 'No space left' "$ERR")" 1
+	failures=$(sed -n "s|^Copies that the store $STORE did not get: \([0-9]*\)\..*|\1|p" "$ERR")
+	report
+	expect_named first second
+	expect "[target.advice[] | select(test(\"no copy of\"))] | length | is($failures)" \
+		'target | advises("/first: No space"), advises("/second: No space")'
+	assert_equal "$(find "$STORE" -name 'partial-*')" ''
 }
 
 @test "a container that is deleted is let go while it is recorded, and its files are stored" {

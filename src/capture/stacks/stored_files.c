@@ -81,8 +81,7 @@ static void finish(struct frames *frames, struct keeping *keeping, const struct 
 		       reply->name, sizeof(reply->name));
 		put_stored(frames, keeping->record, reply->name);
 	} else {
-		frames_advise(frames, keeping->target, "%s is not in the store: %s.",
-			      keeping->origin,
+		frames_advise(frames, keeping->target, ADVICE_NOT_STORED "%s: %s.", keeping->origin,
 			      reply->result == -EFBIG ? "it is more than a quarter of --store-size"
 						      : code_files_explain(reply->result));
 	}
