@@ -3,8 +3,8 @@
 CODE := $(sort $(shell find bpf src tests tools vmlinux -name '*.[ch]' -o -name '*.cc'))
 SCRIPTS := $(sort $(shell find .ci tests tools -name '*.bash' -o -name '*.bats' -o -name '*.sh') \
 	$(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci tests tools))
-# The deep analysis follows calls into larger functions, and takes three times as long.
-ANALYSIS ?= shallow
+# ANALYSIS=shallow follows no calls into larger functions, and takes a third of the time.
+ANALYSIS ?= deep
 TIDIED := $(patsubst %,$(BUILD)/tidied/$(ANALYSIS)/%.ok,$(filter %.c,$(CODE)))
 HEADERS := $(filter %.h,$(CODE))
 
