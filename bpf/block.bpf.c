@@ -83,7 +83,7 @@ static __always_inline int note_owner(struct bio *bio)
 		return 0;
 	}
 	if (splits_io) {
-		identify_thread(&owned.thread, task, owned.thread.target);
+		identify_member(&owned.thread, task, owned.thread.target);
 		owned.member = member_of(task);
 	}
 	owned.was_throttled = is_throttle_worker(task);

@@ -32,4 +32,4 @@ struct owned_bio {
 	__u32 op;
 	__u32 was_throttled;
 };
-_Static_assert(sizeof(struct owned_bio) == 112, "shared with BPF");
+_Static_assert(sizeof(struct owned_bio) == 120, "shared with BPF");

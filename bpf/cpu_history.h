@@ -62,31 +62,43 @@ struct sharing {
 	const struct cpu_history *history;
 	__u64 last;
 	/* What is still to be shared out. */
-	__u64 from_ns, to_ns;
+	__u64 from_ns, to_ns, left_ns;
 	/* In 1/1024: above 1 if the history is shorter than the wait, and stands for all of it. */
 	__u64 scale;
 	__u32 target;
 };
 
+static __always_inline void add_share(struct task_struct *task, __u32 target,
+				      const struct turn *turn, __u64 share_ns)
+{
+	struct cell_key key = { .number = SCHED_BEHIND_OWN,
+				.target = target,
+				.flags = CELL_OF_RUNQ };
+
+	if (turn->target != target) {
+		key.number = turn->cgroup ?: SCHED_BEHIND_IDLE;
+		key.flags |= turn->cgroup ? CELL_NEIGHBOUR | CELL_TOTAL_ONLY : 0;
+	}
+	histogram_add(&key, task, share_ns);
+}
+
 static long share_turn(__u32 back, struct sharing *sharing)
 {
 	const struct turn *turn = &sharing->history->turns[(sharing->last - back) % HISTORY_TURNS];
-	__u64 start_ns = turn->start_ns > sharing->from_ns ? turn->start_ns : sharing->from_ns;
+	__u64 start_ns = turn->start_ns;
 
-	/* A target's own share is what the others leave. */
-	if (start_ns < sharing->to_ns && turn->target != sharing->target) {
-		struct cell_key key = {
-			.number = turn->cgroup ?: SCHED_BEHIND_IDLE,
-			.target = sharing->target,
-			.flags = CELL_OF_RUNQ | (turn->cgroup ? CELL_NEIGHBOUR | CELL_PASSING : 0)
-		};
+	if (start_ns >= sharing->to_ns)
+		return 0;
 
-		histogram_add(&key, sharing->task,
-			      (sharing->to_ns - start_ns) * sharing->scale / 1024);
-	}
-	if (start_ns < sharing->to_ns)
-		sharing->to_ns = start_ns;
-	return start_ns == sharing->from_ns ? 1 : 0;
+	/* The first turn of the wait gets what rounding has left. */
+	__u64 share_ns = start_ns <= sharing->from_ns
+				 ? sharing->left_ns
+				 : (sharing->to_ns - start_ns) * sharing->scale / 1024;
+
+	sharing->to_ns = start_ns;
+	sharing->left_ns -= share_ns;
+	add_share(sharing->task, sharing->target, turn, share_ns);
+	return start_ns <= sharing->from_ns ? 1 : 0;
 }
 
 /* Shares out the last `wait_ns` of a CPU. */
@@ -95,17 +107,14 @@ static __always_inline void history_share(struct task_struct *task, __u32 target
 {
 	const struct cpu_history *history = bpf_map_lookup_elem(&queue_histories, &cpu);
 
-	if (!history)
+	if (!history || !wait_ns)
 		return;
 
 	struct sharing sharing = { task,   history, history->last, now_ns - wait_ns,
-				   now_ns, 1024,    target };
-	const struct turn *newest = &history->turns[sharing.last % HISTORY_TURNS];
+				   now_ns, wait_ns, 1024,	   target };
 	/* The very oldest may be being overwritten. */
 	__u64 oldest_ns = history->turns[(sharing.last + 2) % HISTORY_TURNS].start_ns;
 
-	if (newest->start_ns <= sharing.from_ns && newest->target == target)
-		return;
 	if (oldest_ns > sharing.from_ns && oldest_ns < now_ns) {
 		sharing.from_ns = oldest_ns;
 		sharing.scale = wait_ns * 1024 / (now_ns - oldest_ns);

@@ -67,8 +67,9 @@ struct thread_identity {
 	/* As whoever asked for the trace sees them. */
 	__u32 shown_pid;
 	__u32 shown_tid;
+	__u64 start_ns; /* tells apart threads that had the same tid */
 };
-_Static_assert(sizeof(struct thread_identity) == 64, "shared with BPF");
+_Static_assert(sizeof(struct thread_identity) == 72, "shared with BPF");
 
 enum event_type {
 	EVENT_CELL = 1,
@@ -81,6 +82,7 @@ enum event_type {
 	EVENT_MOVE,
 	EVENT_WAIT_STACK,
 	EVENT_WAITS,
+	EVENT_COMMAND_LINE,
 };
 
 struct event {
@@ -143,6 +145,15 @@ struct move_event {
 	__u32 has_new_namespaces;
 };
 
+#define COMMAND_LINE_SIZE 1024
+
+struct command_line_event {
+	struct event header;
+	struct thread_identity thread;
+	__u64 size; /* of all of it, which may be more than is here */
+	char arguments[COMMAND_LINE_SIZE];
+};
+
 /* Histograms */
 
 /* What has cells of its own, within a target. */
@@ -178,8 +189,8 @@ _Static_assert(sizeof(struct cell_key) == 24, "shared with BPF");
 enum cell_flag {
 	CELL_COMPAT = 1 << 0,
 	CELL_DENIED = 1 << 1,
-	/* There are too many of its kind to keep, so it goes at a flush that finds it empty. */
-	CELL_PASSING = 1 << 3,
+	/* Only its total is used, and there are too many of its kind for the quick array. */
+	CELL_TOTAL_ONLY = 1 << 3,
 
 	CELL_OF_SYSCALL = 0 << 4,
 	CELL_OF_RUNQ = 1 << 4,
@@ -205,7 +216,7 @@ struct cell_event {
 	__u64 named_ns;		       /* when the thread had those names */
 	struct cell cell;
 };
-_Static_assert(sizeof(struct cell_event) == 256, "shared with BPF");
+_Static_assert(sizeof(struct cell_event) == 264, "shared with BPF");
 
 /* A call that no histogram holds: it has not returned, or it began before the trace. */
 struct open_call {
@@ -216,6 +227,6 @@ struct open_call {
 	__u16 abi;
 	__u16 before_trace;
 };
-_Static_assert(sizeof(struct open_call) == 96, "shared with BPF");
+_Static_assert(sizeof(struct open_call) == 104, "shared with BPF");
 
 #define KERNEL_SYMBOL_SIZE 640

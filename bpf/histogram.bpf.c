@@ -1,27 +1,21 @@
 /* Sends what the cells of histogram.h have gained through the ring. */
 #include "bpf/histogram.h"
-#include "bpf/scope.h"
 
 /* Keeps one run of the program short. */
 #define FLUSH_BATCH 4096
+/* Far longer than a probe takes from finding a cell to adding to it, even if it is preempted. */
+#define RETIREMENT_NS 500000000
+/* No probe looks for a quick cell with this flag, so it hides one that is retired. */
+#define QUICK_RETIRED CELL_TOTAL_ONLY
 
 const volatile bool has_quick_cells = false;
-const volatile __u32 split = SPLIT_NONE;
 
 __u64 flush_round = 0;
 /* Not on the stack, where some verifiers follow the loops through each of its values. */
 __u32 sent_in_batch = 0;
 
-/* Tags and members that have ended, to the round when they did. Their cells go a round later. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 16384);
-	__type(key, __u64);
-	__type(value, __u64);
-} histogram_ended SEC(".maps");
-
 struct flush {
+	__u64 now_ns;
 	__u32 unfinished;
 };
 
@@ -47,11 +41,11 @@ static __always_inline void cell_move(struct cell *to, struct cell *from)
 	to->max_ns = __sync_lock_test_and_set(&from->max_ns, 0);
 }
 
-static __always_inline bool has_ended(__u64 owner)
+static __always_inline bool may_go(const struct stored_cell *stored, __u64 retired_ns,
+				   const struct flush *flush)
 {
-	__u64 *round = bpf_map_lookup_elem(&histogram_ended, &owner);
-
-	return round && *round + 1 < flush_round;
+	return retired_ns && retired_ns + RETIREMENT_NS < flush->now_ns &&
+	       cell_is_empty(&stored->cell);
 }
 
 /* Cells can wait, so they leave half of the ring to the events that cannot. */
@@ -61,62 +55,78 @@ static __always_inline bool ring_has_spare_room(void)
 	       bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 2;
 }
 
-/* Returns whether the cell can go. `hashed` is NULL for a quick one. */
-static __always_inline bool flush_cell(const struct cell_key *key, struct stored_cell *stored,
-				       struct hashed_cell *hashed, struct flush *flush)
+/* `hashed` is NULL for a quick one. Returns false if the counts must wait for room in the ring. */
+static __always_inline bool send_cell(const struct cell_key *key, struct stored_cell *stored,
+				      struct hashed_cell *hashed, struct flush *flush)
 {
-	if (stored->flushed_in_round == flush_round)
+	struct cell_event *event = sent_in_batch++ < FLUSH_BATCH && ring_has_spare_room()
+					   ? bpf_ringbuf_reserve(&ring, sizeof(*event), 0)
+					   : NULL;
+
+	if (!event) {
+		flush->unfinished = true;
 		return false;
-
-	bool is_idle = cell_is_empty(&stored->cell);
-
-	if (!is_idle) {
-		struct cell_event *event = sent_in_batch++ < FLUSH_BATCH && ring_has_spare_room()
-						   ? bpf_ringbuf_reserve(&ring, sizeof(*event), 0)
-						   : NULL;
-
-		/* The counts stay in the cell until the ring has room. */
-		if (!event) {
-			flush->unfinished = true;
-			return false;
-		}
-		event->header = (struct event){ EVENT_CELL, sizeof(*event), bpf_ktime_get_ns() };
-		event->key = *key;
-		event->thread = hashed ? hashed->thread : (struct thread_identity){};
-		event->thread.target = key->target;
-		event->named_ns = hashed ? hashed->named_ns : 0;
-		cell_move(&event->cell, &stored->cell);
-		bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
 	}
-	stored->flushed_in_round = flush_round;
-	return (is_idle && key->flags & CELL_PASSING) || has_ended(key->target) ||
-	       (split && has_ended(key->member));
+	event->header = (struct event){ EVENT_CELL, sizeof(*event), bpf_ktime_get_ns() };
+	event->key = *key;
+	event->thread = hashed ? hashed->thread : (struct thread_identity){};
+	event->thread.target = key->target;
+	event->named_ns = hashed ? hashed->named_ns : 0;
+	cell_move(&event->cell, &stored->cell);
+	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
+	return true;
 }
 
+/* Only an idle one is retired, since its counts go to the hash map until the slot is free again. */
 static long flush_quick(void *map, __u32 *slot, struct quick_cell *quick, struct flush *flush)
 {
+	struct stored_cell *stored = &quick->stored;
 	union quick_key owner = { .word = quick->owner };
-	struct cell_key key = {
-		owner.number, owner.target, owner.error, owner.band, owner.flags, 0, 0
-	};
+	struct cell_key key = { owner.number,
+				owner.target,
+				owner.error,
+				owner.band,
+				owner.flags & ~QUICK_RETIRED,
+				0,
+				0 };
 
-	if (owner.word && flush_cell(&key, &quick->stored, NULL, flush))
+	if (!owner.word || stored->flushed_in_round == flush_round)
+		return 0;
+	if (may_go(stored, stored->retired_ns, flush)) {
+		stored->retired_ns = 0;
 		quick->owner = 0;
-	return flush->unfinished & 1;
+	} else if (!cell_is_empty(&stored->cell)) {
+		if (!send_cell(&key, stored, NULL, flush))
+			return 1;
+		quick->sent_ns = flush->now_ns;
+	} else if (!stored->retired_ns && quick->sent_ns + RETIREMENT_NS < flush->now_ns) {
+		owner.flags |= QUICK_RETIRED;
+		quick->owner = owner.word;
+		stored->retired_ns = flush->now_ns;
+	}
+	stored->flushed_in_round = flush_round;
+	return 0;
 }
 
 static long flush_hashed(void *map, struct cell_key *key, struct hashed_cell *hashed,
 			 struct flush *flush)
 {
-	if (flush_cell(key, &hashed->stored, hashed, flush))
-		bpf_map_delete_elem(map, key);
-	return flush->unfinished & 1;
-}
+	struct stored_cell *stored = &hashed->stored;
+	__u64 retired_ns = *(volatile __u64 *)&stored->retired_ns;
 
-static long forget_ended(void *map, __u64 *owner, __u64 *round, void *unused)
-{
-	if (*round + 2 < flush_round)
-		bpf_map_delete_elem(map, owner);
+	if (stored->flushed_in_round == flush_round)
+		return 0;
+	if (may_go(stored, retired_ns, flush) &&
+	    __sync_val_compare_and_swap(&stored->retired_ns, retired_ns, BEING_REMOVED) ==
+		    retired_ns) {
+		bpf_map_delete_elem(map, key);
+		return 0;
+	}
+	if (!cell_is_empty(&stored->cell) && !send_cell(key, stored, hashed, flush))
+		return 1;
+	if (!retired_ns)
+		stored->retired_ns = flush->now_ns;
+	stored->flushed_in_round = flush_round;
 	return 0;
 }
 
@@ -124,25 +134,13 @@ static long forget_ended(void *map, __u64 *owner, __u64 *round, void *unused)
 SEC("raw_tp")
 int histogram_flush(void *context)
 {
-	struct flush flush = {};
+	struct flush flush = { .now_ns = bpf_ktime_get_ns() };
 
 	sent_in_batch = 0;
-	bpf_for_each_map_elem(&histogram_ended, forget_ended, NULL, 0);
 	bpf_for_each_map_elem(&histogram_quick, flush_quick, &flush, 0);
 	if (!flush.unfinished)
 		bpf_for_each_map_elem(&histogram_cells, flush_hashed, &flush, 0);
 	return flush.unfinished;
-}
-
-SEC("tp_btf/sched_process_exit")
-int BPF_PROG(histogram_member_exit, struct task_struct *task)
-{
-	if ((split == SPLIT_THREAD || !task->signal->live.counter) && scope_place(task)) {
-		__u64 member = member_of(task), round = flush_round;
-
-		bpf_map_update_elem(&histogram_ended, &member, &round, BPF_ANY);
-	}
-	return 0;
 }
 
 /*

@@ -5,6 +5,9 @@
  *
  * A hash lookup is a seventh of what a traced call costs. So the first cell to ask for a slot of
  * a small array gets it, and only the others go to the hash map.
+ *
+ * A cell that nothing uses goes, so the maps recover from any burst. Since a probe may be about to
+ * add to it, a flush first only retires it, and a later one removes it if it is still retired.
  */
 #pragma once
 
@@ -13,7 +16,10 @@
 struct stored_cell {
 	struct cell cell;
 	__u64 flushed_in_round;
+	__u64 retired_ns; /* 0 while it is in use */
 };
+
+#define BEING_REMOVED (~0ULL)
 
 /* The keys that fit one word. */
 union quick_key {
@@ -30,6 +36,7 @@ union quick_key {
 struct quick_cell {
 	__u64 owner; /* a quick key, or 0 */
 	struct stored_cell stored;
+	__u64 sent_ns;
 };
 
 struct hashed_cell {
@@ -40,7 +47,6 @@ struct hashed_cell {
 };
 
 extern const volatile bool has_quick_cells;
-extern const volatile __u32 split;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -62,16 +68,6 @@ static const struct hashed_cell empty_cell;
 /* bucket_of() as a global function, or the verifier would follow its caller once for each bucket.
  */
 __u32 histogram_bucket(__u64 value);
-
-static __always_inline __u64 member_of(struct task_struct *task)
-{
-	if (split == SPLIT_CGROUP_NAMESPACE)
-		return namespace_inode(task, NAMESPACE_CGROUP);
-	if (split == SPLIT_PROCESS)
-		task = task->group_leader;
-	/* The top bit keeps it apart from every tag. */
-	return (task->start_time << 22 ^ task->pid) | 1ULL << 63;
-}
 
 static __always_inline __u64 name_hash(struct task_struct *task)
 {
@@ -98,24 +94,35 @@ static __always_inline struct stored_cell *find_quick_cell(const struct cell_key
 	return NULL;
 }
 
-static __always_inline struct hashed_cell *find_hashed_cell(const struct cell_key *key)
+/* Brings it back if it is retired. Returns false if it is too late for that. */
+static __always_inline bool keep_in_use(struct stored_cell *stored)
+{
+	__u64 retired_ns = *(volatile __u64 *)&stored->retired_ns;
+
+	return !retired_ns ||
+	       (retired_ns != BEING_REMOVED &&
+		__sync_val_compare_and_swap(&stored->retired_ns, retired_ns, 0) != BEING_REMOVED);
+}
+
+static __always_inline struct hashed_cell *find_hashed_cell(struct cell_key *key)
 {
 	struct hashed_cell *hashed = bpf_map_lookup_elem(&histogram_cells, key);
 
-	if (hashed)
+	if (hashed && keep_in_use(&hashed->stored))
 		return hashed;
+	/* Its key is taken for a moment longer, and a cell in any other shard is as good. */
+	if (hashed)
+		key->shard ^= HISTOGRAM_SHARDS;
 	bpf_map_update_elem(&histogram_cells, key, &empty_cell, BPF_NOEXIST);
-	return bpf_map_lookup_elem(&histogram_cells, key);
+	hashed = bpf_map_lookup_elem(&histogram_cells, key);
+	return hashed && keep_in_use(&hashed->stored) ? hashed : NULL;
 }
 
 /* Out of line, since a chain of calls has 512 bytes of stack in all. */
 static __noinline __attribute__((unused)) void name_cell(struct hashed_cell *hashed,
 							 struct task_struct *task, __u32 target)
 {
-	struct thread_identity thread;
-
-	identify_thread(&thread, task, target);
-	hashed->thread = thread;
+	identify_member(&hashed->thread, task, target);
 	hashed->named_as = name_hash(task);
 	hashed->named_ns = bpf_ktime_get_ns();
 }
@@ -128,7 +135,8 @@ static __always_inline struct stored_cell *find_cell(struct cell_key *key, struc
 		key->shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS;
 	if (split)
 		key->member = member_of(task);
-	else if (has_quick_cells && !(key->flags & CELL_PASSING) && (stored = find_quick_cell(key)))
+	else if (has_quick_cells && !(key->flags & CELL_TOTAL_ONLY) &&
+		 (stored = find_quick_cell(key)))
 		return stored;
 
 	struct hashed_cell *hashed = find_hashed_cell(key);
@@ -157,8 +165,7 @@ static __always_inline void cell_add(struct cell *cell, __u32 bucket, __u64 valu
 static __always_inline void histogram_add(struct cell_key *key, struct task_struct *task,
 					  __u64 value_ns)
 {
-	/* Only their totals are used, so one cell is enough. */
-	__u32 bucket = key->flags & CELL_PASSING ? 0 : histogram_bucket(value_ns);
+	__u32 bucket = key->flags & CELL_TOTAL_ONLY ? 0 : histogram_bucket(value_ns);
 
 	key->band = bucket / BAND_BUCKETS;
 

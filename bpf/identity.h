@@ -9,6 +9,15 @@ extern __u64 tracer_pidns;
 extern const volatile __u32 client_pid;
 extern __u32 client_pid_level;
 extern __u64 client_pidns;
+extern const volatile __u32 split;
+
+/* Who an exiting task was: by its last switch, it has no pids and no namespaces. */
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread_identity);
+} exiting_threads __weak SEC(".maps");
 
 /* The struct pid has one number for each namespace from the machine's down to the task's own. */
 static __always_inline struct upid *pid_at_level(struct pid *pid, __u32 level)
@@ -70,6 +79,7 @@ static __always_inline __u32 namespace_inode(struct task_struct *task, enum name
 	}
 }
 
+/* Writes one field after the other, so that whoever reads meanwhile sees none that is blank. */
 static __always_inline void identify_thread(struct thread_identity *thread,
 					    struct task_struct *task, __u32 target)
 {
@@ -77,7 +87,7 @@ static __always_inline void identify_thread(struct thread_identity *thread,
 	struct pid *process = BPF_CORE_READ(leader, thread_pid);
 	struct upid *own = pid_at_level(process, BPF_CORE_READ(process, level));
 
-	*thread = (struct thread_identity){ .target = target };
+	thread->target = target;
 	thread->pid = pid_for_tracer(process);
 	thread->tid = pid_for_tracer(BPF_CORE_READ(task, thread_pid));
 	thread->container_pid = BPF_CORE_READ(own, nr);
@@ -88,8 +98,43 @@ static __always_inline void identify_thread(struct thread_identity *thread,
 			   : thread->tid;
 	thread->birth = BPF_CORE_READ(leader, start_time);
 	thread->cgroup_namespace = namespace_inode(task, NAMESPACE_CGROUP);
-	BPF_CORE_READ_STR_INTO(&thread->comm, task, comm);
-	BPF_CORE_READ_STR_INTO(&thread->process_comm, leader, comm);
+	thread->start_ns = BPF_CORE_READ(task, start_time);
+	BPF_CORE_READ_INTO(&thread->comm, task, comm);
+	BPF_CORE_READ_INTO(&thread->process_comm, leader, comm);
+}
+
+static __always_inline const struct thread_identity *identity_at_exit(struct task_struct *task)
+{
+	return split && task->flags & PF_EXITING
+		       ? bpf_task_storage_get(&exiting_threads, task, NULL, 0)
+		       : NULL;
+}
+
+/* For results that can be split, where what a thread does as it exits must stay its own. */
+static __always_inline void identify_member(struct thread_identity *thread,
+					    struct task_struct *task, __u32 target)
+{
+	const struct thread_identity *last = identity_at_exit(task);
+
+	if (last) {
+		*thread = *last;
+		thread->target = target;
+	} else {
+		identify_thread(thread, task, target);
+	}
+}
+
+/* What its sums are kept under, within its target: see enum split. */
+static __always_inline __u64 member_of(struct task_struct *task)
+{
+	if (split == SPLIT_CGROUP_NAMESPACE) {
+		const struct thread_identity *last = identity_at_exit(task);
+
+		return last ? last->cgroup_namespace : namespace_inode(task, NAMESPACE_CGROUP);
+	}
+	if (split != SPLIT_THREAD)
+		task = task->group_leader;
+	return task->start_time << 22 ^ task->pid;
 }
 
 /* A global function takes no kernel pointer, and the verifier does not let one be cast. */

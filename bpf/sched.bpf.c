@@ -180,12 +180,27 @@ static __always_inline void count_thread(struct task_struct *task, const struct 
 		add_time(task, target, SCHED_THREAD, 0);
 }
 
+/* Returns false if the output is full. The kernel then runs the program again for this task. */
+static __always_inline bool list_open_wait(struct seq_file *output,
+					   const struct thread_state *state)
+{
+	__u64 end_ns = trace_end_ns ? trace_end_ns + queue_clock_offset_ns : clock_anywhere();
+	__u64 began_ns = state->began_ns;
+	struct open_wait wait = { state->stack_id, end_ns - began_ns };
+
+	return state->phase != PHASE_BLOCKED || began_ns >= end_ns ||
+	       bpf_seq_write(output, &wait, sizeof(wait)) == 0;
+}
+
 SEC("iter/task")
 int sched_settle_threads(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 	struct thread_state *state = task ? state_of(task, NO_TARGET) : NULL;
 
+	if (wants_wait_facts && is_interval_end && state &&
+	    !list_open_wait(context->meta->seq, state))
+		return 0;
 	if (times_running && is_interval_end && task)
 		count_thread(task, state);
 	if (!state)

@@ -17,6 +17,7 @@ enum sched_time {
 	SCHED_RUNNING,
 	/* One value of 0 for each thread that is alive at the end of an interval. */
 	SCHED_THREAD,
+	SCHED_BEHIND_OWN,
 };
 
 /* The cell's number is then the id of the cgroup whose threads had the CPU. */
@@ -48,6 +49,12 @@ struct waits_event {
 	struct event header;
 	__u64 id;
 	struct wait_sum sum;
+};
+
+/* A thread that is blocked at the end of an interval. */
+struct open_wait {
+	__u64 id;
+	__u64 age_ns;
 };
 
 /* A thread that was asleep before the trace. User space copies its stack. */

@@ -152,7 +152,7 @@ struct stack_event {
 	__u16 user_frames;
 	__u32 end;
 };
-_Static_assert(sizeof(struct stack_event) == 128, "shared with BPF");
+_Static_assert(sizeof(struct stack_event) == 136, "shared with BPF");
 
 /* Where a walk stands. */
 struct cursor {

@@ -40,17 +40,12 @@ struct {
 	__type(value, struct slice);
 } stat_slices SEC(".maps");
 
-/* Who an exiting task was: by its last switch, it has no pids and no namespaces. */
-struct last_owner {
-	struct thread_identity thread;
-	__u64 member;
-};
-
+/* The target that pays for the rest of an exiting task. */
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, int);
-	__type(value, struct last_owner);
+	__type(value, __u32);
 } stat_exiting SEC(".maps");
 
 static const struct counts_cell no_counts;
@@ -83,28 +78,20 @@ static __always_inline struct counts_cell *cell_at(struct counts_key *key)
 
 static __always_inline struct counts_cell *cell_of(struct task_struct *task)
 {
-	struct last_owner *last = task->flags & PF_EXITING
-					  ? bpf_task_storage_get(&stat_exiting, task, NULL, 0)
-					  : NULL;
-	struct counts_key key = { .target = last ? last->thread.target : counted_target(task) };
+	__u32 *last = task->flags & PF_EXITING ? bpf_task_storage_get(&stat_exiting, task, NULL, 0)
+					       : NULL;
+	struct counts_key key = { .target = last ? *last : counted_target(task) };
 
 	if (!key.target)
 		return NULL;
 	if (split)
-		key.member = last ? last->member : member_of(task);
+		key.member = member_of(task);
 
 	struct counts_cell *cell = cell_at(&key);
 
 	if (!split || !cell || cell->named_as == name_hash(task))
 		return cell;
-
-	struct thread_identity thread;
-
-	if (last)
-		thread = last->thread;
-	else
-		identify_thread(&thread, task, key.target);
-	cell->thread = thread;
+	identify_member(&cell->thread, task, key.target);
 	cell->named_as = name_hash(task);
 	return cell;
 }
@@ -196,16 +183,14 @@ int BPF_PROG(stat_exit, struct task_struct *task)
 		return 0;
 	end_slice(task, false);
 
-	struct last_owner *last =
+	__u32 *last =
 		bpf_task_storage_get(&stat_exiting, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	struct pid_mark *mark =
 		has_pid_targets ? bpf_task_storage_get(&scope_marks, task, NULL, 0) : NULL;
 
 	/* As with perf, a process is counted up to here, and a cgroup also pays for the rest. */
-	if (last && !(mark && mark->target)) {
-		identify_thread(&last->thread, task, target);
-		last->member = split ? member_of(task) : 0;
-	}
+	if (last && !(mark && mark->target))
+		*last = target;
 	return 0;
 }
 

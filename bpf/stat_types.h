@@ -35,4 +35,4 @@ struct counts_cell {
 	__u64 named_as;
 	struct counter_reading sums[MAX_COUNTERS];
 };
-_Static_assert(sizeof(struct counts_cell) == 456, "shared with BPF");
+_Static_assert(sizeof(struct counts_cell) == 464, "shared with BPF");

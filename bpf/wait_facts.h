@@ -13,4 +13,9 @@ enum wait_fact {
 	/* On one socket, which the process has either connected or accepted (or listens on). */
 	WAIT_ON_CLIENT_SOCKET = 1 << 6,
 	WAIT_ON_SERVER_SOCKET = 1 << 7,
+	/* Held by a cgroup's freezer, or by a signal such as SIGSTOP. */
+	WAIT_FROZEN = 1 << 8,
+	WAIT_STOPPED = 1 << 9,
+	/* Only for a thread that was asleep before the trace, whose stack does not show it. */
+	WAIT_ON_KERNEL_LOCK = 1 << 10,
 };

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "bpf/lock_waiter.h"
 #include "bpf/sched_types.h"
 #include "bpf/stack_copy.h"
 
@@ -15,7 +16,6 @@
 
 const volatile bool wants_wait_facts = false;
 const volatile __u8 call_shapes[MAX_SHAPED_CALL] = {};
-extern const volatile __u32 split;
 extern __u64 flush_round;
 
 struct stored_waits {
@@ -113,10 +113,16 @@ static __always_inline __u32 facts_of(struct task_struct *task, unsigned int tas
 {
 	__u32 facts = is_on_disk(task_state) ? WAIT_UNINTERRUPTIBLE : 0;
 
-	if (wants_wait_facts)
-		facts |= (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait) ? WAIT_FOR_IO : 0) |
-			 call_facts(task, is_current);
-	return facts;
+	if (!wants_wait_facts)
+		return facts;
+	/* The freezer of cgroup v2 has a mark of its own, which it also gives to a stopped task. */
+	if (task_state & TASK_STOPPED)
+		facts |= WAIT_STOPPED;
+	else if (task_state & TASK_FROZEN ||
+		 (!(task_state & TASK_TRACED) && BPF_CORE_READ_BITFIELD_PROBED(task, frozen)))
+		facts |= WAIT_FROZEN;
+	return facts | (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait) ? WAIT_FOR_IO : 0) |
+	       call_facts(task, is_current);
 }
 
 static __always_inline __u64 mix(__u64 hash, __u64 value)
@@ -149,8 +155,7 @@ static __always_inline __u64 id_of(struct stack_buffer *buffer, struct task_stru
 				  task->self_exec_id);
 
 	bpf_probe_read_kernel(comm, sizeof(comm), task->comm);
-	hash = mix(mix(mix(hash, comm[0]), comm[1]),
-		   split == SPLIT_THREAD ? task->pid : task->tgid);
+	hash = mix(mix(mix(mix(hash, comm[0]), comm[1]), task->tgid), member_of(task));
 	event->wait.id = mix(hash, (__u64)target << 32 | event->wait.facts << 8 | event->end);
 	bpf_loop(event->kernel_frames + event->user_frames, mix_address, &buffer, 0);
 	return event->wait.id | FIRST_STACK_ID;
@@ -195,7 +200,7 @@ static __always_inline __u64 wait_begin(void *context, struct task_struct *task,
 		return id;
 	}
 	event->wait.id = id;
-	identify_thread(&event->thread, task, target);
+	identify_member(&event->thread, task, target);
 	/* If the stack is lost, the time still counts. */
 	if (!send_stack(buffer, task))
 		return target;
@@ -221,6 +226,9 @@ static __always_inline __u64 wait_describe_sleeper(struct seq_file *output,
 	long size = bpf_get_task_stack(task, buffer->addresses, MAX_KERNEL_FRAMES * WORD_SIZE, 0);
 
 	buffer->event.kernel_frames = size > 0 ? (__u64)size / WORD_SIZE : 0;
+	if (wants_wait_facts && size > 0 &&
+	    wait_is_on_kernel_lock(address_of(task), buffer->addresses[0]))
+		buffer->event.wait.facts |= WAIT_ON_KERNEL_LOCK;
 	if (has_user_stack(task)) {
 		start_walk(buffer, task);
 		buffer->cursor.next_code = 0;

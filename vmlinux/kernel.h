@@ -11,8 +11,11 @@
 #define PF_KTHREAD 0x00200000
 #define TASK_RUNNING 0
 #define TASK_UNINTERRUPTIBLE 0x2
+#define TASK_STOPPED 0x4
+#define TASK_TRACED 0x8
 #define TASK_DEAD 0x80
 #define TASK_NOLOAD 0x400
+#define TASK_FROZEN 0x8000
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
 #define AF_UNIX 1
@@ -39,6 +42,7 @@ struct thread_info {
 };
 
 struct thread_struct {
+	unsigned long sp;
 	unsigned long fsbase;
 };
 #elif defined(__TARGET_ARCH_arm64)
@@ -56,7 +60,12 @@ struct thread_info {
 	__u32 cpu;
 };
 
+struct cpu_context {
+	unsigned long sp;
+};
+
 struct thread_struct {
+	struct cpu_context cpu_context;
 	struct {
 		unsigned long tp_value;
 	} uw;
@@ -66,7 +75,7 @@ struct thread_struct {
 #endif
 
 struct list_head {
-	struct list_head *next;
+	struct list_head *next, *prev;
 };
 
 struct kernfs_node {
@@ -230,6 +239,7 @@ struct seccomp {
 
 struct mm_struct {
 	unsigned long start_stack;
+	unsigned long arg_start, arg_end;
 	unsigned long flags;
 };
 
@@ -298,6 +308,7 @@ struct task_struct {
 	struct mm_struct *mm;
 	unsigned int in_execve : 1;
 	unsigned int in_iowait : 1;
+	unsigned int frozen : 1;
 	int on_cpu;
 	struct fs_struct *fs;
 	struct files_struct *files;

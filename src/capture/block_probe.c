@@ -66,9 +66,9 @@ static void put_cell(struct block_state *state, const struct cell_event *event)
 		memcpy(record.counts, cell->counts, sizeof(record.counts));
 	}
 
-	stream_put(state->tracer->stream, RECORD_BLOCK_IO,
-		   trace_time(state->tracer, event->header.time_ns), &record,
-		   name_of(state, event->key.number));
+	trace_put(state->tracer, &event->thread, RECORD_BLOCK_IO,
+		  trace_time(state->tracer, event->header.time_ns), &record,
+		  name_of(state, event->key.number));
 }
 
 static void handle(void *context, const struct event *event)
@@ -132,11 +132,9 @@ static int list_requests_in_flight(void *context, bool is_last, struct error *er
 						      now_ns - MIN(share->issued_ns, now_ns),
 						      share->bytes, share->op };
 
-		/* It would be stale by the time that its cgroup has a name. */
-		if (routes_get(&state->tracer->routes, share->thread.target) != ROUTE_UNDECIDED)
-			stream_put(state->tracer->stream, RECORD_OPEN_REQUEST,
-				   trace_time(state->tracer, share->submitted_ns), &record,
-				   name_of(state, share->device));
+		trace_put(state->tracer, &share->thread, RECORD_OPEN_REQUEST,
+			  trace_time(state->tracer, share->submitted_ns), &record,
+			  name_of(state, share->device));
 	}
 	return result;
 }

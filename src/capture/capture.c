@@ -12,14 +12,14 @@
 #include "capture/threads.h"
 #include "capture/watch.h"
 
-/* Histograms are flushed this often in any case, so that ended targets free their memory. */
+/* Histograms are flushed this often in any case, so that idle cells free their memory. */
 #define UPKEEP_NS NS_PER_SECOND
 
 static const struct probe *const all_probes[PROBE_COUNT] = {
 	[PROBE_PROFILE] = &profile_probe, [PROBE_SYSCALL] = &syscall_probe,
 	[PROBE_BLOCK] = &block_probe,	  [PROBE_STAT] = &stat_probe,
 	[PROBE_OFFCPU] = &offcpu_probe,	  [PROBE_RUNQ] = &runq_probe,
-	[PROBE_LIMITS] = &limits_probe,
+	[PROBE_LIMITS] = &limits_probe,	  [PROBE_COMMAND_LINES] = &command_line_probe,
 };
 
 static const char *const loss_causes[LOSS_COUNT] = {
@@ -72,9 +72,17 @@ static uint64_t default_ring_size(const struct tracer *tracer)
 static int configure_probes(struct capture *capture, struct error *err)
 {
 	struct tracer *tracer = &capture->tracer;
+	uint32_t probes = tracer->options->probes;
 
+	/* Arguments can hold secrets, which only root may read of every process. */
+	if (tracer->options->split == SPLIT_PROCESS && geteuid() == 0 &&
+	    !tracer->scope->selection->client_pid)
+		probes |= 1U << PROBE_COMMAND_LINES;
+	tracer->loader.bpf->rodata->split = tracer->options->split;
+	if (tracer->options->split)
+		loader_enable(&tracer->loader, "exiting_");
 	for (int kind = 0; kind < PROBE_COUNT; kind++) {
-		if (!(tracer->options->probes & 1U << kind))
+		if (!(probes & 1U << kind))
 			continue;
 
 		struct running_probe *probe = array_add(&capture->probes);
@@ -114,7 +122,8 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	*tracer = (struct tracer){ .scope = scope,
 				   .options = options,
 				   .roster = &capture->roster,
-				   .stream = &tracer->routes.inlet };
+				   .stream = &tracer->routes.inlet,
+				   .start_ns = UINT64_MAX };
 	routes_init(&tracer->routes, stream);
 	if (loader_open(loader, options->show_libbpf_log, err) < 0 ||
 	    filter_configure(loader, scope, err) < 0 || configure_probes(capture, err) < 0 ||
@@ -139,7 +148,7 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	capture->upkeep_ns = monotonic_ns();
 	stream_put(stream, RECORD_START, 0,
 		   (&(struct start_record){ clock_read_ns(CLOCK_REALTIME), options->sample_hz,
-					    scope_watches(scope) }));
+					    scope_watches(scope), TRAIT_BEHIND_OWN }));
 	capture->roster.introduce = introduce;
 	capture->roster.listener = capture;
 	roster_announce(&capture->roster);
@@ -171,13 +180,6 @@ int capture_fd(const struct capture *capture)
 	return pump_fd(capture->tracer.pump);
 }
 
-static void free_cells_if_ended(struct capture *capture, uint32_t tag)
-{
-	if (!table_find(&capture->roster.members, &tag, sizeof(tag)) &&
-	    routes_get(&capture->tracer.routes, tag) != ROUTE_UNDECIDED)
-		histograms_free_cells(&capture->tracer, tag);
-}
-
 static void handle_events(struct capture *capture, enum urgency urgency)
 {
 	struct tracer *tracer = &capture->tracer;
@@ -192,10 +194,6 @@ static void handle_events(struct capture *capture, enum urgency urgency)
 	for (; event < end; event = event_next(event)) {
 		watch_handle(&capture->watch, event);
 		moves_handle(tracer, event);
-		/* A call can return long after its tag has ended. */
-		if (event->type == EVENT_CELL)
-			free_cells_if_ended(capture,
-					    ((const struct cell_event *)event)->key.target);
 		array_for_each(probe, &capture->probes)
 			if (probe->type->handle)
 				probe->type->handle(probe->state, event);
@@ -294,6 +292,7 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 	if (tracer->stacks)
 		stacks_summarize(tracer->stacks);
 	report_losses(capture);
+	routes_end_interval(&tracer->routes);
 	stream_put(tracer->stream, RECORD_INTERVAL, end_ns, &(struct interval_record){ is_last });
 	return 0;
 }

@@ -18,10 +18,6 @@ void histograms_enable(struct tracer *tracer)
 	uint32_t quick_cells = MIN(libbpf_num_possible_cpus(), HISTOGRAM_SHARDS) << QUICK_CELL_BITS;
 
 	loader_enable(&tracer->loader, "histogram_");
-	bpf_program__set_autoload(bpf->progs.histogram_member_exit,
-				  options->split == SPLIT_PROCESS ||
-					  options->split == SPLIT_THREAD);
-	bpf->rodata->split = options->split;
 	bpf->rodata->has_quick_cells = !options->split && cells > 2 * quick_cells;
 	if (bpf->rodata->has_quick_cells) {
 		bpf_map__set_max_entries(bpf->maps.histogram_quick, quick_cells);
@@ -45,14 +41,4 @@ int histograms_flush(struct tracer *tracer, bool is_first, struct error *err)
 {
 	tracer->loader.bpf->bss->flush_round += is_first;
 	return is_enabled(tracer) ? loader_run(tracer->loader.bpf->progs.histogram_flush, err) : 0;
-}
-
-void histograms_free_cells(struct tracer *tracer, uint32_t tag)
-{
-	const struct probes *bpf = tracer->loader.bpf;
-	uint64_t owner = tag, round = bpf->bss->flush_round;
-
-	if (is_enabled(tracer))
-		bpf_map_update_elem(bpf_map__fd(bpf->maps.histogram_ended), &owner, &round,
-				    BPF_ANY);
 }

@@ -9,8 +9,6 @@ void histograms_enable(struct tracer *tracer);
 void histograms_start(struct tracer *tracer);
 /* Call it again, with `is_first` unset and the ring drained, while it returns 1. */
 int histograms_flush(struct tracer *tracer, bool is_first, struct error *err);
-/* Has the kernel free the cells of a tag that has ended, once they are flushed. */
-void histograms_free_cells(struct tracer *tracer, uint32_t tag);
 
 static inline bool is_cell_of(const struct event *event, enum cell_flag owner)
 {

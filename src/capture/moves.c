@@ -12,7 +12,8 @@ static void put_move(struct tracer *tracer, const struct move_event *move, enum 
 
 	record.thread.target = tag;
 	memcpy(record.namespaces, move->namespaces, sizeof(record.namespaces));
-	stream_put(tracer->stream, RECORD_MOVE, trace_time(tracer, move->header.time_ns), &record);
+	trace_put(tracer, &move->thread, RECORD_MOVE, trace_time(tracer, move->header.time_ns),
+		  &record);
 }
 
 void moves_handle(struct tracer *tracer, const struct event *event)

@@ -12,14 +12,19 @@
 
 struct known_stack {
 	struct wait_record record;
+	struct record_extras extras;
 	uint64_t used_in_round;
 	size_t depth;
 	uint32_t frames[];
 };
 
+typedef ARRAY(uint64_t) age_list;
+
 struct offcpu_state {
 	struct tracer *tracer;
 	struct table by_id;
+	/* By id, the ages of the waits that are open at the end of this interval. */
+	struct table open_waits;
 };
 
 static void set_shapes(struct probes *bpf)
@@ -59,6 +64,7 @@ static void remember(struct offcpu_state *state, const struct stack_event *event
 				    stack->end, stack->was_copied },
 			.facts = event->wait.facts
 		};
+		known->extras = extras_of(state->tracer, &event->thread);
 		known->depth = stack->frames.count;
 		if (size)
 			memcpy(known->frames, stack->frames.items, size);
@@ -75,6 +81,16 @@ static void meet_sleeper(void *context, const void *sleeper)
 	remember(state, event);
 }
 
+static void meet_open_wait(void *context, const void *item)
+{
+	struct offcpu_state *state = context;
+	const struct open_wait *wait = item;
+	age_list *ages =
+		table_find_or_add(&state->open_waits, &wait->id, sizeof(wait->id), sizeof(*ages));
+
+	*array_add(ages) = wait->age_ns;
+}
+
 static int configure(void *context, struct tracer *tracer, struct error *err)
 {
 	const struct capture_options *options = tracer->options;
@@ -84,7 +100,8 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	(void)err;
 	state->tracer = tracer;
 	tracer->meet_sleeper = meet_sleeper;
-	tracer->sleeper_state = state;
+	tracer->meet_open_wait = meet_open_wait;
+	tracer->waits_state = state;
 	stacks_enable(tracer);
 	threads_enable(tracer);
 	set_shapes(bpf);
@@ -92,6 +109,18 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	bpf->rodata->min_blocked_ns = options->min_blocked_ns;
 	bpf->rodata->wants_wait_facts = accounts_for_all_time(options);
 	return bpf_map__set_max_entries(bpf->maps.wait_sums, options->map_size ?: DEFAULT_STACKS);
+}
+
+static void put_record(struct tracer *tracer, const struct waits_event *event,
+		       const struct wait_record *record, const struct known_stack *known)
+{
+	stream_begin_with(tracer->stream, known ? known->extras : (struct record_extras){},
+			  RECORD_WAIT, trace_time(tracer, event->header.time_ns), record,
+			  sizeof(*record));
+	if (known)
+		stream_add_bytes(tracer->stream, known->frames,
+				 known->depth * sizeof(*known->frames));
+	stream_end(tracer->stream);
 }
 
 static void put_waits(struct offcpu_state *state, const struct waits_event *event)
@@ -103,7 +132,8 @@ static void put_waits(struct offcpu_state *state, const struct waits_event *even
 		      : (struct wait_record){ .sample = { .thread.target = event->id,
 							  .end = STACK_RING_FULL },
 					      .facts = is_disk_only ? WAIT_UNINTERRUPTIBLE : 0 };
-	struct stream *stream = state->tracer->stream;
+	const age_list *ages = table_find(&state->open_waits, &event->id, sizeof(event->id));
+	uint32_t open = event->sum.open;
 
 	if (known)
 		known->used_in_round = state->tracer->loader.bpf->bss->flush_round;
@@ -115,12 +145,16 @@ static void put_waits(struct offcpu_state *state, const struct waits_event *even
 	}
 	record.total_ns = event->sum.total_ns;
 	record.ended = event->sum.ended;
-	record.open = event->sum.open;
-	stream_begin(stream, RECORD_WAIT, trace_time(state->tracer, event->header.time_ns), &record,
-		     sizeof(record));
-	if (known)
-		stream_add_bytes(stream, known->frames, known->depth * sizeof(*known->frames));
-	stream_end(stream);
+	/* Each open wait whose age is known has a record of its own. The first one has the sums. */
+	for (size_t i = 0; ages && i < ages->count && open; i++, open--) {
+		record.open = 1;
+		record.open_ns = ages->items[i];
+		put_record(state->tracer, event, &record, known);
+		record.total_ns = record.ended = record.open_ns = 0;
+	}
+	record.open = open;
+	if (record.total_ns || record.ended || record.open)
+		put_record(state->tracer, event, &record, known);
 }
 
 static void handle(void *context, const struct event *event)
@@ -142,8 +176,19 @@ static int flush(void *context, struct error *err)
 	return loader_run(bpf->progs.wait_flush, err);
 }
 
+static void forget_open_waits(void *context, bool is_last)
+{
+	struct offcpu_state *state = context;
+
+	(void)is_last;
+	table_for_each(age_list, ages, &state->open_waits)
+		array_free(ages);
+	table_clear(&state->open_waits);
+}
+
 static void release(void *context)
 {
+	forget_open_waits(context, true);
 	table_clear(&((struct offcpu_state *)context)->by_id);
 }
 
@@ -153,5 +198,6 @@ const struct probe offcpu_probe = {
 	.configure = configure,
 	.handle = handle,
 	.flush = flush,
+	.summarize = forget_open_waits,
 	.release = release,
 };

@@ -17,12 +17,13 @@ struct tracer {
 	const struct roster *roster;
 	struct loader loader;
 	struct pump *pump;
-	/* Set by the probe that wants the stacks of threads that were asleep before the trace. */
+	/* Set by the probe that wants blocked threads: see struct sleeper and struct open_wait. */
 	void (*meet_sleeper)(void *state, const void *sleeper);
-	void *sleeper_state;
+	void (*meet_open_wait)(void *state, const void *wait);
+	void *waits_state;
 	/* Made by the first probe that takes stacks, and shared. */
 	struct stacks *stacks;
-	/* On the kernel's monotonic clock, as the times of events are. */
+	/* On the kernel's monotonic clock, as the times of events are. Until then, all is at 0. */
 	uint64_t start_ns;
 };
 
@@ -57,6 +58,16 @@ static inline struct record_thread record_thread_from(const struct thread_identi
 	memcpy(thread.process_comm, identity->process_comm, sizeof(thread.process_comm));
 	return thread;
 }
+
+static inline struct record_extras extras_of(const struct tracer *tracer,
+					     const struct thread_identity *identity)
+{
+	return (struct record_extras){ trace_time(tracer, identity->start_ns) };
+}
+
+/* Writes a record whose body starts with that thread. */
+#define trace_put(tracer, identity, ...) \
+	stream_put_with((tracer)->stream, extras_of(tracer, identity), __VA_ARGS__)
 
 /* For sums, which are sent long after the thread was looked at. */
 static inline struct record_thread record_thread_as_of(const struct tracer *tracer,
@@ -100,3 +111,4 @@ extern const struct probe syscall_probe;
 extern const struct probe offcpu_probe;
 extern const struct probe runq_probe;
 extern const struct probe limits_probe;
+extern const struct probe command_line_probe;

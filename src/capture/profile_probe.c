@@ -85,7 +85,7 @@ static void handle(void *context, const struct event *event)
 	struct sample_record record = { record_thread_from(&sample->thread), stack->end,
 					stack->was_copied };
 
-	stacks_put(state->tracer->stacks, RECORD_SAMPLE, event, &record, sizeof(record));
+	stacks_put(state->tracer->stacks, RECORD_SAMPLE, sample, &record, sizeof(record));
 }
 
 static void stop_clocks(struct profile_state *state)

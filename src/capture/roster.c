@@ -4,7 +4,6 @@
 
 #include "base/cleanup.h"
 #include "capture/filter.h"
-#include "capture/histograms.h"
 #include "scope/namespaces.h"
 
 /* A restart after this many other targets have ended is a new target. */
@@ -94,8 +93,8 @@ static void retire(struct roster *roster, struct member *member)
 		filter_remove(&roster->tracer->loader,
 			      filter_key_of(&roster->tracer->loader, &member->target),
 			      member->number == ROUTE_NOWHERE ? IGNORED_TAG : member->tag);
-	histograms_free_cells(roster->tracer, member->tag);
 	roster->selected_count -= member->number != ROUTE_NOWHERE;
+	freezer_close(&member->freezer);
 	target_release(&member->target);
 	table_remove(&roster->members, member);
 }
@@ -143,13 +142,35 @@ static struct member *enrol(struct roster *roster, struct target *target, uint32
 	return member;
 }
 
-static void announce(struct roster *roster, const struct member *member)
+static void check_frozen(struct roster *roster, struct member *member, enum update update)
+{
+	bool times_freezes = accounts_for_all_time(roster->tracer->options);
+
+	if (!times_freezes && update != UPDATE_ALL)
+		return;
+	if (!member->freezer.count)
+		freezer_open(&member->freezer, &member->target, &roster->tracer->scope->layout);
+
+	enum target_state state =
+		freezer_is_frozen(&member->freezer) ? TARGET_FROZEN : TARGET_RUNNING;
+
+	if (state != member->state)
+		put_state(roster, member->number, state);
+	member->state = state;
+	/* Its process may move to other cgroups. */
+	if (update == UPDATE_ALL)
+		freezer_close(&member->freezer);
+}
+
+static void announce(struct roster *roster, struct member *member)
 {
 	if (member->number != ROUTE_NOWHERE)
 		put_target(roster, &member->target, member->number);
 	routes_set(&roster->tracer->routes, member->tag, member->number);
-	if (member->number != ROUTE_NOWHERE)
-		roster->introduce(roster->listener, member);
+	if (member->number == ROUTE_NOWHERE)
+		return;
+	check_frozen(roster, member, UPDATE_ENDED);
+	roster->introduce(roster->listener, member);
 }
 
 int roster_install(struct roster *roster, struct tracer *tracer, struct scope *scope,
@@ -252,18 +273,10 @@ void roster_update(struct roster *roster, enum update update)
 	if (update >= UPDATE_NAMESPACES)
 		retire_empty_namespaces(roster);
 	table_for_each(struct member, member, &roster->members) {
-		if (has_ended(roster, member)) {
+		if (has_ended(roster, member))
 			retire(roster, member);
-		} else if (update == UPDATE_ALL && member->number != ROUTE_NOWHERE) {
-			enum target_state state =
-				target_is_frozen(&member->target, &roster->tracer->scope->layout)
-					? TARGET_FROZEN
-					: TARGET_RUNNING;
-
-			if (state != member->state)
-				put_state(roster, member->number, state);
-			member->state = state;
-		}
+		else if (member->number != ROUTE_NOWHERE)
+			check_frozen(roster, member, update);
 	}
 	trace_loss(roster->tracer, "too_many_targets", roster->left_out);
 	roster->left_out = 0;
@@ -271,8 +284,10 @@ void roster_update(struct roster *roster, enum update update)
 
 void roster_release(struct roster *roster)
 {
-	table_for_each(struct member, member, &roster->members)
+	table_for_each(struct member, member, &roster->members) {
+		freezer_close(&member->freezer);
 		target_release(&member->target);
+	}
 	table_clear(&roster->members);
 	table_clear(&roster->by_name);
 	table_for_each(char *, name, &roster->ended)

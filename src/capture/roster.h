@@ -2,12 +2,14 @@
 #pragma once
 
 #include "capture/probe.h"
+#include "scope/freezer.h"
 
 struct member {
 	struct target target;
 	uint32_t tag;
 	uint32_t number; /* in the stream, or ROUTE_NOWHERE */
 	enum target_state state;
+	struct freezer freezer; /* open between updates only for `why` */
 	bool is_installed;
 	/* A namespace that has had a process in it ends with its last one. */
 	bool has_been_inhabited;
@@ -46,7 +48,7 @@ void roster_advise(struct roster *roster, const struct member *member, const cha
 enum update {
 	UPDATE_ENDED,
 	UPDATE_NAMESPACES,
-	UPDATE_ALL, /* frozen targets too */
+	UPDATE_ALL, /* frozen targets too, which `why` looks for at each update */
 };
 
 void roster_update(struct roster *roster, enum update update);

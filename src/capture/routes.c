@@ -4,7 +4,11 @@
 
 #define MAX_HELD_SIZE (64 << 20)
 
-typedef ARRAY(char) held_records;
+struct held {
+	ARRAY(char) records;
+	/* So many bytes at their start are of intervals that have ended. */
+	size_t stale_size;
+};
 
 uint32_t routes_get(const struct routes *routes, uint32_t tag)
 {
@@ -15,18 +19,14 @@ uint32_t routes_get(const struct routes *routes, uint32_t tag)
 
 static void hold(struct routes *routes, uint32_t tag, const struct record *record)
 {
-	/* What is in flight now would be stale in a later interval. */
-	if (record->type == RECORD_OPEN_CALL &&
-	    !((const struct open_call_record *)record_body(record))->has_returned)
-		return;
 	if (routes->held_size >= MAX_HELD_SIZE) {
 		routes->overflowed++;
 		return;
 	}
 
-	held_records *held = table_find_or_add(&routes->held, &tag, sizeof(tag), sizeof(*held));
+	struct held *held = table_find_or_add(&routes->held, &tag, sizeof(tag), sizeof(*held));
 
-	memcpy(array_extend(held, record_padded_size(record)), record, record->size);
+	memcpy(array_extend(&held->records, record_padded_size(record)), record, record->size);
 	routes->held_size += record_padded_size(record);
 	routes->withheld_samples += record->type == RECORD_SAMPLE;
 }
@@ -61,29 +61,36 @@ void routes_init(struct routes *routes, struct stream *outlet)
 
 void routes_set(struct routes *routes, uint32_t tag, uint32_t number)
 {
-	held_records *held = table_find(&routes->held, &tag, sizeof(tag));
+	struct held *held = table_find(&routes->held, &tag, sizeof(tag));
 
 	if (tag >= routes->by_tag.count)
 		array_extend(&routes->by_tag, tag + 1 - routes->by_tag.count);
 	routes->by_tag.items[tag] = number;
 	if (!held)
 		return;
-	for (size_t at = 0; at < held->count;) {
-		const struct record *record = (const void *)(held->items + at);
+	for (size_t at = 0; at < held->records.count;) {
+		struct record *record = (void *)(held->records.items + at);
 
-		at += record_padded_size(record);
 		routes->withheld_samples -= record->type == RECORD_SAMPLE;
-		route(routes, record);
+		if (at >= held->stale_size || record_outlast_interval(record))
+			route(routes, record);
+		at += record_padded_size(record);
 	}
-	routes->held_size -= held->count;
-	array_free(held);
+	routes->held_size -= held->records.count;
+	array_free(&held->records);
 	table_remove(&routes->held, held);
+}
+
+void routes_end_interval(struct routes *routes)
+{
+	table_for_each(struct held, held, &routes->held)
+		held->stale_size = held->records.count;
 }
 
 void routes_release(struct routes *routes)
 {
-	table_for_each(held_records, held, &routes->held)
-		array_free(held);
+	table_for_each(struct held, held, &routes->held)
+		array_free(&held->records);
 	table_clear(&routes->held);
 	array_free(&routes->by_tag);
 	stream_release(&routes->inlet);

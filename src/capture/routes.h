@@ -25,4 +25,6 @@ void routes_init(struct routes *routes, struct stream *outlet);
 uint32_t routes_get(const struct routes *routes, uint32_t tag);
 /* Passes on, or drops, what the tag has held. */
 void routes_set(struct routes *routes, uint32_t tag, uint32_t number);
+/* The snapshots that are held now will not be passed on. */
+void routes_end_interval(struct routes *routes);
 void routes_release(struct routes *routes);

@@ -100,19 +100,28 @@ static void handle(void *context, const struct event *event)
 	if (!is_cell_of(event, CELL_OF_RUNQ))
 		return;
 
+	struct record_thread thread =
+		record_thread_as_of(state->tracer, &cell->thread, cell->named_ns);
+	uint64_t time_ns = trace_time(state->tracer, event->time_ns);
+
+	if (!(cell->key.flags & CELL_NEIGHBOUR) && cell->key.number == SCHED_BEHIND_OWN) {
+		trace_put(state->tracer, &cell->thread, RECORD_BEHIND_OWN, time_ns,
+			  (&(struct behind_own_record){ thread, cell->cell.total_ns }));
+		return;
+	}
+
 	const struct neighbour *what = cell->key.flags & CELL_NEIGHBOUR
 					       ? neighbour_of(state, cell->key.number)
 					       : &plain[cell->key.number];
-	struct time_record record = { .thread = record_thread_as_of(state->tracer, &cell->thread,
-								    cell->named_ns),
+	struct time_record record = { .thread = thread,
 				      .kind = what->kind,
 				      .first_bucket = cell->key.band * BAND_BUCKETS,
 				      .total_ns = cell->cell.total_ns,
 				      .max_ns = cell->cell.max_ns };
 
 	memcpy(record.counts, cell->cell.counts, sizeof(record.counts));
-	stream_put(state->tracer->stream, RECORD_TIME, trace_time(state->tracer, event->time_ns),
-		   &record, what->name, what->pod);
+	trace_put(state->tracer, &cell->thread, RECORD_TIME, time_ns, &record, what->name,
+		  what->pod);
 }
 
 static void release(void *context)

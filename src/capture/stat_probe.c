@@ -77,7 +77,6 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 		bpf->rodata->counter_sources[i] = counter->source;
 	}
 	bpf->rodata->counter_count = state->counters.count;
-	bpf->rodata->split = options->split;
 	bpf_map__set_max_entries(bpf->maps.stat_events,
 				 libbpf_num_possible_cpus() * state->counters.count);
 	return bpf_map__set_max_entries(bpf->maps.stat_cells, options->map_size ?: DEFAULT_CELLS);
@@ -151,7 +150,8 @@ static void put_cell(struct stat_state *state, uint32_t tag, const struct counts
 					       sum->enabled_ns, sum->running_ns };
 
 		record.thread.target = tag;
-		stream_put(state->tracer->stream, RECORD_COUNT, trace_now(state->tracer), &record);
+		trace_put(state->tracer, &cell->thread, RECORD_COUNT, trace_now(state->tracer),
+			  &record);
 	}
 }
 

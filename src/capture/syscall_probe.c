@@ -75,8 +75,8 @@ static void put_calls(struct tracer *tracer, const struct cell_event *event)
 	cleanup_free char *error = error_name(key->error);
 
 	memcpy(record.counts, event->cell.counts, sizeof(record.counts));
-	stream_put(tracer->stream, RECORD_CALLS, trace_time(tracer, event->header.time_ns), &record,
-		   name, error);
+	trace_put(tracer, &event->thread, RECORD_CALLS, trace_time(tracer, event->header.time_ns),
+		  &record, name, error);
 }
 
 static void put_open_call(struct tracer *tracer, const struct open_call *call, bool has_returned)
@@ -85,8 +85,8 @@ static void put_open_call(struct tracer *tracer, const struct open_call *call, b
 					   call->before_trace, has_returned };
 	cleanup_free char *name = syscall_name(call->abi, call->number);
 
-	stream_put(tracer->stream, RECORD_OPEN_CALL, trace_time(tracer, call->header.time_ns),
-		   &record, name);
+	trace_put(tracer, &call->thread, RECORD_OPEN_CALL, trace_time(tracer, call->header.time_ns),
+		  &record, name);
 }
 
 static void put_slow_call(struct tracer *tracer, const struct stack_event *event)
@@ -101,7 +101,7 @@ static void put_slow_call(struct tracer *tracer, const struct stack_event *event
 
 	snprintf(record.name, sizeof(record.name), "%s", name);
 	snprintf(record.error, sizeof(record.error), "%s", error);
-	stacks_put(tracer->stacks, RECORD_SLOW_CALL, &event->header, &record, sizeof(record));
+	stacks_put(tracer->stacks, RECORD_SLOW_CALL, event, &record, sizeof(record));
 }
 
 static void handle(void *context, const struct event *event)

@@ -20,7 +20,7 @@ int threads_find(struct tracer *tracer, struct error *err)
 	tracer->loader.bpf->bss->is_offset_stale = true;
 	usleep(1);
 	return loader_iterate(tracer->loader.bpf->progs.sched_find_threads, sizeof(struct sleeper),
-			      tracer->meet_sleeper, tracer->sleeper_state, err);
+			      tracer->meet_sleeper, tracer->waits_state, err);
 }
 
 uint64_t threads_cut_off(struct tracer *tracer)
@@ -38,6 +38,7 @@ int threads_settle(struct tracer *tracer, bool is_interval_end, struct error *er
 	tracer->loader.bpf->bss->is_interval_end = is_interval_end;
 	/* A thread can be moved into a target while it sleeps. */
 	return threads_find(tracer, err)
-		       ?: loader_iterate(tracer->loader.bpf->progs.sched_settle_threads, 1, NULL,
-					 NULL, err);
+		       ?: loader_iterate(tracer->loader.bpf->progs.sched_settle_threads,
+					 sizeof(struct open_wait), tracer->meet_open_wait,
+					 tracer->waits_state, err);
 }

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/filter.h"
-#include "capture/histograms.h"
 
 /* A runtime on a busy machine can take this long from making a cgroup to writing its state. */
 #define STATE_PATIENCE_NS (10 * NS_PER_SECOND)
@@ -88,7 +87,6 @@ static void settle(struct watch *watch, struct undecided *cgroup, uint32_t numbe
 	filter_remove(&watch->tracer->loader, (struct scope_key){ .id = own_id(cgroup) },
 		      tag | PROVISIONAL_BIT);
 	routes_set(&watch->tracer->routes, tag, number);
-	histograms_free_cells(watch->tracer, tag);
 	table_remove(&watch->undecided, cgroup);
 }
 

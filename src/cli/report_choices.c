@@ -18,7 +18,7 @@ static const uint64_t types_of_probes[PROBE_COUNT] = {
 	[PROBE_BLOCK] = BIT(RECORD_BLOCK_IO) | BIT(RECORD_OPEN_REQUEST),
 	[PROBE_STAT] = BIT(RECORD_COUNT),
 	[PROBE_OFFCPU] = BIT(RECORD_WAIT),
-	[PROBE_RUNQ] = BIT(RECORD_TIME),
+	[PROBE_RUNQ] = BIT(RECORD_TIME) | BIT(RECORD_BEHIND_OWN),
 	[PROBE_LIMITS] = BIT(RECORD_LIMIT),
 };
 
@@ -73,7 +73,8 @@ static int choose_records(struct replay *replay, const struct request *request, 
 			err, STATUS_FAILURE,
 			"the sums of %s in %s are not kept apart that finely; give the same --by to `ctbpf record`",
 			view->name, replay->recording->path);
-	replay->types = BIT(RECORD_LOST) | BIT(RECORD_MOVE) | BIT(RECORD_ADVICE);
+	replay->types =
+		BIT(RECORD_LOST) | BIT(RECORD_MOVE) | BIT(RECORD_ADVICE) | BIT(RECORD_COMMAND_LINE);
 	for (int kind = 0; kind < PROBE_COUNT; kind++)
 		replay->types |= probes & BIT(kind) ? types_of_probes[kind] : 0;
 	replay->topics =

@@ -8,30 +8,29 @@
 /* Using the CPU is no fault. It stands out only where it is most of what happens. */
 #define CPU_MIN_PERCENT_OF_INTERVAL 50
 #define CPU_MIN_PERCENT_OF_BUSY 60
-#define STUCK_PERCENT 95
 
 static bool reaches(uint64_t part, uint64_t whole, unsigned int percent)
 {
 	return part && (double)part * 100 >= (double)whole * percent;
 }
 
-bool stack_is_stuck(const struct trace *trace, const struct stack_count *stack)
+uint64_t diagnosis_stuck_at(const struct diagnosis *diagnosis, const struct stack_count *stack)
 {
-	return stack->open && !stack->ended &&
-	       reaches(stack->count / stack->open, trace->to_ns - trace->from_ns, STUCK_PERCENT);
+	/* Whoever could have ended the wait may have been frozen. */
+	return diagnosis->frozen_ns ? 0 : stack->stuck;
 }
 
-static void add_wait(struct finding *finding, const struct trace *trace,
+static void add_wait(const struct diagnosis *diagnosis, struct finding *finding,
 		     const struct stack_count *stack)
 {
-	bool is_stuck = stack_is_stuck(trace, stack);
+	bool is_stuck = diagnosis_stuck_at(diagnosis, stack);
 
 	finding->total_ns += stack->count;
 	/* A stuck thread's stack is better evidence than a larger one's. */
 	if (!finding->stack || (is_stuck && !finding->stuck_threads) ||
 	    (is_stuck == (finding->stuck_threads > 0) && stack->count > finding->stack->count))
 		finding->stack = stack;
-	finding->stuck_threads += is_stuck ? stack->open : 0;
+	finding->stuck_threads += diagnosis_stuck_at(diagnosis, stack);
 }
 
 static void account_for_waits(struct diagnosis *diagnosis, const struct trace *trace,
@@ -46,7 +45,11 @@ static void account_for_waits(struct diagnosis *diagnosis, const struct trace *t
 	table_for_each(struct stack_count, stack, &diagnosis->target->waits.stacks) {
 		enum part part = wait_cause(&trace->code, stack);
 
-		if (part == PART_UNCLEAR) {
+		if (stack->facts & (WAIT_FROZEN | WAIT_STOPPED)) {
+			*(stack->facts & WAIT_FROZEN ? &diagnosis->frozen_threads_ns
+						     : &diagnosis->stopped_threads_ns) +=
+				stack->count;
+		} else if (part == PART_UNCLEAR) {
 			part = PART_IDLE;
 			diagnosis->unclear_ns += stack->count;
 			if (!diagnosis->unclear_stack ||
@@ -56,7 +59,7 @@ static void account_for_waits(struct diagnosis *diagnosis, const struct trace *t
 			diagnosis->event_loop_ns += stack->count;
 		}
 		diagnosis->time_ns[part] += stack->count;
-		add_wait(&by_cause[causes[part]], trace, stack);
+		add_wait(diagnosis, &by_cause[causes[part]], stack);
 	}
 }
 
@@ -66,15 +69,9 @@ static void account_for_running(struct diagnosis *diagnosis, const struct trace 
 {
 	const struct profile *profile = &diagnosis->target->profile;
 	uint64_t running_ns = diagnosis->target->runq.total_ns[TIME_RUNNING], reclaiming = 0;
-	const struct stack_count *hottest[2] = {};
 
-	table_for_each(struct stack_count, stack, &profile->stacks) {
-		bool is_memory = is_reclaiming(&trace->code, stack);
-
-		reclaiming += is_memory ? stack->count : 0;
-		if (!hottest[is_memory] || stack->count > hottest[is_memory]->count)
-			hottest[is_memory] = stack;
-	}
+	table_for_each(struct stack_count, stack, &profile->stacks)
+		reclaiming += is_reclaiming(&trace->code, stack) ? stack->count : 0;
 
 	uint64_t reclaim_ns =
 		reclaiming ? (unsigned __int128)running_ns * reclaiming / profile->samples : 0;
@@ -82,8 +79,10 @@ static void account_for_running(struct diagnosis *diagnosis, const struct trace 
 	diagnosis->time_ns[PART_RUNNING] = running_ns - reclaim_ns;
 	diagnosis->time_ns[PART_MEMORY] += reclaim_ns;
 	by_cause[CAUSE_MEMORY].total_ns += reclaim_ns;
-	by_cause[CAUSE_MEMORY].stack = by_cause[CAUSE_MEMORY].stack ?: hottest[true];
-	by_cause[CAUSE_CPU].stack = hottest[false];
+	if (reclaiming && !by_cause[CAUSE_MEMORY].stack)
+		by_cause[CAUSE_MEMORY].stack = hot_spot_find(&trace->code, profile, true).stack;
+	diagnosis->hot_spot = hot_spot_find(&trace->code, profile, false);
+	by_cause[CAUSE_CPU].stack = diagnosis->hot_spot.stack;
 	by_cause[CAUSE_CPU].total_ns += running_ns - reclaim_ns;
 }
 
@@ -98,9 +97,9 @@ static void account_for_queues(struct diagnosis *diagnosis, struct finding *by_c
 	diagnosis->time_ns[PART_THROTTLED] = by_cause[CAUSE_THROTTLED].total_ns =
 		runq->total_ns[TIME_THROTTLED];
 	array_for_each(delayer, &delayers) {
-		if (delayer->kind == TIME_WAIT) {
+		if (delayer->kind == DELAYER_OWN) {
 			diagnosis->behind_own_ns = delayer->total_ns;
-		} else if (delayer->kind != TIME_BEHIND_IDLE) {
+		} else if (delayer->kind != DELAYER_IDLE && delayer->kind != DELAYER_LOST) {
 			if (!neighbour->total_ns)
 				neighbour->neighbour = *delayer;
 			neighbour->total_ns += delayer->total_ns;
@@ -117,15 +116,27 @@ static bool stands_out(const struct diagnosis *diagnosis, const struct finding *
 		return reaches(diagnosis->time_ns[PART_RUNNING], interval_ns,
 			       CPU_MIN_PERCENT_OF_INTERVAL) &&
 		       reaches(finding->total_ns, diagnosis->busy_ns, CPU_MIN_PERCENT_OF_BUSY);
+	if (finding->cause == CAUSE_FROZEN)
+		return diagnosis->frozen_ns ||
+		       reaches(finding->total_ns, interval_ns, MIN_PERCENT_OF_INTERVAL);
+
+	/* The freezer of cgroup v1 leaves a sleeping thread in its wait, which then grows. */
+	bool is_wait = finding->cause != CAUSE_NEIGHBOUR && finding->cause != CAUSE_THROTTLED;
+	uint64_t excused_ns = is_wait ? diagnosis->frozen_ns * diagnosis->target->runq.threads : 0;
+	uint64_t total_ns = finding->total_ns - MIN(finding->total_ns, excused_ns);
+
 	return finding->stuck_threads ||
-	       (reaches(finding->total_ns, interval_ns, MIN_PERCENT_OF_INTERVAL) &&
+	       (reaches(total_ns, interval_ns, MIN_PERCENT_OF_INTERVAL) &&
 		reaches(finding->total_ns, diagnosis->busy_ns, MIN_PERCENT_OF_BUSY));
 }
 
-static int compare_findings(const void *left, const void *right)
+static int compare_findings(const void *left, const void *right, void *context)
 {
 	const struct finding *a = left, *b = right;
+	const struct diagnosis *diagnosis = context;
 
+	if (diagnosis->frozen_ns && (a->cause == CAUSE_FROZEN) != (b->cause == CAUSE_FROZEN))
+		return a->cause == CAUSE_FROZEN ? -1 : 1;
 	return compare_numbers(b->total_ns, a->total_ns) ?: compare_numbers(a->cause, b->cause);
 }
 
@@ -133,22 +144,28 @@ struct diagnosis diagnose(const struct trace *trace, const struct traced_target 
 {
 	struct diagnosis diagnosis = { .target = target };
 	struct finding by_cause[CAUSE_COUNT] = {};
+	uint64_t interval_ns = trace->to_ns - trace->from_ns;
 
+	if (target->state == TARGET_FROZEN ||
+	    reaches(target->frozen_ns, interval_ns, MIN_PERCENT_OF_INTERVAL))
+		diagnosis.frozen_ns = MAX(MIN(target->frozen_ns, interval_ns), 1);
 	account_for_waits(&diagnosis, trace, by_cause);
 	account_for_running(&diagnosis, trace, by_cause);
 	account_for_queues(&diagnosis, by_cause);
 	for (int part = 0; part < PART_IDLE; part++)
 		diagnosis.busy_ns += diagnosis.time_ns[part];
+	by_cause[CAUSE_FROZEN].total_ns =
+		diagnosis.frozen_ns ?: diagnosis.frozen_threads_ns + diagnosis.stopped_threads_ns;
 	by_cause[CAUSE_THROTTLED].limit = limits_tightest(&target->limits, LIMIT_CPU);
 	by_cause[CAUSE_MEMORY].limit = limits_tightest(&target->limits, LIMIT_MEMORY);
 	by_cause[CAUSE_DISK].device = block_busiest(&target->block);
 	for (enum cause cause = 0; cause < CAUSE_IDLE; cause++) {
 		by_cause[cause].cause = cause;
-		if (stands_out(&diagnosis, &by_cause[cause], trace->to_ns - trace->from_ns))
+		if (stands_out(&diagnosis, &by_cause[cause], interval_ns))
 			diagnosis.findings[diagnosis.finding_count++] = by_cause[cause];
 	}
-	qsort(diagnosis.findings, diagnosis.finding_count, sizeof(*diagnosis.findings),
-	      compare_findings);
+	qsort_r(diagnosis.findings, diagnosis.finding_count, sizeof(*diagnosis.findings),
+		compare_findings, &diagnosis);
 	if (!diagnosis.finding_count)
 		diagnosis.findings[diagnosis.finding_count++] =
 			(struct finding){ .cause = CAUSE_IDLE };

@@ -1,6 +1,7 @@
 /* `why`: all of a target's time, and what in it stands out. */
 #pragma once
 
+#include "model/hot_spot.h"
 #include "model/trace.h"
 #include "model/wait_causes.h"
 
@@ -12,6 +13,7 @@ enum cause {
 	CAUSE_LOCK,
 	CAUSE_NETWORK,
 	CAUSE_MEMORY,
+	CAUSE_FROZEN,
 	CAUSE_IDLE,
 	CAUSE_COUNT,
 };
@@ -35,10 +37,13 @@ struct diagnosis {
 	/* All but idle. */
 	uint64_t busy_ns;
 	uint64_t behind_own_ns;
+	/* How long the whole target was frozen, if that stands out. */
+	uint64_t frozen_ns;
+	struct hot_spot hot_spot;
 	/* Of the idle time. */
-	uint64_t unclear_ns, event_loop_ns;
+	uint64_t unclear_ns, event_loop_ns, frozen_threads_ns, stopped_threads_ns;
 	const struct stack_count *unclear_stack;
-	/* Largest first; at least one. */
+	/* A freeze first, and then the largest; at least one. */
 	struct finding findings[CAUSE_COUNT];
 	size_t finding_count;
 };
@@ -48,4 +53,5 @@ typedef ARRAY(struct diagnosis) diagnosis_list;
 struct diagnosis diagnose(const struct trace *trace, const struct traced_target *target);
 /* The worst first. The caller frees the array. */
 diagnosis_list diagnose_all(const struct trace *trace);
-bool stack_is_stuck(const struct trace *trace, const struct stack_count *stack);
+/* How many threads waited at this stack through the whole interval. */
+uint64_t diagnosis_stuck_at(const struct diagnosis *diagnosis, const struct stack_count *stack);

@@ -53,6 +53,7 @@ static struct traced_target *member_of(struct groups *groups, const struct trace
 {
 	struct record_thread member = *(const struct record_thread *)record_body(record);
 	uint64_t named_ns = member.named_ns ?: record->time_ns;
+	uint64_t start_ns = record_extras(record).thread_start_ns;
 
 	if (groups->by == BY_PROCESS) {
 		member.tid = 0;
@@ -61,9 +62,12 @@ static struct traced_target *member_of(struct groups *groups, const struct trace
 	member.comm[sizeof(member.comm) - 1] = '\0';
 
 	cleanup_free char *key =
-		must_format("%u %u %u %u", member.target, member.pid, member.tid, member.birth);
+		must_format("%u %u %u %u %" PRIu64, member.target, member.pid, member.tid,
+			    member.birth, groups->by == BY_THREAD ? start_ns : 0);
 	struct traced_target *group = group_named(groups, source, key);
 
+	group->member_start_ns =
+		group->container ? MIN(group->member_start_ns, start_ns) : start_ns;
 	if (group->container &&
 	    (named_ns < group->member_named_ns || strcmp(group->member.comm, member.comm) == 0)) {
 		group->member_named_ns = MAX(group->member_named_ns, named_ns);
@@ -103,6 +107,48 @@ struct traced_target *groups_find(struct groups *groups, struct traced_target *s
 	}
 }
 
+static uint32_t id_of(const struct traced_target *group)
+{
+	return group->member.tid ?: group->member.pid;
+}
+
+static int compare_holders(const void *left, const void *right)
+{
+	const struct traced_target *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return compare_numbers(id_of(a), id_of(b))
+		       ?: compare_numbers(a->member_start_ns, b->member_start_ns);
+}
+
+/* Folded stacks and flame graphs have only the name, so the later holders of an id get a number. */
+void groups_finish(struct groups *groups)
+{
+	ARRAY(struct traced_target *) holders = {};
+
+	table_for_each(struct traced_target, group, &groups->by_key) {
+		if (groups->by == BY_PROCESS)
+			group->command_line =
+				command_lines_find(&groups->command_lines, &group->member);
+		if (group->container)
+			*array_add(&holders) = group;
+	}
+	array_sort(&holders, compare_holders);
+	for (size_t i = 1, first = 0; i < holders.count; i++) {
+		struct traced_target *group = holders.items[i];
+
+		if (id_of(group) != id_of(holders.items[first])) {
+			first = i;
+			continue;
+		}
+
+		cleanup_free char *name =
+			must_format("%s#%zu", group->strings[TARGET_NAME], i - first + 1);
+
+		target_set_string(group, TARGET_NAME, name);
+	}
+	array_free(&holders);
+}
+
 bool groups_absorb(struct groups *groups, const struct traced_target *source)
 {
 	if (groups->by == BY_POD && *source->strings[TARGET_POD])
@@ -117,6 +163,7 @@ bool groups_absorb(struct groups *groups, const struct traced_target *source)
 	(*group)->state = (*group)->facts.target == source->facts.target
 				  ? source->state
 				  : MIN((*group)->state, source->state);
+	(*group)->frozen_ns = MAX((*group)->frozen_ns, source->frozen_ns);
 	table_for_each(uint64_t, count, &source->advice)
 		tally_add(&(*group)->advice, table_key(count), *count);
 	return true;
@@ -128,4 +175,5 @@ void groups_clear(struct groups *groups)
 		target_release_all(group);
 	table_clear(&groups->by_key);
 	table_clear(&groups->by_source);
+	command_lines_age(&groups->command_lines);
 }

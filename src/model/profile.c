@@ -1,8 +1,12 @@
 #include "model/profile.h"
 
+#include <sys/param.h>
+
 #include "base/cleanup.h"
 #include "model/tally.h"
 #include "stream/reader.h"
+
+#define STUCK_PERCENT 95
 
 struct stack_key {
 	char comm[16];
@@ -54,11 +58,29 @@ void profile_add_wait(struct profile *profile, const struct record *record)
 
 	stack->ended += wait->ended;
 	stack->open += wait->open;
+	if (wait->open && wait->open_ns)
+		*array_add(&profile->open_waits) =
+			(struct aged_wait){ stack, wait->open, wait->open_ns };
+}
+
+void profile_count_stuck(struct profile *profile, uint64_t interval_ns)
+{
+	uint64_t stuck_ns = interval_ns / 100 * STUCK_PERCENT;
+
+	/* The first release kept no ages. There, a stack's sum tells only if all are stuck. */
+	table_for_each(struct stack_count, stack, &profile->stacks)
+		stack->stuck = !profile->open_waits.count && stack->open && !stack->ended &&
+					       stack->count / stack->open >= MAX(stuck_ns, 1)
+				       ? stack->open
+				       : 0;
+	array_for_each(wait, &profile->open_waits)
+		wait->stack->stuck += wait->open_ns >= stuck_ns ? wait->threads : 0;
 }
 
 void profile_clear(struct profile *profile)
 {
 	table_clear(&profile->stacks);
+	array_free(&profile->open_waits);
 	*profile = (struct profile){};
 }
 

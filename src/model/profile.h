@@ -11,16 +11,24 @@ struct stack_count {
 	uint64_t count;
 	/* For waits: as in struct wait_record. */
 	uint64_t ended, open;
+	/* Threads that waited here through the whole interval; see profile_count_stuck(). */
+	uint64_t stuck;
 	uint32_t facts;
 };
 
 typedef ARRAY(const struct stack_count *) stack_list;
+
+struct aged_wait {
+	struct stack_count *stack;
+	uint64_t threads, open_ns;
+};
 
 struct profile {
 	uint64_t samples;
 	uint64_t copied; /* of them, those that user space had to walk */
 	uint64_t ends[STACK_END_COUNT];
 	struct table stacks; /* of struct stack_count */
+	ARRAY(struct aged_wait) open_waits;
 };
 
 /* Frames and samples are weighed by their counts. */
@@ -35,6 +43,8 @@ struct profile_quality {
 /* Takes any record whose body starts with a sample_record. */
 const struct stack_count *profile_add_sample(struct profile *profile, const struct record *record);
 void profile_add_wait(struct profile *profile, const struct record *record);
+/* Once all of the waits are there. */
+void profile_count_stuck(struct profile *profile, uint64_t interval_ns);
 void profile_clear(struct profile *profile);
 
 /* Most samples first. The caller frees the array. */

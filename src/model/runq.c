@@ -62,18 +62,20 @@ static int compare_delayers(const void *left, const void *right)
 delayer_list runq_delayers(const struct runq *runq)
 {
 	tally_list host_cgroups = tally_sorted(&runq->host_cgroups);
-	uint64_t own_ns = runq_waiting_ns(runq);
+	uint64_t rest_ns = less(runq_waiting_ns(runq), runq->behind_own_ns);
 	delayer_list list = {};
 
 	for (int kind = TIME_BEHIND_IDLE; kind < TIME_KIND_COUNT; kind++)
-		own_ns = less(own_ns, runq->total_ns[kind]);
+		rest_ns = less(rest_ns, runq->total_ns[kind]);
 
 	const struct delayer fixed[] = {
-		{ TIME_WAIT, "own threads", "", own_ns },
-		{ TIME_BEHIND_IDLE, "idle CPU", "", runq->total_ns[TIME_BEHIND_IDLE] },
-		{ TIME_BEHIND_HOST, "host", host_cgroups.count ? host_cgroups.items->name : "",
+		{ DELAYER_OWN, "own threads", "",
+		  runq->measures_own ? runq->behind_own_ns : rest_ns },
+		{ DELAYER_IDLE, "idle CPU", "", runq->total_ns[TIME_BEHIND_IDLE] },
+		{ DELAYER_HOST, "host", host_cgroups.count ? host_cgroups.items->name : "",
 		  runq->total_ns[TIME_BEHIND_HOST] },
-		{ TIME_BEHIND_UNKNOWN, "unknown", "", runq->total_ns[TIME_BEHIND_UNKNOWN] },
+		{ DELAYER_UNKNOWN, "unknown", "", runq->total_ns[TIME_BEHIND_UNKNOWN] },
+		{ DELAYER_LOST, "not counted", "", runq->measures_own ? rest_ns : 0 },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(fixed); i++)
@@ -82,7 +84,7 @@ delayer_list runq_delayers(const struct runq *runq)
 	table_for_each(uint64_t, total_ns, &runq->containers) {
 		const char *name = table_key(total_ns);
 
-		*array_add(&list) = (struct delayer){ TIME_BEHIND_CONTAINER, name,
+		*array_add(&list) = (struct delayer){ DELAYER_CONTAINER, name,
 						      name + strlen(name) + 1, *total_ns };
 	}
 	array_free(&host_cgroups);

@@ -7,8 +7,19 @@
 #include "model/tally.h"
 #include "stream/records.h"
 
+enum delayer_kind {
+	DELAYER_OWN,
+	DELAYER_IDLE,
+	DELAYER_CONTAINER,
+	DELAYER_HOST,
+	DELAYER_UNKNOWN,
+	/* The wait was counted, and who had the CPU then was lost. */
+	DELAYER_LOST,
+	DELAYER_KIND_COUNT,
+};
+
 struct delayer {
-	enum time_kind kind; /* TIME_WAIT for the target's own threads */
+	enum delayer_kind kind;
 	const char *name;
 	/* A container's pod, or the host's cgroup that took most; or "". */
 	const char *detail;
@@ -20,6 +31,9 @@ typedef ARRAY(struct delayer) delayer_list;
 struct runq {
 	struct histogram wait, throttled;
 	uint64_t total_ns[TIME_KIND_COUNT];
+	/* Without `measures_own`, it is what the others leave of the waits. */
+	uint64_t behind_own_ns;
+	bool measures_own;
 	uint64_t threads;
 	struct table containers;   /* a tally; a key is a name, a NUL and a pod */
 	struct table host_cgroups; /* a tally */

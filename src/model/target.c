@@ -1,5 +1,7 @@
 #include "model/target.h"
 
+#include <sys/param.h>
+
 #include "base/parse.h"
 #include "stream/reader.h"
 
@@ -31,6 +33,10 @@ bool target_add_record(struct traced_target *target, struct code *code, const st
 		return counts_add(&target->counts, record);
 	case RECORD_TIME:
 		return runq_add(&target->runq, record);
+	case RECORD_BEHIND_OWN:
+		target->runq.behind_own_ns +=
+			((const struct behind_own_record *)record_body(record))->total_ns;
+		return true;
 	case RECORD_CALLS:
 		syscalls_add_calls(&target->syscalls, record);
 		return true;
@@ -56,6 +62,15 @@ void target_set_string(struct traced_target *target, enum target_string which, c
 	target->strings[which] = must_copy_string(text);
 }
 
+void target_set_state(struct traced_target *target, enum target_state state, uint64_t time_ns)
+{
+	time_ns = MAX(time_ns, target->state_ns);
+	if (target->state == TARGET_FROZEN)
+		target->frozen_ns += time_ns - target->state_ns;
+	target->state = state;
+	target->state_ns = time_ns;
+}
+
 const char *target_advice(const struct traced_target *target, const char *start)
 {
 	table_for_each(uint64_t, sentence, &target->advice)
@@ -64,8 +79,9 @@ const char *target_advice(const struct traced_target *target, const char *start)
 	return NULL;
 }
 
-void target_finish(struct traced_target *target)
+void target_finish(struct traced_target *target, uint64_t from_ns, uint64_t to_ns)
 {
+	profile_count_stuck(&target->waits, to_ns - from_ns);
 	syscalls_finish(&target->syscalls);
 	slow_calls_finish(&target->slow_calls);
 }
@@ -73,6 +89,7 @@ void target_finish(struct traced_target *target)
 void target_clear_results(struct traced_target *target)
 {
 	target->has_records = false;
+	target->frozen_ns = 0;
 	target->moves_omitted = 0;
 	table_clear(&target->advice);
 	array_free(&target->moves);

@@ -21,6 +21,9 @@ struct traced_target {
 	char *strings[TARGET_STRING_COUNT]; /* "" where one does not apply */
 	struct target_record facts;
 	enum target_state state;
+	/* In this interval, up to `state_ns`, and when the interval has ended up to there. */
+	uint64_t frozen_ns;
+	uint64_t state_ns;
 	uint64_t restarts;
 	/* An earlier interval has shown its end. */
 	bool has_been_shown_ended;
@@ -29,7 +32,10 @@ struct traced_target {
 	/* For a process or a thread: who it is, and the name of the target that it is in. */
 	struct record_thread member;
 	uint64_t member_named_ns;
+	uint64_t member_start_ns;
 	const char *container;
+	/* For a process, if it is known; with spaces between the arguments. */
+	const char *command_line;
 
 	bool has_records;
 	struct table advice; /* a tally of sentences */
@@ -49,9 +55,10 @@ struct traced_target {
 bool target_add_record(struct traced_target *target, struct code *code,
 		       const struct record *record);
 void target_set_string(struct traced_target *target, enum target_string which, const char *text);
+void target_set_state(struct traced_target *target, enum target_state state, uint64_t time_ns);
 /* The first sentence of its advice that starts so, or NULL. */
 const char *target_advice(const struct traced_target *target, const char *start);
 /* Puts the results in order, once the interval's records are all there. */
-void target_finish(struct traced_target *target);
+void target_finish(struct traced_target *target, uint64_t from_ns, uint64_t to_ns);
 void target_clear_results(struct traced_target *target);
 void target_release_all(struct traced_target *target);

@@ -1,5 +1,7 @@
 #include "model/trace.h"
 
+#include <sys/param.h>
+
 #include "stream/reader.h"
 
 struct traced_target *trace_source(const struct trace *trace, uint32_t number)
@@ -21,7 +23,7 @@ static bool add_target(struct trace *trace, const struct record *record)
 	}
 	target->restarts += target->facts.target != 0;
 	target->facts = *facts;
-	target->state = TARGET_RUNNING;
+	target_set_state(target, TARGET_RUNNING, record->time_ns);
 	target->has_been_shown_ended = false;
 	for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
 		target_set_string(target, i, record_string(record, i));
@@ -39,8 +41,12 @@ static bool apply_to_target(struct trace *trace, const struct record *record)
 	const struct target_state_record *change = record_body(record);
 
 	if (!source) {
-		if (record->type != RECORD_ADVICE)
+		if (record->type != RECORD_ADVICE && record->type != RECORD_COMMAND_LINE)
 			tally_add(&trace->lost, "long_after_end", 1);
+		return true;
+	}
+	if (record->type == RECORD_COMMAND_LINE) {
+		command_lines_add(&trace->groups.command_lines, record);
 		return true;
 	}
 	if (record_has_thread(record))
@@ -54,7 +60,7 @@ static bool apply_to_target(struct trace *trace, const struct record *record)
 		return true;
 	}
 	if (change->state <= TARGET_ENDED)
-		source->state = change->state;
+		target_set_state(source, change->state, record->time_ns);
 	else if (change->state == TARGET_FORGOTTEN)
 		source->is_forgotten = true;
 	else
@@ -67,18 +73,23 @@ static int compare_shown(const void *left, const void *right)
 	const struct traced_target *a = left, *b = right;
 
 	return compare_numbers(a->facts.target, b->facts.target) ?: compare_numbers(a->member.pid, b->member.pid) ?:
-		compare_numbers(a->member.tid, b->member.tid) ?: strcmp(a->strings[TARGET_NAME], b->strings[TARGET_NAME]);
+		compare_numbers(a->member.tid, b->member.tid) ?: compare_numbers(a->member_start_ns, b->member_start_ns) ?: strcmp(a->strings[TARGET_NAME], b->strings[TARGET_NAME]);
 }
 
 /* A target with no group is shown itself, so that it can say why it is empty. */
 static void choose_shown(struct trace *trace)
 {
+	bool measures_own = trace->start.traits & TRAIT_BEHIND_OWN;
+
 	trace->targets.count = 0;
+	groups_finish(&trace->groups);
 	table_for_each(struct traced_target, source, &trace->sources) {
 		bool is_past = trace->start.is_open_ended && source->has_been_shown_ended &&
 			       !source->has_records;
 
-		target_finish(source);
+		target_set_state(source, source->state, trace->to_ns);
+		target_finish(source, trace->from_ns, trace->to_ns);
+		source->runq.measures_own = measures_own;
 		if (!is_past && !groups_absorb(&trace->groups, source))
 			*array_add(&trace->targets) = *source;
 		source->has_been_shown_ended = source->state == TARGET_ENDED;
@@ -86,7 +97,9 @@ static void choose_shown(struct trace *trace)
 	table_for_each(struct traced_target, group, &trace->groups.by_key) {
 		const struct traced_target *source = trace_source(trace, group->facts.target);
 
-		target_finish(group);
+		target_finish(group, trace->from_ns, trace->to_ns);
+		group->runq.measures_own = measures_own;
+		group->frozen_ns = MAX(group->frozen_ns, source->frozen_ns);
 		if (group->container) {
 			group->container = source->strings[TARGET_NAME];
 			group->state = source->state;
@@ -146,7 +159,7 @@ static bool apply(struct trace *trace, const struct record *record)
 
 enum trace_progress trace_apply(struct trace *trace, const struct record *record)
 {
-	if (!record_is_sound(record) || !apply(trace, record))
+	if (!record_is_sound(record) || !apply(trace, stream_widen(&trace->widener, record)))
 		return TRACE_BAD_RECORD;
 	return record->type == RECORD_INTERVAL ? TRACE_INTERVAL_ENDED : TRACE_GOES_ON;
 }
@@ -174,9 +187,11 @@ void trace_release(struct trace *trace)
 	table_for_each(struct traced_target, source, &trace->sources)
 		target_release_all(source);
 	table_clear(&trace->sources);
+	command_lines_release(&trace->groups.command_lines);
 	array_free(&trace->targets);
 	code_release(&trace->code);
 	counters_release(&trace->counters);
+	stream_release(&trace->widener);
 }
 
 const char *target_state_name(enum target_state state)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/groups.h"
+#include "stream/writer.h"
 
 struct trace {
 	struct start_record start;
@@ -19,6 +20,7 @@ struct trace {
 	counter_list counters;
 	struct table lost; /* a tally */
 	uint64_t samples_taken;
+	struct stream widener;
 };
 
 enum trace_progress {

@@ -1,62 +1,149 @@
 #include "model/wait_causes.h"
 
+#include <fnmatch.h>
+#include <stdio.h>
+
+#include "base/parse.h"
+
 /* How far out a lock's name can be from the futex call. Beyond are the program's own functions. */
 #define LIBRARY_DEPTH 12
 
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+/* Shell patterns for whole names, as far as a compiler's suffix such as ".isra.0". */
+#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
-/* Parts of names, since kernels and libraries add prefixes and suffixes from version to version. */
-static bool passes(const struct code *code, const struct stack_count *stack, enum frame_kind kind,
-		   const char *const *words)
+static bool is_one_of(const char *name, const char *const *patterns)
 {
-	size_t looked_at = 0;
+	for (; name && *patterns; patterns++)
+		if (fnmatch(*patterns, name, 0) == 0)
+			return true;
+	return false;
+}
 
+/* In C, a function's aliases and copies differ by prefixes and suffixes: "__GI___x", "x.part.0". */
+static bool is_c_function(const char *name, const char *const *patterns)
+{
+	char plain[128];
+
+	if (!name)
+		return false;
+	name += strspn(name, "_");
+	name = after_prefix(name, "GI_") ?: name;
+	name += strspn(name, "_");
+	snprintf(plain, sizeof(plain), "%.*s", (int)strcspn(name, "."), name);
+	return is_one_of(plain, patterns);
+}
+
+static bool in_kernel(const struct code *code, const struct stack_count *stack,
+		      const char *const *patterns)
+{
 	for (size_t i = stack->depth; i-- > 0;) {
 		const struct frame *frame = code_frame(code, stack->frames[i]);
 
-		if (frame->kind != kind)
-			continue;
-		if (kind == FRAME_USER && ++looked_at > LIBRARY_DEPTH)
-			break;
-		for (const char *const *word = words; frame->name && *word; word++)
-			if (strstr(frame->name, *word))
-				return true;
+		if (frame->kind == FRAME_KERNEL && is_c_function(frame->name, patterns))
+			return true;
 	}
 	return false;
 }
 
+/* The functions of one kind of futex wait, by who owns them. */
+struct library_functions {
+	/* The C library is the file that makes the call, which in a static program is its own. */
+	const char *const *of_libc;
+	const char *const *of_jvm;
+	const char *const *of_python;
+	/* These are linked into programs, and their names say whose they are. */
+	const char *const *qualified;
+};
+
+static bool is_from(const struct code *code, const struct frame *frame, const char *pattern)
+{
+	const struct code_source *file = code_file_of(code, frame);
+
+	return file && fnmatch(pattern, basename(file->path), 0) == 0;
+}
+
+static bool in_library(const struct code *code, const struct stack_count *stack,
+		       const struct library_functions *functions)
+{
+	const struct frame *caller = NULL;
+
+	for (size_t i = stack->depth, looked_at = 0; i-- > 0 && looked_at < LIBRARY_DEPTH;) {
+		const struct frame *frame = code_frame(code, stack->frames[i]);
+
+		if (frame->kind != FRAME_USER)
+			continue;
+		looked_at++;
+		caller = caller ?: frame;
+		if ((frame->file == caller->file &&
+		     is_c_function(frame->name, functions->of_libc)) ||
+		    (is_one_of(frame->name, functions->of_jvm) &&
+		     is_from(code, frame, "libjvm.so*")) ||
+		    (is_c_function(frame->name, functions->of_python) &&
+		     is_from(code, frame, "*python*")) ||
+		    is_one_of(frame->name, functions->qualified))
+			return true;
+	}
+	return false;
+}
+
+static const struct library_functions locks = {
+	.of_libc = NAMES("pthread_mutex_lock", "pthread_mutex_lock_full", "pthread_mutex_cond_lock",
+			 "pthread_mutex_cond_lock_full", "pthread_mutex_timedlock*",
+			 "pthread_mutex_clocklock*", "lll_lock_wait", "lll_lock_wait_private",
+			 "pthread_rwlock_rdlock*", "pthread_rwlock_wrlock*",
+			 "pthread_rwlock_timed??lock*", "pthread_rwlock_clock??lock*"),
+	.of_jvm = NAMES("ObjectMonitor::enter*", "ObjectMonitor::EnterI", "ObjectMonitor::ReenterI",
+			"ObjectMonitor::reenter_internal"),
+	.of_python = NAMES("take_gil"),
+	.qualified = NAMES("PyEval_RestoreThread", "runtime.lock2", "std::sys::*::*_contended",
+			   "<std::sys::*>::*_contended", "parking_lot::raw_*::lock_*slow",
+			   "<parking_lot::raw_*>::lock_*slow", "absl::*Mutex::Lock*"),
+};
+
+/* Java's locks and its queues both park; Python's are both semaphores. */
+static const struct library_functions locks_or_queues = {
+	.of_libc = NAMES("sem_wait", "sem_timedwait", "sem_clockwait", "new_sem_wait*",
+			 "pthread_barrier_wait"),
+	.of_jvm = NAMES("Parker::park", "Unsafe_Park"),
+	.of_python = NAMES(NULL),
+	.qualified = NAMES(NULL),
+};
+
+static const struct library_functions waits_for_work = {
+	.of_libc = NAMES("pthread_cond_wait*", "pthread_cond_timedwait*", "pthread_cond_clockwait*",
+			 "pthread_join", "pthread_timedjoin_*", "pthread_clockjoin_*"),
+	.of_jvm = NAMES(NULL),
+	.of_python = NAMES(NULL),
+	.qualified = NAMES("runtime.notesleep", "runtime.notetsleep*", "std::*::Condvar::wait*",
+			   "<std::*::Condvar>::wait*", "parking_lot::condvar::Condvar::wait*",
+			   "<parking_lot::condvar::Condvar>::wait*", "std::thread::park*",
+			   "std::thread::functions::park*", "std::thread::*Thread::park*"),
+};
+
 bool is_reclaiming(const struct code *code, const struct stack_count *stack)
 {
-	return passes(code, stack, FRAME_KERNEL,
-		      WORDS("try_to_free_", "shrink_node", "reclaim_throttle", "_over_high",
-			    "mem_cgroup_oom", "_direct_compact", "do_swap_page",
-			    "do_sync_mmap_readahead"));
+	return in_kernel(code, stack,
+			 NAMES("try_to_free_pages", "try_to_free_mem_cgroup_pages", "shrink_node",
+			       "reclaim_throttle", "mem_cgroup_handle_over_high", "mem_cgroup_oom*",
+			       "alloc_pages_direct_compact", "do_swap_page",
+			       "do_sync_mmap_readahead"));
 }
 
 bool is_event_loop(const struct code *code, const struct stack_count *stack)
 {
-	return passes(code, stack, FRAME_KERNEL,
-		      WORDS("epoll_wait", "epoll_pwait", "ep_poll", "io_uring_enter"));
+	return in_kernel(
+		code, stack,
+		NAMES("do_epoll_wait", "*sys_epoll_*wait*", "ep_poll", "*sys_io_uring_enter"));
 }
 
 static enum part futex_cause(const struct code *code, const struct stack_count *stack)
 {
 	/* Locks first: a runtime often builds its own from condition variables. */
-	if (stack->facts & WAIT_FUTEX_PRIORITY_LOCK ||
-	    passes(code, stack, FRAME_USER,
-		   WORDS("pthread_mutex_", "lll_lock_wait", "pthread_rwlock_", "_contended",
-			 "Mutex::Lock", "RawMutex::lock", "ObjectMonitor::enter",
-			 "ObjectMonitor::EnterI", "runtime.lock2", "take_gil",
-			 "PyEval_RestoreThread")))
+	if (stack->facts & WAIT_FUTEX_PRIORITY_LOCK || in_library(code, stack, &locks))
 		return PART_LOCK;
-	/* Java's locks and its queues both park; Python's are both semaphores. */
-	if (passes(code, stack, FRAME_USER,
-		   WORDS("Parker::park(bool", "Unsafe_Park", "sem_wait", "sem_timedwait",
-			 "sem_clockwait", "barrier_wait")))
+	if (in_library(code, stack, &locks_or_queues))
 		return PART_UNCLEAR;
-	if (passes(code, stack, FRAME_USER,
-		   WORDS("pthread_cond_", "pthread_join", "clockjoin", "Condvar", "thread::park",
-			 "runtime.notesleep", "runtime.notetsleep")))
+	if (in_library(code, stack, &waits_for_work))
 		return PART_IDLE;
 	/* glibc's mutex, with no names. musl's condition variable looks the same, but is never
 	 * whole. */
@@ -70,35 +157,41 @@ enum part wait_cause(const struct code *code, const struct stack_count *stack)
 {
 	bool is_uninterruptible = stack->facts & WAIT_UNINTERRUPTIBLE;
 
+	/* Whatever call it is in, it does not wait for that now. */
+	if (stack->facts & (WAIT_FROZEN | WAIT_STOPPED))
+		return PART_IDLE;
 	if (is_reclaiming(code, stack) ||
-	    (is_uninterruptible && passes(code, stack, FRAME_KERNEL, WORDS("handle_mm_fault")) &&
-	     !passes(code, stack, FRAME_KERNEL, WORDS("balance_dirty_pages", "page_mkwrite"))))
+	    (is_uninterruptible && in_kernel(code, stack, NAMES("handle_mm_fault")) &&
+	     !in_kernel(code, stack, NAMES("balance_dirty_pages*", "*_page_mkwrite"))))
 		return PART_MEMORY;
 	if (stack->facts & WAIT_IN_FUTEX && !is_uninterruptible)
 		return futex_cause(code, stack);
 	if (is_event_loop(code, stack) && !is_uninterruptible)
 		return PART_IDLE;
-	if (passes(code, stack, FRAME_KERNEL,
-		   WORDS("sk_stream_wait_", "sock_alloc_send_pskb", "inet_stream_connect",
-			 "unix_wait_for_peer", "pipe_write", "rpc_wait_bit")) ||
+	if (in_kernel(code, stack,
+		      NAMES("sk_stream_wait_*", "sock_alloc_send_pskb", "inet_stream_connect",
+			    "unix_wait_for_peer", "pipe_write", "*_pipe_write", "rpc_wait_bit*")) ||
 	    stack->facts & WAIT_ON_CLIENT_SOCKET)
 		return PART_NETWORK;
 	if (stack->facts & WAIT_FOR_IO)
 		return PART_DISK;
-	if (passes(code, stack, FRAME_KERNEL,
-		   WORDS("sys_flock", "fcntl_setlk", "lock_inode_wait", "rwsem_down_",
-			 "mutex_lock")))
+	/* System V's queues keep their waiters as locks do. */
+	if ((stack->facts & WAIT_ON_KERNEL_LOCK &&
+	     !in_kernel(code, stack, NAMES("*semtimedop", "*sys_semop", "*msgrcv", "*msgsnd"))) ||
+	    in_kernel(code, stack,
+		      NAMES("*sys_flock", "fcntl_setlk*", "*_lock_inode_wait", "rwsem_down_*",
+			    "mutex_lock*", "rt_mutex_*lock*", "down_common")))
 		return PART_LOCK;
-	if (passes(code, stack, FRAME_KERNEL,
-		   WORDS("fsync", "sys_sync", "sys_fdatasync", "sys_msync", "balance_dirty_pages",
-			 "jbd2_", "xlog_", "btrfs_", "submit_bio", "percpu_rwsem_wait",
-			 "request_wait_answer")))
+	if (in_kernel(code, stack,
+		      NAMES("*fsync*", "*sys_sync*", "*sys_fdatasync", "*sys_msync",
+			    "balance_dirty_pages*", "jbd2_*", "xlog_*", "btrfs_*", "submit_bio*",
+			    "percpu_rwsem_wait", "request_wait_answer")))
 		return PART_DISK;
-	/* Waiting for a child, or stopped or frozen by somebody. */
-	if (passes(code, stack, FRAME_KERNEL, WORDS("kernel_clone", "get_signal")))
+	/* Waiting for a child, or held by a debugger. */
+	if (in_kernel(code, stack, NAMES("kernel_clone", "get_signal")))
 		return PART_IDLE;
 	return is_uninterruptible || !stack->depth ||
-			       passes(code, stack, FRAME_KERNEL, WORDS("semtimedop", "sys_semop"))
+			       in_kernel(code, stack, NAMES("*semtimedop", "*sys_semop"))
 		       ? PART_UNCLEAR
 		       : PART_IDLE;
 }

@@ -161,17 +161,6 @@ static bool define_target(void *context, struct record *record)
 	return true;
 }
 
-/* What was so at the end of a step is no longer so at the end of a later one. */
-static bool is_snapshot(const struct record *record)
-{
-	const struct open_call_record *call = record_body(record);
-	const struct time_record *time = record_body(record);
-
-	return record->type == RECORD_OPEN_REQUEST ||
-	       (record->type == RECORD_OPEN_CALL && !call->has_returned) ||
-	       (record->type == RECORD_TIME && time->kind == TIME_THREAD);
-}
-
 static void renumber_frames(const struct replay *replay, struct record *record)
 {
 	size_t size;
@@ -188,7 +177,7 @@ static bool replay_event(void *context, struct record *record)
 
 	if (record->type >= RECORD_TYPE_END || record_is_definition(record) ||
 	    !(replay->types & UINT64_C(1) << record->type) ||
-	    (!replay->is_end_of_interval && is_snapshot(record)))
+	    (!replay->is_end_of_interval && !record_outlast_interval(record)))
 		return true;
 	if (record_has_target(record) && is_left_out(replay, *number)) {
 		/* So that those shown and those lost still add up to those taken. */
@@ -203,8 +192,6 @@ static bool replay_event(void *context, struct record *record)
 			   "long_after_end");
 		return true;
 	}
-	if (record->type == RECORD_WAIT && !replay->is_end_of_interval)
-		((struct wait_record *)number)->open = 0;
 	if (record_has_frames(record))
 		renumber_frames(replay, record);
 	if (record->type == RECORD_ADVICE)

@@ -130,13 +130,16 @@ pid_t cgroup_any_process(const struct cgroup *cgroup)
 	return pids ? strtol(pids, NULL, 10) : 0;
 }
 
-bool cgroup_is_frozen(const struct cgroup *cgroup)
+const char *cgroup_freezer_file(const struct cgroup_mount *mount)
 {
-	bool is_v2 = cgroup->mount->hierarchy == HIERARCHY_V2;
-	cleanup_free char *state =
-		file_read_at(cgroup->fd, is_v2 ? "cgroup.events" : "freezer.state");
+	return mount->hierarchy == HIERARCHY_V2	    ? "cgroup.events"
+	       : cgroup_mount_has(mount, "freezer") ? "freezer.state"
+						    : NULL;
+}
 
-	return state && strstr(state, is_v2 ? "frozen 1" : "FROZEN");
+bool cgroup_state_is_frozen(const char *state)
+{
+	return strstr(state, "frozen 1") || strstr(state, "FROZEN");
 }
 
 bool cgroup_process_is_frozen(const struct cgroup_layout *layout, pid_t pid)
@@ -145,10 +148,13 @@ bool cgroup_process_is_frozen(const struct cgroup_layout *layout, pid_t pid)
 
 	array_for_each(mount, &layout->mounts) {
 		cleanup(cgroup_close) struct cgroup cgroup = NO_CGROUP;
+		const char *name = cgroup_freezer_file(mount);
+		cleanup_free char *state =
+			name && open_membership(&cgroup, layout, mount, memberships)
+				? file_read_at(cgroup.fd, name)
+				: NULL;
 
-		if ((mount->hierarchy == HIERARCHY_V2 || cgroup_mount_has(mount, "freezer")) &&
-		    open_membership(&cgroup, layout, mount, memberships) &&
-		    cgroup_is_frozen(&cgroup))
+		if (state && cgroup_state_is_frozen(state))
 			return true;
 	}
 	return false;

@@ -30,5 +30,7 @@ bool cgroup_is_removed(const struct cgroup *cgroup);
 char *cgroup_read_members(int directory);
 /* A process that is directly in it, or 0. */
 pid_t cgroup_any_process(const struct cgroup *cgroup);
-bool cgroup_is_frozen(const struct cgroup *cgroup);
+/* The file that says whether a cgroup is frozen, or NULL in a hierarchy that cannot freeze. */
+const char *cgroup_freezer_file(const struct cgroup_mount *mount);
+bool cgroup_state_is_frozen(const char *state);
 bool cgroup_process_is_frozen(const struct cgroup_layout *layout, pid_t pid);

@@ -173,18 +173,6 @@ bool target_has_ended(const struct target *target)
 	return poll(&(struct pollfd){ .fd = target->init_pidfd, .events = POLLIN }, 1, 0) > 0;
 }
 
-bool target_is_frozen(const struct target *target, const struct cgroup_layout *layout)
-{
-	if (target_matches_by_cgroup(target) && cgroup_is_frozen(&target->cgroup))
-		return true;
-
-	/* On hybrid cgroups the freezer is in another hierarchy. */
-	pid_t pid =
-		target->kind == SELECT_CGROUP ? cgroup_any_process(&target->cgroup) : target->pid;
-
-	return pid && cgroup_process_is_frozen(layout, pid);
-}
-
 char *target_path_in(const struct target *target, const struct cgroup_mount *mount)
 {
 	bool by_cgroup = target_matches_by_cgroup(target);

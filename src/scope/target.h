@@ -62,6 +62,5 @@ static inline bool target_matches_by_pid(const struct target *target)
 
 /* Not for targets that match by pid: only the kernel knows their children. */
 bool target_has_ended(const struct target *target);
-bool target_is_frozen(const struct target *target, const struct cgroup_layout *layout);
 /* Where it is in the hierarchy of `mount`, which may be NULL; or NULL. The caller frees it. */
 char *target_path_in(const struct target *target, const struct cgroup_mount *mount);

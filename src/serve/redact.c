@@ -42,7 +42,8 @@ static void put_time(struct redactor *redactor, const struct record *record)
 		name = "";
 	else if (!table_find(&redactor->known_names, name, strlen(name)))
 		name = "another container";
-	stream_put(redactor->outlet, RECORD_TIME, record->time_ns, time, name, "");
+	stream_put_with(redactor->outlet, record_extras(record), RECORD_TIME, record->time_ns, time,
+			name, "");
 }
 
 static void put_limit(struct redactor *redactor, const struct record *record)
@@ -80,6 +81,7 @@ static void redact(void *context, const struct record *record)
 		put_time(redactor, record);
 		return;
 	case RECORD_STORED:
+	case RECORD_COMMAND_LINE:
 	case RECORD_CONTENTS:
 	case RECORD_TYPE_END:
 		return;
@@ -105,6 +107,7 @@ static void redact(void *context, const struct record *record)
 	case RECORD_COUNTER:
 	case RECORD_COUNT:
 	case RECORD_WAIT:
+	case RECORD_BEHIND_OWN:
 	case RECORD_CODE_ENDED:
 		break;
 	}

@@ -4,17 +4,27 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "stream/records.h"
+#include "stream/record_types.h"
 
 /* Whether body and tail fit the type. An unknown type is sound, and its reader skips it. */
 bool record_is_sound(const struct record *record);
 
-/* Whether its body starts with a record_thread. */
-bool record_has_thread(const struct record *record);
+static inline bool record_has_thread(const struct record *record)
+{
+	return record_traits_of(record->type)->subject == SUBJECT_THREAD;
+}
+
 /* Whether its body starts with the number of the target that it tells of. */
-bool record_has_target(const struct record *record);
-/* Whether its tail is frame numbers. */
-bool record_has_frames(const struct record *record);
+static inline bool record_has_target(const struct record *record)
+{
+	return record_has_thread(record) ||
+	       record_traits_of(record->type)->subject == SUBJECT_TARGET;
+}
+
+static inline bool record_has_frames(const struct record *record)
+{
+	return record_traits_of(record->type)->tail == TAIL_FRAMES;
+}
 
 /* Records that follow each other start at multiples of 8. */
 static inline size_t record_padded_size(const struct record *record)
@@ -30,3 +40,13 @@ static inline const void *record_body(const struct record *record)
 const void *record_tail(const struct record *record, size_t *size);
 /* The tail's string at `index`, or "" past the last. */
 const char *record_string(const struct record *record, size_t index);
+
+/* Of its body without the extras. It is less than today's struct if an older release wrote it. */
+size_t record_own_size(const struct record *record);
+struct record_extras record_extras(const struct record *record);
+
+/*
+ * A snapshot says what was so at the end of one interval, and is wrong for a later one. This takes
+ * any snapshot out of a record that is to count for a later one. Returns whether anything is left.
+ */
+bool record_outlast_interval(struct record *record);

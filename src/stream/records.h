@@ -3,7 +3,9 @@
  * A record is this header, a body of fixed-width fields, and a tail of strings or numbers. It
  * holds no pointer, no kernel address, and no number that only one machine can interpret.
  *
- * Recordings hold these as they are. So numbers and fields only ever get added, at the end.
+ * Recordings and clients of `serve` get these as they are. So a field is only ever added at the end
+ * of a body, where 0 must mean "not known": that is what it reads as in an older, shorter body. An
+ * older reader skips a new type of record, but refuses a new value of an enumeration.
  */
 #pragma once
 
@@ -43,6 +45,8 @@ enum record_type {
 	RECORD_CONTENTS,
 	RECORD_STORED,
 	RECORD_CODE_ENDED,
+	RECORD_BEHIND_OWN,
+	RECORD_COMMAND_LINE,
 	RECORD_TYPE_END,
 };
 
@@ -53,10 +57,16 @@ struct record {
 	uint64_t time_ns;   /* since the start of the trace */
 };
 
+/* What a stream has that the oldest ones lack, where no single record can show it. */
+enum trait {
+	TRAIT_BEHIND_OWN = 1 << 0,
+};
+
 struct start_record {
 	uint64_t realtime_ns;
 	uint64_t sample_hz;
 	uint64_t is_open_ended; /* targets may come later */
+	uint64_t traits;
 };
 
 /* What the sums of a recording can be grouped by, besides its targets. */
@@ -157,6 +167,21 @@ struct record_thread {
 	uint32_t birth; /* tells apart processes that had the same pid */
 	uint32_t cgroup_namespace;
 	uint64_t named_ns; /* when the thread had those names; 0 for the time of the record */
+};
+
+/*
+ * A record_thread and a sample_record start other bodies, so their later fields go here. This ends
+ * every body that starts with a record_thread, followed by its own size in 64 bits.
+ */
+struct record_extras {
+	/* Tells apart threads that had the same id. 0 for one that is older than the trace. */
+	uint64_t thread_start_ns;
+};
+
+/* How a process was started, or what it has renamed that to. Tail: its arguments. */
+struct command_line_record {
+	struct record_thread thread;
+	uint64_t is_cut;
 };
 
 enum move_kind {
@@ -318,6 +343,8 @@ struct wait_record {
 	uint32_t ended; /* waits */
 	uint32_t open;	/* threads that are still there; only at the end of an interval */
 	uint64_t facts; /* enum wait_fact */
+	/* For how long each of those threads has been there; 0 unless it is for `why`. */
+	uint64_t open_ns;
 };
 
 enum time_kind {
@@ -330,8 +357,7 @@ enum time_kind {
 	TIME_RUNNING,
 	/* A value of 0 for each thread that is alive at the end of the interval. */
 	TIME_THREAD,
-	/* Who had the CPU during the waits. The rest of them was behind the target's own threads.
-	 */
+	/* Who had the CPU during the waits, where it was not the target itself. */
 	TIME_BEHIND_IDLE,
 	TIME_BEHIND_CONTAINER,
 	TIME_BEHIND_HOST,
@@ -347,6 +373,12 @@ struct time_record {
 	uint64_t total_ns;
 	uint64_t max_ns;
 	uint64_t counts[BAND_BUCKETS];
+};
+
+/* Without TRAIT_BEHIND_OWN there are none, and this is what the others leave of the waits. */
+struct behind_own_record {
+	struct record_thread thread;
+	uint64_t total_ns;
 };
 
 enum limit_kind {

@@ -1,13 +1,30 @@
 #include "stream/writer.h"
 
-void stream_begin(struct stream *stream, enum record_type type, uint64_t time_ns, const void *body,
-		  size_t body_size)
-{
-	struct record header = { .type = type, .body_size = body_size, .time_ns = time_ns };
+#include "stream/reader.h"
 
+static void end_body(struct stream *stream, struct record_extras extras)
+{
+	if (record_has_thread((const struct record *)stream->building.items)) {
+		stream_add_bytes(stream, &extras, sizeof(extras));
+		stream_add_bytes(stream, &(uint64_t){ sizeof(extras) }, sizeof(uint64_t));
+	}
+	((struct record *)stream->building.items)->body_size =
+		stream->building.count - sizeof(struct record);
+}
+
+static void begin_body(struct stream *stream, enum record_type type, uint64_t time_ns)
+{
 	stream->building.count = 0;
-	stream_add_bytes(stream, &header, sizeof(header));
+	stream_add_bytes(stream, &(struct record){ .type = type, .time_ns = time_ns },
+			 sizeof(struct record));
+}
+
+void stream_begin_with(struct stream *stream, struct record_extras extras, enum record_type type,
+		       uint64_t time_ns, const void *body, size_t body_size)
+{
+	begin_body(stream, type, time_ns);
 	stream_add_bytes(stream, body, body_size);
+	end_body(stream, extras);
 }
 
 void stream_add_bytes(struct stream *stream, const void *bytes, size_t size)
@@ -22,22 +39,42 @@ void stream_add_string(struct stream *stream, const char *string)
 	stream_add_bytes(stream, string, strlen(string) + 1);
 }
 
-void stream_end(struct stream *stream)
+static const struct record *finish(struct stream *stream)
 {
 	struct record *record = (struct record *)stream->building.items;
 
 	record->size = stream->building.count;
-	stream->consume(stream->consumer, record);
+	return record;
 }
 
-void stream_put_strings(struct stream *stream, enum record_type type, uint64_t time_ns,
-			const void *body, size_t body_size, const char *const *strings,
-			size_t string_count)
+void stream_end(struct stream *stream)
 {
-	stream_begin(stream, type, time_ns, body, body_size);
+	stream->consume(stream->consumer, finish(stream));
+}
+
+void stream_put_strings(struct stream *stream, struct record_extras extras, enum record_type type,
+			uint64_t time_ns, const void *body, size_t body_size,
+			const char *const *strings, size_t string_count)
+{
+	stream_begin_with(stream, extras, type, time_ns, body, body_size);
 	for (size_t i = 0; i < string_count; i++)
 		stream_add_string(stream, strings[i]);
 	stream_end(stream);
+}
+
+const struct record *stream_widen(struct stream *stream, const struct record *record)
+{
+	size_t own_size = record_own_size(record), tail_size;
+	size_t wanted_size = record_traits_of(record->type)->body_size;
+	const void *tail = record_tail(record, &tail_size);
+
+	if (own_size >= wanted_size)
+		return record;
+	begin_body(stream, record->type, record->time_ns);
+	memcpy(array_extend(&stream->building, wanted_size), record_body(record), own_size);
+	end_body(stream, record_extras(record));
+	stream_add_bytes(stream, tail, tail_size);
+	return finish(stream);
 }
 
 void stream_release(struct stream *stream)

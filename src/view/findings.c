@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "view/stacks_text.h"
+#include "view/labels.h"
 #include "view/text.h"
 
 const char *const part_names[PART_COUNT] = {
@@ -16,7 +16,7 @@ const char *const part_names[PART_COUNT] = {
 const char *const cause_names[CAUSE_COUNT] = {
 	[CAUSE_CPU] = "cpu",	   [CAUSE_NEIGHBOUR] = "neighbour", [CAUSE_THROTTLED] = "throttled",
 	[CAUSE_DISK] = "disk",	   [CAUSE_LOCK] = "lock",	    [CAUSE_NETWORK] = "network",
-	[CAUSE_MEMORY] = "memory", [CAUSE_IDLE] = "idle",
+	[CAUSE_MEMORY] = "memory", [CAUSE_FROZEN] = "frozen",	    [CAUSE_IDLE] = "idle",
 };
 
 struct wording {
@@ -31,11 +31,26 @@ struct wording {
 
 static void say_top_function(const struct wording *wording)
 {
-	cleanup_free char *top =
-		describe_top_function(wording->trace, &wording->diagnosis->target->profile);
+	const struct hot_spot *spot = &wording->diagnosis->hot_spot;
 
-	if (top)
-		fprintf(wording->file, " Its top function is %s.", top);
+	if (!spot->frame)
+		return;
+
+	const struct code_source *file = code_file_of(&wording->trace->code, spot->frame);
+	struct short_text share =
+		format_percent(spot->samples, wording->diagnosis->target->profile.samples);
+
+	if (spot->function)
+		fprintf(wording->file, " Its top function is %s%s (%s).", spot->function,
+			label_suffix(spot->frame->kind), share.text);
+	else if (file && spot->frame->kind == FRAME_USER)
+		fprintf(wording->file,
+			" Its top function is not known: %s of its CPU time is in functions of %s that have no symbols.",
+			share.text, basename(file->path));
+	else
+		fprintf(wording->file,
+			" Its top function is not known: %s of its CPU time is in code that has no name.",
+			share.text);
 }
 
 static void say_whose_limit(const struct wording *wording, const char *what)
@@ -70,12 +85,12 @@ static void say_neighbour(const struct wording *wording)
 
 	fprintf(wording->file, "Waited %s for a CPU, %s of that behind %s",
 		duration(wording, waited_ns), format_percent(neighbour->total_ns, waited_ns).text,
-		neighbour->kind == TIME_BEHIND_HOST	 ? "the host's processes"
-		: neighbour->kind == TIME_BEHIND_UNKNOWN ? "cgroups that have gone"
-							 : neighbour->name);
+		neighbour->kind == DELAYER_HOST	     ? "the host's processes"
+		: neighbour->kind == DELAYER_UNKNOWN ? "cgroups that have gone"
+						     : neighbour->name);
 	if (*neighbour->detail)
 		fprintf(wording->file, " (%s%s)",
-			neighbour->kind == TIME_BEHIND_HOST ? "most in cgroup " : "",
+			neighbour->kind == DELAYER_HOST ? "most in cgroup " : "",
 			neighbour->detail);
 	fputc('.', wording->file);
 }
@@ -143,13 +158,28 @@ static void say_memory(const struct wording *wording)
 		format_count(limit->facts.hits).text, plural(limit->facts.hits));
 }
 
-static void say_idle(const struct wording *wording)
+static void say_frozen(const struct wording *wording)
 {
 	const struct diagnosis *diagnosis = wording->diagnosis;
+	bool is_frozen_now = diagnosis->target->state == TARGET_FROZEN;
 
-	if (diagnosis->target->state == TARGET_FROZEN)
-		fputs("It is frozen, so its threads do nothing.", wording->file);
-	else if (table_count(&wording->trace->lost))
+	if (diagnosis->frozen_ns)
+		fprintf(wording->file,
+			"It was frozen for %s of %s%s: something paused it, or the cgroup above it.",
+			duration(wording, diagnosis->frozen_ns),
+			duration(wording, wording->trace->to_ns - wording->trace->from_ns),
+			is_frozen_now ? ", and still is" : "");
+	else
+		fprintf(wording->file, "Threads in it were %s, for %s in all.",
+			!diagnosis->stopped_threads_ns	? "frozen, in a cgroup that was paused"
+			: !diagnosis->frozen_threads_ns ? "stopped by a signal such as SIGSTOP"
+							: "frozen, or stopped by a signal",
+			duration(wording, wording->finding->total_ns));
+}
+
+static void say_idle(const struct wording *wording)
+{
+	if (table_count(&wording->trace->lost))
 		fputs("Nothing stands out in what was counted, but events were lost.",
 		      wording->file);
 	else
@@ -167,6 +197,7 @@ char *finding_summary(const struct trace *trace, const struct diagnosis *diagnos
 		[CAUSE_LOCK] = say_lock,
 		[CAUSE_NETWORK] = say_network,
 		[CAUSE_MEMORY] = say_memory,
+		[CAUSE_FROZEN] = say_frozen,
 		[CAUSE_IDLE] = say_idle,
 	};
 	char *text;
@@ -237,6 +268,7 @@ char *finding_next(const struct diagnosis *diagnosis, const struct finding *find
 		[CAUSE_LOCK] = "offcpu",
 		[CAUSE_NETWORK] = "syscall-latency --slower-than 10ms",
 		[CAUSE_MEMORY] = "offcpu --state disk",
+		[CAUSE_FROZEN] = "offcpu --by process",
 		[CAUSE_IDLE] = "syscall-latency",
 	};
 	char *text;

@@ -149,6 +149,8 @@ json_t *json_target(const struct trace *trace, const struct traced_target *targe
 		json_add(object, "container", json_text(target->container));
 		json_add(object, "comm", json_text(target->member.comm));
 		json_add_pids(object, &target->member);
+		if (target->command_line)
+			json_add(object, "command_line", json_text(target->command_line));
 	}
 	if (is_empty)
 		json_add(object, "empty", json_text(trace_why_empty(trace, target)));

@@ -24,7 +24,7 @@ static void print_delayers(const struct output *output, const struct runq *runq)
 			format_percent(delayer->total_ns, runq_waiting_ns(runq)).text);
 		print_untrusted(output, delayer->name);
 		if (*delayer->detail) {
-			fputs(delayer->kind == TIME_BEHIND_HOST ? " (most in cgroup " : " (",
+			fputs(delayer->kind == DELAYER_HOST ? " (most in cgroup " : " (",
 			      output->file);
 			print_untrusted(output, delayer->detail);
 			fputc(')', output->file);
@@ -87,11 +87,14 @@ void view_runq_text(const struct trace *trace, const struct output *output)
 
 static json_t *json_delayers(const struct runq *runq)
 {
-	static const char *const kinds[TIME_KIND_COUNT] = { [TIME_WAIT] = "own",
-							    [TIME_BEHIND_IDLE] = "idle",
-							    [TIME_BEHIND_CONTAINER] = "container",
-							    [TIME_BEHIND_HOST] = "host",
-							    [TIME_BEHIND_UNKNOWN] = "unknown" };
+	static const char *const kinds[DELAYER_KIND_COUNT] = {
+		[DELAYER_OWN] = "own",
+		[DELAYER_IDLE] = "idle",
+		[DELAYER_CONTAINER] = "container",
+		[DELAYER_HOST] = "host",
+		[DELAYER_UNKNOWN] = "unknown",
+		[DELAYER_LOST] = "lost",
+	};
 	delayer_list delayers = runq_delayers(runq);
 	json_t *array = json_array();
 
@@ -101,7 +104,7 @@ static json_t *json_delayers(const struct runq *runq)
 		json_add(object, "name", json_text(delayer->name));
 		json_add(object, "kind", json_text(kinds[delayer->kind]));
 		if (*delayer->detail)
-			json_add(object, delayer->kind == TIME_BEHIND_HOST ? "cgroup" : "pod",
+			json_add(object, delayer->kind == DELAYER_HOST ? "cgroup" : "pod",
 				 json_text(delayer->detail));
 		json_add_number(object, "total_ns", delayer->total_ns);
 	}

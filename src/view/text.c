@@ -162,6 +162,11 @@ void print_target_title(const struct output *output, const struct trace *trace,
 	if (target->state != TARGET_RUNNING)
 		fprintf(output->file, "   %s", target_state_name(target->state));
 	fputc('\n', output->file);
+	if (target->command_line) {
+		fputs("Command: ", output->file);
+		print_untrusted(output, target->command_line);
+		fputc('\n', output->file);
+	}
 }
 
 void print_target_heading(const struct output *output, const struct trace *trace,

@@ -49,12 +49,12 @@ static json_t *json_findings(const struct trace *trace, struct json_frames *fram
 }
 
 static void write_stuck(struct json_writer *writer, const struct trace *trace,
-			struct json_frames *frames, const struct traced_target *target)
+			struct json_frames *frames, const struct diagnosis *diagnosis)
 {
 	json_open_array(writer, "stuck");
-	table_for_each(struct stack_count, stack, &target->waits.stacks) {
-		enum part part =
-			stack_is_stuck(trace, stack) ? wait_cause(&trace->code, stack) : PART_IDLE;
+	table_for_each(struct stack_count, stack, &diagnosis->target->waits.stacks) {
+		uint64_t threads = diagnosis_stuck_at(diagnosis, stack);
+		enum part part = threads ? wait_cause(&trace->code, stack) : PART_IDLE;
 
 		if (part == PART_IDLE)
 			continue;
@@ -63,7 +63,7 @@ static void write_stuck(struct json_writer *writer, const struct trace *trace,
 
 		json_add(object, "cause",
 			 json_text(part == PART_UNCLEAR ? "unclear" : part_names[part]));
-		json_add_number(object, "threads", stack->open);
+		json_add_number(object, "threads", threads);
 		json_add_stack(object, frames, stack);
 		json_write(writer, object);
 	}
@@ -85,11 +85,12 @@ void view_why_json(const struct trace *trace, const struct output *output)
 		for (int part = 0; part < PART_COUNT; part++)
 			json_add_number(times, part_names[part], diagnosis->time_ns[part]);
 		json_add_number(object, "threads", diagnosis->target->runq.threads);
+		json_add_number(object, "frozen_ns", diagnosis->target->frozen_ns);
 		json_add_number(object, "unclear_ns", diagnosis->unclear_ns);
 		json_add(object, "caveat", json_text(caveat));
 		json_add(object, "findings", json_findings(trace, &frames, diagnosis));
 		json_open_object(&writer, object);
-		write_stuck(&writer, trace, &frames, diagnosis->target);
+		write_stuck(&writer, trace, &frames, diagnosis);
 		json_close_object(&writer, NULL);
 	}
 	array_free(&diagnoses);

@@ -35,9 +35,11 @@ static void print_parts(const struct output *output, const struct diagnosis *dia
 	}
 }
 
-/* The program's own frames, innermost first; the kernel's only if it has no others. */
+/* The program's own frames, innermost first; the kernel's only if it has no others.
+ * With `keeps_leaf`, the function that was running comes first in any case.
+ */
 static void print_stack(const struct output *output, const struct trace *trace,
-			const struct stack_count *stack)
+			const struct stack_count *stack, bool keeps_leaf)
 {
 	cleanup(labels_release) struct labels labels = { .code = &trace->code,
 							 .reserved = "",
@@ -48,9 +50,13 @@ static void print_stack(const struct output *output, const struct trace *trace,
 	       code_frame(&trace->code, own.frames[own.depth - 1])->kind == FRAME_KERNEL)
 		own.depth--;
 
-	const label_list *list = labels_of_stack(&labels, own.depth ? &own : stack);
+	const label_list *list = labels_of_stack(&labels, stack);
 
 	fprintf(output->file, "   In %s:", list->items[0]);
+	if (keeps_leaf && own.depth && own.depth < stack->depth)
+		fprintf(output->file, " %s%s <", list->items[list->count - 1],
+			own.depth + 1 < stack->depth ? " < ..." : "");
+	list = labels_of_stack(&labels, own.depth ? &own : stack);
 	for (size_t i = list->count - 1, shown = 0; i > 0; i--) {
 		if (shown++ == MAX_STACK_FRAMES) {
 			fputs(" < ...", output->file);
@@ -69,9 +75,9 @@ static void print_other_stuck(const struct output *output, const struct trace *t
 	size_t shown = 1;
 
 	table_for_each(struct stack_count, stack, &diagnosis->target->waits.stacks)
-		if (stack != finding->stack && stack_is_stuck(trace, stack) &&
+		if (stack != finding->stack && diagnosis_stuck_at(diagnosis, stack) &&
 		    wait_cause(&trace->code, stack) == part && shown++ < MAX_STUCK_STACKS)
-			print_stack(output, trace, stack);
+			print_stack(output, trace, stack, false);
 }
 
 static void print_finding(const struct output *output, const struct trace *trace,
@@ -87,7 +93,7 @@ static void print_finding(const struct output *output, const struct trace *trace
 	if (finding->cause == CAUSE_IDLE)
 		return;
 	if (finding->stack)
-		print_stack(output, trace, finding->stack);
+		print_stack(output, trace, finding->stack, finding->cause == CAUSE_CPU);
 	if (finding->stuck_threads)
 		print_other_stuck(output, trace, diagnosis, finding);
 	fprintf(output->file, "   Next: %s", finding->limit ? "raise the limit, or  " : "");
@@ -103,9 +109,13 @@ static void print_diagnosis(const struct output *output, const struct trace *tra
 	bool involves_disk = false;
 
 	print_target_title(output, trace, target, target->runq.threads, "thread");
-	fprintf(output->file, "%s of work and waiting; %s idle, not shown\n",
+	fprintf(output->file, "%s of work and waiting; %s idle%s, not shown\n",
 		format_duration(diagnosis->busy_ns, output->unicode).text,
-		format_duration(diagnosis->time_ns[PART_IDLE], output->unicode).text);
+		format_duration(diagnosis->time_ns[PART_IDLE], output->unicode).text,
+		diagnosis->frozen_ns || diagnosis->frozen_threads_ns ||
+				diagnosis->stopped_threads_ns
+			? " or frozen"
+			: "");
 	if (diagnosis->busy_ns)
 		print_parts(output, diagnosis);
 	fputc('\n', output->file);
@@ -116,7 +126,7 @@ static void print_diagnosis(const struct output *output, const struct trace *tra
 	if (caveat)
 		fprintf(output->file, "\n%s\n", caveat);
 	if (diagnosis->unclear_stack && diagnosis->findings->cause == CAUSE_IDLE)
-		print_stack(output, trace, diagnosis->unclear_stack);
+		print_stack(output, trace, diagnosis->unclear_stack, false);
 	/* Nearly all advice is on which requests can be attributed. */
 	if (involves_disk)
 		print_advice(output, target);

@@ -62,11 +62,18 @@ int main(void)
 		stream_put(stream, RECORD_LIMIT, 0,
 			   (&(struct limit_record){ 1, kind, true, 500000, 10, 9 }), HOSTILE);
 	stream_begin(stream, RECORD_WAIT, 0,
-		     &(struct wait_record){
-			     { .thread = open.thread }, NS_PER_SECOND, 1, 1, WAIT_FOR_IO },
+		     &(struct wait_record){ { .thread = open.thread },
+					    NS_PER_SECOND,
+					    1,
+					    1,
+					    WAIT_FOR_IO,
+					    NS_PER_SECOND },
 		     sizeof(struct wait_record));
 	stream_add_bytes(stream, &kernel, sizeof(kernel));
 	stream_end(stream);
+	stream_put(stream, RECORD_BEHIND_OWN, 0, (&(struct behind_own_record){ open.thread, 5 }));
+	stream_put(stream, RECORD_COMMAND_LINE, 0,
+		   (&(struct command_line_record){ open.thread, 1 }), "app", HOSTILE);
 	stream_put(stream, RECORD_MOVE, 0, &(struct move_record){ .thread = open.thread });
 	stream_put(stream, RECORD_ADVICE, 0, &(struct advice_record){ .target = 1 }, "Advice.");
 	stream_put(stream, RECORD_SAMPLES_TAKEN, 0, &(struct samples_taken_record){ 4 });

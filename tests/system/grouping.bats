@@ -25,6 +25,27 @@ load lib/harness
 	assert_matches "$OUT" '^blue:[0-9]+;blue;.*blue_leaf'
 }
 
+# The tracer shares the program's pid namespace, where the next id can be chosen.
+@test "threads and processes that had the same id stay apart" {
+	trace_through unshare --pid --fork --mount-proc
+	trace syscall-latency --syscall getsid --by thread --format json -- "$ROOTFS/bin/storm" reuse 20
+	expect '[.targets[] | select(.tid == 100) | calls("getsid")] | [length, unique] | is([40, [1]])' \
+		'names | unique | length | at_least(40)'
+	trace syscall-latency --syscall getsid --by process --format json -- "$ROOTFS/bin/storm" reuse 20
+	expect '[.targets[] | select(.pid == 100) | calls("getsid")] | [length, unique] | is([20, [1]])'
+}
+
+@test "--by process shows root each command line, as text" {
+	container_start web calls 100 1 1
+	trace_round web syscall-latency --container web --by process --format json
+	expect '[.targets[].command_line] | is(["calls 100 1 1", "calls 100 1 1"])'
+	trace syscall-latency --by process -- sh -c "$ROOTFS/bin/calls 7; true" $'\e[2J'
+	assert_matches "$OUT" '^Command: .*/calls 7$'
+	assert_matches "$OUT" '^Command: sh -c .*true \\x1b\[2J$'
+	trace syscall-latency --by process --format json -- sh -c true "$(printf '%02000d' 0)"
+	expect 'target.command_line | [length < 1100, endswith("0...")] | is([true, true])'
+}
+
 @test "--by cgroupns tells apart the containers of one cgroup" {
 	container_start --cgroup shop/web web calls 100
 	container_start --cgroup shop/db db calls 30

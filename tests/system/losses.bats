@@ -2,6 +2,7 @@
 # What does not fit is counted: shown + lost = taken.
 
 load lib/harness
+load lib/recording
 
 # unattended COMMAND...: nothing drains the ring meanwhile.
 unattended() {
@@ -58,6 +59,18 @@ variety_calls() {
 	done
 }
 
+@test "the sums find room again after a burst of threads has filled them" {
+	container_start web storm burst 30000
+	record_start --container web --with syscall-latency --map-size 2000 --no-store
+	workload_run web
+	# What a thread leaves is sent, then retired, then removed.
+	wait_until has_recorded_ms $(($(recorded_ms) + 4000))
+	workload_run web
+	trace_stop
+	report
+	expect '.lost.map_full | at_least(1000)' 'target | calls("getppid") | is(1000)'
+}
+
 @test "a target whose calls were all lost says so" {
 	container_start web calls 1000
 	container_start db calls 1000
@@ -76,7 +89,9 @@ variety_calls() {
 	pin web
 	trace_through unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/tracing && exec "$@"' sh
 	trace_round web syscall-latency --container web --format json
-	expect '(target | calls("getsid")) + lost | at_least(150000)'
+	# A skipped run may be a bystander's, and one call has two runs. No call is made up.
+	expect '(target | calls("getsid")) + lost | at_least(150000)' 'target | calls("getsid") | between(1; 150000)' \
+		'.lost | keys - ["probe_skipped"] | is([])' 'lost == 0 or (target | calls("getsid")) < 150000 or lost < 1500'
 	if ! jq --exit-status '.lost == {}' "$OUT"; then
 		trace doctor --format json
 		expect 'check("kernel") | .status == "warning" and (.advice | test("tracefs"))'

@@ -27,8 +27,18 @@ against_schedstat() {
 	expect "target.wait.total_ns | near($delay_ns; 5)" 'target.wait.total_ns | at_least(200e6)' \
 		'target | .delayed_by | map(select(.kind == "container"))[0].name | is("batch")' \
 		'target | behind("batch") | at_least(200e6)' \
-		'target | sum(.delayed_by[].total_ns) / .waiting_ns | near(1; 1)' \
+		'target | sum(.delayed_by[] | select(.kind != "lost") | .total_ns) / .waiting_ns | near(1; 1)' \
+		'target | behind("own threads") / .waiting_ns | between(0; 0.01)' \
 		'target.throttled_ns | is(0)'
+}
+
+@test "waits whose neighbour found no room are not counted as the container's own" {
+	container_start web cpu-split 400
+	pin web
+	favour web
+	hog_start batch
+	TWIN_MAY_SHOW=yes trace_round web runq-latency --container web --map-size 1 --format json
+	expect '.lost.map_full | at_least(1)' 'target | behind("own threads") | between(0; 5e6)'
 }
 
 @test "waits after wake-ups from outside count, and match schedstat" {

@@ -3,6 +3,7 @@
 
 load lib/harness
 load lib/disks
+load lib/recording
 
 prepare() {
 	# It is a true neighbour.
@@ -92,6 +93,90 @@ threads_all_sleep() {
 	! grep -qv ') S ' "/proc/$(pid_of web)/task/"*/stat
 }
 
+@test "a stuck thread is found beside one with the same stack that moves on" {
+	trouble one-stuck
+	let_time_pass 0.1
+	why_is lock 'target.findings[0].stuck_threads | is(1)' \
+		'target.stuck | map([.threads, passes("take_ticket")]) | is([[1, true]])'
+
+	record_start --container web --with why --no-store -i 0.2 -d 1
+	trace_wait
+	report
+	expect 'target.findings[0].stuck_threads | is(1)'
+	report --from 0.4 --to 0.8
+	expect 'target.findings[0].stuck_threads | is(1)'
+}
+
+@test "a function of the program that is named like a lock is none" {
+	trouble lookalike
+	wait_until threads_all_sleep
+	why_is idle 'target.stuck | is([])'
+}
+
+# bats test_tags=full-core
+@test "threads that hung on a kernel mutex and a semaphore before the trace wait for locks" {
+	CAPABILITIES='"CAP_SYS_PTRACE"' trouble kernel-locks
+	wait_until threads_in_state_d 2
+	trace why --container web -d 0.5 --format json
+	expect 'target.findings[0] | [.cause, .stuck_threads] | is(["lock", 2])' \
+		'target.stuck | map(select(.cause == "lock")) | [any(passes("seek_file")), any(passes("change_mode"))] | is([true, true])'
+}
+
+threads_in_state_d() {
+	(($(cat "/proc/$(pid_of web)/task/"*/stat | grep -c ') D ') >= $1))
+}
+
+@test "the stack that is shown ends in the top function" {
+	trouble scatter
+	trace why --container web -d 3 --format json
+	expect 'target.findings[0] | (.summary | capture("top function is (?<name>\\w+)").name) as $top | .stack.frames[-1].name | is($top)'
+}
+
+@test "code with no symbols is not called one function" {
+	mkdir -p "$BOXES/web"
+	strip -o "$BOXES/web/app" "$ROOTFS/bin/trouble"
+	container_start web /run/box/app cpu
+	favour web
+	workload_run web
+	why_is cpu 'target.findings[0].summary | test("top function is not known: .* functions of app ")'
+}
+
+# bats test_tags=core,v1
+@test "a pause is named, with its length" {
+	local paused_ns
+
+	container_start web trouble client
+	workload_run web
+	trace_start why --container web --format json
+	let_time_pass 0.3
+	runc pause web
+	paused_ns=$(date +%s%N)
+	let_time_pass 1.5
+	paused_ns=$(($(date +%s%N) - paused_ns))
+	runc resume web
+	let_time_pass 0.3
+	trace_stop
+	expect 'target.findings[0].cause | is("frozen")' 'target.findings[0].summary | test("frozen for [0-9.]+ s of")' \
+		"target.frozen_ns | between($paused_ns - 0.25e9; 1e10)" '.duration_ns - target.frozen_ns | at_least(0.35e9)' \
+		'target.stuck | is([])'
+}
+
+@test "a container that was paused before the trace is frozen, not stuck" {
+	trouble mutex
+	runc pause web
+	defer runc resume web
+	trace why --container web -d 0.5 --format json
+	expect 'target.findings | map(.cause) | is(["frozen"])' 'target.findings[0].summary | test("still is")' \
+		'target.frozen_ns / .duration_ns | near(1; 2)'
+}
+
+@test "a process that a signal has stopped is named" {
+	trouble cpu
+	kill -STOP "$(pid_of web)"
+	wait_until process_is "$(pid_of web)" T
+	why_is frozen 'target.findings[0].summary | test("SIGSTOP")'
+}
+
 @test "a file lock" {
 	trouble flock
 	why_is lock 'target.findings[0].stack | passes("lock_file")'
@@ -152,7 +237,8 @@ idle_server() {
 @test "an idle JVM server raises no finding, and says what it cannot tell" {
 	need java test -x /usr/bin/java
 	idle_server java -cp /work Server
-	expect 'target.caveat | test("look the same")'
+	expect 'target.caveat | test("look the same")' \
+		'target.stuck | any(.cause == "unclear" and passes("Parker::park"))'
 }
 
 @test "an idle Go server raises no finding" {

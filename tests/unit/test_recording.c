@@ -94,7 +94,7 @@ static void put_random_second(struct studio *studio)
 
 		put_with_frames(sketch, RECORD_SAMPLE, &sample, sizeof(sample), ns);
 		put_with_frames(sketch, RECORD_WAIT,
-				&(struct wait_record){ sample, ns, 1, 0, random_below(4) },
+				&(struct wait_record){ sample, ns, 1, 0, random_below(4), 0 },
 				sizeof(struct wait_record), ns);
 		stream_put(&sketch->stream, RECORD_CALLS, 0,
 			   (&(struct calls_record){

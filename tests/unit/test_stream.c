@@ -62,10 +62,56 @@ TEST(no_known_type_is_sound_without_its_body)
 {
 	for (int type = RECORD_START; type < RECORD_TYPE_END; type++) {
 		assert_true(is_sound(type, 256, NULL, 0));
-		assert_false(is_sound(type, 0, NULL, 0));
+		assert_false(
+			record_is_sound(&(struct record){ sizeof(struct record), type, 0, 0 }));
 	}
-	assert_false(is_sound(RECORD_CALLS, sizeof(struct calls_record) - 8, NULL, 0));
 	assert_false(is_sound(RECORD_FILE, sizeof(struct file_record) + 1, NULL, 0));
+}
+
+TEST(a_body_of_the_first_release_reads_as_if_filled_with_zeros)
+{
+	struct {
+		struct record header;
+		struct sample_record sample;
+		uint64_t total_ns, ended_and_open, facts;
+		uint32_t frames[2];
+	} old = { { sizeof(old), RECORD_WAIT, offsetof(struct wait_record, open_ns), 9 },
+		  .total_ns = 5,
+		  .facts = 6,
+		  .frames = { 7, 8 } };
+	cleanup(stream_release) struct stream stream = {};
+	size_t size;
+
+	assert_true(record_is_sound(&old.header));
+
+	const struct record *wide = stream_widen(&stream, &old.header);
+	const struct wait_record *wait = record_body(wide);
+
+	assert_true(record_is_sound(wide));
+	assert_true(wait->total_ns == 5 && wait->facts == 6 && !wait->open_ns);
+	assert_int_equal(record_extras(wide).thread_start_ns, 0);
+	assert_memory_equal(record_tail(wide, &size), old.frames, sizeof(old.frames));
+	assert_int_equal(size, sizeof(old.frames));
+	old.header.body_size -= 8;
+	assert_false(record_is_sound(&old.header));
+}
+
+TEST(extras_are_found_behind_a_body_of_any_length)
+{
+	static const char zeros[512];
+	cleanup(stream_release) struct stream stream = { .consume = keep };
+
+	for (size_t size = sizeof(struct count_record); size <= sizeof(zeros); size += 8) {
+		cleanup_free struct record *record = NULL;
+
+		stream.consumer = &record;
+		stream_begin_with(&stream, (struct record_extras){ 42 }, RECORD_COUNT, 0, zeros,
+				  size);
+		stream_end(&stream);
+		assert_true(record_is_sound(record));
+		assert_int_equal(record_own_size(record), size);
+		assert_int_equal(record_extras(record).thread_start_ns, 42);
+	}
 }
 
 TEST(a_tail_holds_whole_strings_or_whole_numbers)
@@ -88,5 +134,7 @@ TEST(a_size_that_contradicts_the_header_is_unsound)
 RUN_TESTS(cmocka_unit_test(a_record_reads_back_as_it_was_written),
 	  cmocka_unit_test(a_newer_writer_may_grow_a_body_or_add_a_type),
 	  cmocka_unit_test(no_known_type_is_sound_without_its_body),
+	  cmocka_unit_test(a_body_of_the_first_release_reads_as_if_filled_with_zeros),
+	  cmocka_unit_test(extras_are_found_behind_a_body_of_any_length),
 	  cmocka_unit_test(a_tail_holds_whole_strings_or_whole_numbers),
 	  cmocka_unit_test(a_size_that_contradicts_the_header_is_unsound))

@@ -1,12 +1,18 @@
 /*
  * storm threads COUNT   that many threads are alive at once, and each calls getsid 10 times
  * storm forks COUNT     that many children, 16 at a time, each call getsid once
+ * storm burst COUNT     that many threads, one after the other, each call getsid once; the next
+ *                       round calls getppid 1,000 times
+ * storm reuse COUNT     that many threads, and then that many children, all get the id 100 and call
+ *                       getsid once; it needs CAP_SYS_ADMIN and a writable /proc/sys
  * storm stacks LEVELS   sleeps once at the end of each of 2^LEVELS different stacks
  */
 #include "lib/workload.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -64,6 +70,56 @@ static long make_children(long count)
 	return count;
 }
 
+static void *call_once(void *unused)
+{
+	getsid(0);
+	return unused;
+}
+
+static void run_one_thread(void)
+{
+	pthread_t thread;
+
+	errno = pthread_create(&thread, NULL, call_once, NULL);
+	require(errno == 0, "pthread_create");
+	pthread_join(thread, NULL);
+}
+
+static long burst_then_calls(long count)
+{
+	static bool is_over;
+
+	for (long i = 0; i < (is_over ? 1000 : count); i++)
+		is_over ? (void)getppid() : run_one_thread();
+	is_over = true;
+	return count;
+}
+
+static void give_next_id_100(void)
+{
+	int fd = open("/proc/sys/kernel/ns_last_pid", O_WRONLY);
+
+	/* A thread is joined a moment before its id is free. */
+	while (kill(100, 0) == 0)
+		usleep(100);
+	usleep(2000);
+	require(write(fd, "99", 2) == 2, "ns_last_pid");
+	close(fd);
+}
+
+static long reuse_ids(long count)
+{
+	for (long i = 0; i < count; i++) {
+		give_next_id_100();
+		run_one_thread();
+	}
+	for (long i = 0; i < count; i++) {
+		give_next_id_100();
+		make_children(1);
+	}
+	return 2 * count;
+}
+
 static long sleeps_so_far(void)
 {
 	struct rusage usage;
@@ -106,6 +162,10 @@ int main(int argc, char **argv)
 			calls = make_threads(count);
 		else if (strcmp(argv[1], "forks") == 0)
 			calls = make_children(count);
+		else if (strcmp(argv[1], "burst") == 0)
+			calls = burst_then_calls(count);
+		else if (strcmp(argv[1], "reuse") == 0)
+			calls = reuse_ids(count);
 		else
 			branch(count);
 		gate_report("{\"calls\": %ld}", calls);

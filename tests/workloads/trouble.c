@@ -4,7 +4,13 @@
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
+#include <linux/userfaultfd.h>
 #include <pthread.h>
+#include <stdatomic.h>
+#include <stdint.h>
+#include <sys/stat.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -71,6 +77,59 @@ static void *restock(void *unused)
 	return unused;
 }
 
+/* Only its name is that of a lock. */
+static void *queue_contended(void *unused)
+{
+	return wait_for_work(unused);
+}
+
+/* The first thread's mutex is never released, and the second's every 20 ms. Both wait right here.
+ */
+static void *take_ticket(void *unused)
+{
+	static atomic_int threads;
+	pthread_mutex_t *mutex = threads++ ? &stock : &orders;
+
+	for (;;) {
+		pthread_mutex_lock(mutex);
+		pthread_mutex_unlock(mutex);
+		usleep(1000);
+	}
+	return unused;
+}
+
+static void *issue_tickets(void *unused)
+{
+	pthread_mutex_lock(&orders);
+	start(take_ticket, 2);
+	for (;;) {
+		pthread_mutex_lock(&stock);
+		usleep(20000);
+		pthread_mutex_unlock(&stock);
+		usleep(1000);
+	}
+	return unused;
+}
+
+static void checksum(int rounds)
+{
+	for (volatile int i = 0; i < rounds * 100000; i++)
+		;
+}
+
+/* `checksum` has 60% of the time, in three stacks, and `spin` has 40% in one. */
+static void *scatter(void *unused)
+{
+	for (;;) {
+		checksum(1);
+		checksum(1);
+		checksum(1);
+		for (int i = 0; i < 2; i++)
+			spin();
+	}
+	return unused;
+}
+
 static int open_file(void)
 {
 	int fd = open(path, O_RDWR | O_CREAT, 0600);
@@ -83,6 +142,51 @@ static void *lock_file(void *unused)
 {
 	require(flock(open_file(), LOCK_EX) == 0, "flock");
 	pause();
+	return unused;
+}
+
+static int shared_file;
+
+static void *seek_file(void *unused)
+{
+	lseek(shared_file, 0, SEEK_SET);
+	return unused;
+}
+
+static void *change_mode(void *unused)
+{
+	fchmod(shared_file, 0400);
+	return unused;
+}
+
+static void *write_page(void *page)
+{
+	require(write(shared_file, page, 1) == 1, "write");
+	return NULL;
+}
+
+/*
+ * A write stops at a page that never comes, and holds the mutex of the file's position and the
+ * semaphore of its inode. It needs CAP_SYS_PTRACE.
+ */
+static void *hold_kernel_locks(void *unused)
+{
+	int faults = syscall(SYS_userfaultfd, 0);
+	void *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct uffdio_register range = { { (uintptr_t)page, 4096 },
+					 UFFDIO_REGISTER_MODE_MISSING,
+					 0 };
+	struct uffd_msg fault;
+	pthread_t writer;
+
+	shared_file = open_file();
+	require(ioctl(faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }) == 0 &&
+			ioctl(faults, UFFDIO_REGISTER, &range) == 0 &&
+			pthread_create(&writer, NULL, write_page, page) == 0 &&
+			read(faults, &fault, sizeof(fault)) > 0,
+		"userfaultfd");
+	start(seek_file, 1);
+	start(change_mode, 1);
 	return unused;
 }
 
@@ -161,6 +265,10 @@ static const struct {
 	{ "idle", { { wait_for_work, 8 }, { connect_only, 1 } } },
 	{ "mutex", { { update_stock, 4 } } },
 	{ "deadlock", { { place_order, 1 }, { restock, 1 } } },
+	{ "lookalike", { { queue_contended, 2 } } },
+	{ "one-stuck", { { issue_tickets, 1 } } },
+	{ "scatter", { { scatter, 1 } } },
+	{ "kernel-locks", { { hold_kernel_locks, 1 } } },
 	{ "flock", { { lock_file, 2 } } },
 	{ "fsync", { { commit, 1 } } },
 	{ "memory", { { scan_cache, 1 } } },

@@ -188,12 +188,13 @@ const struct stack *stacks_resolve(struct stacks *stacks, const struct stack_eve
 	return stack;
 }
 
-void stacks_put(struct stacks *stacks, enum record_type type, const struct event *event,
+void stacks_put(struct stacks *stacks, enum record_type type, const struct stack_event *event,
 		const void *body, size_t body_size)
 {
 	struct stream *stream = stacks->tracer->stream;
 
-	stream_begin(stream, type, trace_time(stacks->tracer, event->time_ns), body, body_size);
+	stream_begin_with(stream, extras_of(stacks->tracer, &event->thread), type,
+			  trace_time(stacks->tracer, event->header.time_ns), body, body_size);
 	stream_add_bytes(stream, stacks->stack.frames.items,
 			 stacks->stack.frames.count * sizeof(uint32_t));
 	stream_end(stream);

@@ -20,7 +20,7 @@ void stacks_begin_batch(struct stacks *stacks);
 /* Samples must come in the ring's order. The result lasts until the next call. */
 const struct stack *stacks_resolve(struct stacks *stacks, const struct stack_event *event);
 /* Writes a record whose tail is the stack that was last resolved. */
-void stacks_put(struct stacks *stacks, enum record_type type, const struct event *event,
+void stacks_put(struct stacks *stacks, enum record_type type, const struct stack_event *event,
 		const void *body, size_t body_size);
 void stacks_end_batch(struct stacks *stacks, uint64_t batch_ns);
 void stacks_summarize(struct stacks *stacks);

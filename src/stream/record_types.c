@@ -1,0 +1,52 @@
+#include "stream/record_types.h"
+
+static const struct record_traits types[RECORD_TYPE_END] = {
+	[RECORD_START] = { .body_size = sizeof(struct start_record),
+			   .first_body_size = offsetof(struct start_record, traits) },
+	[RECORD_TARGET] = { .body_size = sizeof(struct target_record) },
+	[RECORD_TARGET_STATE] = { .body_size = sizeof(struct target_state_record),
+				  .subject = SUBJECT_TARGET },
+	[RECORD_INTERVAL] = { .body_size = sizeof(struct interval_record) },
+	[RECORD_LOST] = { .body_size = sizeof(struct lost_record) },
+	[RECORD_ADVICE] = { .body_size = sizeof(struct advice_record), .subject = SUBJECT_TARGET },
+	[RECORD_CALLS] = { .body_size = sizeof(struct calls_record), .subject = SUBJECT_THREAD },
+	[RECORD_OPEN_CALL] = { .body_size = sizeof(struct open_call_record),
+			       .subject = SUBJECT_THREAD },
+	[RECORD_FILE] = { .body_size = sizeof(struct file_record) },
+	[RECORD_FRAME] = { .body_size = sizeof(struct frame_record) },
+	[RECORD_NAME] = { .body_size = sizeof(struct name_record) },
+	[RECORD_SAMPLE] = { .body_size = sizeof(struct sample_record),
+			    .subject = SUBJECT_THREAD,
+			    .tail = TAIL_FRAMES },
+	[RECORD_SAMPLES_TAKEN] = { .body_size = sizeof(struct samples_taken_record) },
+	[RECORD_SOURCE] = { .body_size = sizeof(struct source_record) },
+	[RECORD_SLOW_CALL] = { .body_size = sizeof(struct slow_call_record),
+			       .subject = SUBJECT_THREAD,
+			       .tail = TAIL_FRAMES },
+	[RECORD_MOVE] = { .body_size = sizeof(struct move_record), .subject = SUBJECT_THREAD },
+	[RECORD_BLOCK_IO] = { .body_size = sizeof(struct block_io_record),
+			      .subject = SUBJECT_THREAD },
+	[RECORD_OPEN_REQUEST] = { .body_size = sizeof(struct open_request_record),
+				  .subject = SUBJECT_THREAD },
+	[RECORD_COUNTER] = { .body_size = sizeof(struct counter_record) },
+	[RECORD_COUNT] = { .body_size = sizeof(struct count_record), .subject = SUBJECT_THREAD },
+	[RECORD_WAIT] = { .body_size = sizeof(struct wait_record),
+			  .first_body_size = offsetof(struct wait_record, open_ns),
+			  .subject = SUBJECT_THREAD,
+			  .tail = TAIL_FRAMES },
+	[RECORD_TIME] = { .body_size = sizeof(struct time_record), .subject = SUBJECT_THREAD },
+	[RECORD_LIMIT] = { .body_size = sizeof(struct limit_record), .subject = SUBJECT_TARGET },
+	[RECORD_CONTENTS] = { .body_size = sizeof(struct contents_record) },
+	[RECORD_STORED] = { .body_size = sizeof(struct stored_record) },
+	[RECORD_CODE_ENDED] = { .body_size = sizeof(struct code_ended_record),
+				.tail = TAIL_FRAMES },
+	[RECORD_BEHIND_OWN] = { .body_size = sizeof(struct behind_own_record),
+				.subject = SUBJECT_THREAD },
+	[RECORD_COMMAND_LINE] = { .body_size = sizeof(struct command_line_record),
+				  .subject = SUBJECT_THREAD },
+};
+
+const struct record_traits *record_traits_of(unsigned int type)
+{
+	return &types[type < RECORD_TYPE_END ? type : 0];
+}
