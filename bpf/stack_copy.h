@@ -11,16 +11,6 @@
 #define MAX_CONTEXT_DEPTH 16384
 #define CONTEXT_ALIGNMENT 16ULL
 
-struct window {
-	__u64 start;
-	__u64 pages;
-};
-
-static __always_inline __u64 page_of(__u64 address)
-{
-	return address & ~(CODE_PAGE_SIZE - 1ULL);
-}
-
 /* A thread's own data lies just above its stack. The result is far off if it runs on another. */
 static __always_inline __u64 stack_top(struct task_struct *task, const struct cursor *cursor)
 {
@@ -30,23 +20,20 @@ static __always_inline __u64 stack_top(struct task_struct *task, const struct cu
 }
 
 /* Pages below the top may never have been touched, so a hole is not the end. */
-static __always_inline struct window own_stack(struct task_struct *task,
-					       const struct cursor *cursor)
+static __always_inline struct page_span own_stack(struct task_struct *task,
+						  const struct cursor *cursor)
 {
 	__u64 sp = cursor->registers[REGISTER_SP], ignored;
-	__u64 top = stack_top(task, cursor);
-	struct window window = { page_of(sp - RED_ZONE_SIZE), 2 };
+	__u64 top = is_on_goroutine(&cursor->go, sp) ? cursor->go.stack_high - 1
+						     : stack_top(task, cursor);
+	struct page_span span = { page_of(sp - RED_ZONE_SIZE), 2 };
 
-	if (top - sp < 4ULL * MAX_COPIED_PAGES * CODE_PAGE_SIZE) {
-		window.pages = (top - window.start) / CODE_PAGE_SIZE + 1;
-		if (window.pages > MAX_COPIED_PAGES)
-			window.pages = MAX_COPIED_PAGES;
-		return window;
-	}
-	while (window.pages < MAX_GUESSED_PAGES &&
-	       read_word(&ignored, window.start + window.pages * CODE_PAGE_SIZE))
-		window.pages++;
-	return window;
+	if (top - sp < MAX_TOP_DISTANCE || is_on_goroutine(&cursor->go, sp))
+		return span_up_to(sp, top, MAX_COPIED_PAGES);
+	while (span.pages < MAX_GUESSED_PAGES &&
+	       read_word(&ignored, span.start + span.pages * CODE_PAGE_SIZE))
+		span.pages++;
+	return span;
 }
 
 struct context_search {
@@ -67,32 +54,33 @@ static long look_for_context(__u32 step, struct context_search *search)
 }
 
 /* For a handler on a stack of its own: the stack of the code that it interrupted. */
-static __always_inline struct window interrupted_stack(struct task_struct *task)
+static __always_inline struct page_span interrupted_stack(struct task_struct *task)
 {
 	struct context_search search = { task->sas_ss_sp, task->sas_ss_sp + task->sas_ss_size, 0 };
 
 	bpf_loop(MAX_CONTEXT_DEPTH / CONTEXT_ALIGNMENT, look_for_context, &search, 0);
-	return (struct window){ page_of(search.interrupted_sp - RED_ZONE_SIZE),
-				search.interrupted_sp ? OTHER_STACK_PAGES : 0 };
+	return (struct page_span){ page_of(search.interrupted_sp - RED_ZONE_SIZE),
+				   search.interrupted_sp ? OTHER_STACK_PAGES : 0 };
 }
 
-/* Go's runtime runs on one stack for callers on another. */
-static __always_inline struct window other_stack(const struct cursor *cursor, struct window own)
+/* Go calls the vDSO on the system stack, and only frame pointers lead back from there. */
+static __always_inline struct page_span other_stack(const struct cursor *cursor,
+						    struct page_span own)
 {
 	__u64 frame = cursor->registers[REGISTER_FP], next;
 
 	for (int i = 0; i < MAX_FOLLOWED_FRAMES && read_word(&next, frame); i++) {
 		if (frame - own.start >= own.pages * CODE_PAGE_SIZE)
-			return (struct window){ page_of(frame), !next || next - frame - 1 < 65536
-									? OTHER_STACK_PAGES
-									: 0 };
+			return (struct page_span){ page_of(frame), !next || next - frame - 1 < 65536
+									   ? OTHER_STACK_PAGES
+									   : 0 };
 		frame = next;
 	}
-	return (struct window){};
+	return (struct page_span){};
 }
 
 struct copy_plan {
-	struct window own, other;
+	struct page_span own, other, go;
 };
 
 __weak __noinline int stack_plan_copy(struct cursor *cursor, struct copy_plan *plan)
@@ -102,11 +90,27 @@ __weak __noinline int stack_plan_copy(struct cursor *cursor, struct copy_plan *p
 	if (!takes_stacks || !cursor || !plan)
 		return 0;
 	plan->own = own_stack(task, cursor);
+	plan->go = go_other_span(cursor);
 	if (cursor->registers[REGISTER_SP] - task->sas_ss_sp < task->sas_ss_size)
 		plan->other = interrupted_stack(task);
 	else
 		plan->other = other_stack(cursor, plan->own);
+	if (plan->other.start - plan->go.start < plan->go.pages * CODE_PAGE_SIZE)
+		plan->other.pages = 0;
 	return 0;
+}
+
+static __always_inline __u64 gap_between(struct page_span first, struct page_span second)
+{
+	return second.start - first.start - first.pages * CODE_PAGE_SIZE;
+}
+
+static __always_inline __u64 planned_page(const struct copy_plan *plan, __u64 index)
+{
+	return plan->own.start + index * CODE_PAGE_SIZE +
+	       step_if_reached(plan->own.pages, index, gap_between(plan->own, plan->other)) +
+	       step_if_reached(plan->own.pages + plan->other.pages, index,
+			       gap_between(plan->other, plan->go));
 }
 
 static __always_inline __u64 event_size(const struct stack_event *event)
@@ -129,10 +133,11 @@ __weak __noinline int stack_send_with_copy(struct stack_buffer *buffer)
 	struct copy_plan plan = {};
 	struct bpf_dynptr reserved;
 
+	stack_find_go_thread(&buffer->cursor, 0);
 	stack_plan_copy(&buffer->cursor, &plan);
 
-	__u64 page_count = plan.own.pages + plan.other.pages, at = size + sizeof(struct stack_copy);
-	__u64 gap = plan.other.start - plan.own.start - plan.own.pages * CODE_PAGE_SIZE;
+	__u64 page_count = plan.own.pages + plan.other.pages + plan.go.pages;
+	__u64 at = size + sizeof(struct stack_copy);
 
 	buffer->event.header.size = at + page_count * sizeof(struct copied_page);
 	if (bpf_ringbuf_reserve_dynptr(&ring, buffer->event.header.size, 0, &reserved)) {
@@ -143,15 +148,14 @@ __weak __noinline int stack_send_with_copy(struct stack_buffer *buffer)
 	bpf_dynptr_write(&reserved, size, &buffer->cursor, sizeof(buffer->cursor), 0);
 	bpf_dynptr_write(&reserved, size + sizeof(buffer->cursor), &page_count, sizeof(page_count),
 			 0);
-	for (__u64 i = 0; i < MAX_COPIED_PAGES + OTHER_STACK_PAGES; i++) {
+	for (__u64 i = 0; i < MAX_COPIED_PAGES + OTHER_STACK_PAGES + MAX_GUESSED_PAGES; i++) {
 		struct copied_page *page =
 			bpf_dynptr_data(&reserved, at + i * sizeof(*page), sizeof(*page));
 
 		if (!page)
 			break;
 
-		__u64 address = plan.own.start + i * CODE_PAGE_SIZE +
-				step_if_reached(plan.own.pages, i, gap);
+		__u64 address = planned_page(&plan, i);
 		long error = -bpf_probe_read_user(page->bytes, sizeof(page->bytes),
 						  (const void *)address);
 

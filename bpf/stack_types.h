@@ -20,13 +20,15 @@
 #define REGISTER_IP 32
 #endif
 #define REGISTER_COUNT (REGISTER_IP + 1)
+/* Those that every step gives. */
+#define FOLLOWED_REGISTERS (1ULL << REGISTER_FP | 1ULL << REGISTER_SP | 1ULL << REGISTER_IP)
 
 #define WORD_SIZE 8
 #define CODE_PAGE_SIZE 4096
 #define MAX_KERNEL_FRAMES 127
 #define MAX_USER_FRAMES 1024
 /* Signal handlers and Go's runtime move between stacks; more often than this is a loop. */
-#define MAX_STACK_SWITCHES 8
+#define MAX_STACK_SWITCHES 64
 
 enum unwind_mode {
 	UNWIND_AUTO,
@@ -45,9 +47,18 @@ enum row_kind {
 	ROW_FRAME_POINTER,
 	/* The same, and the caller is on another stack. */
 	ROW_OTHER_STACK,
+	/* What the signal interrupted is `base` words above the stack pointer. */
 	ROW_SIGNAL,
 	/* PLT entries of 16 bytes: nothing is pushed in the first STUB_PLAIN_BYTES of each. */
 	ROW_STUBS,
+	/* The rest are functions of Go's runtime, which have pushed `base` words; see go_step.h. */
+	ROW_GO_SYSTEMSTACK,
+	ROW_GO_ASMCGOCALL,
+	ROW_GO_CGOCALLBACK,
+	ROW_GO_MCALL,
+	ROW_GO_MORESTACK,
+	/* Gives the thread another goroutine than the one that called into the scheduler. */
+	ROW_GO_RESUME,
 };
 
 #define STUB_SIZE 16
@@ -154,20 +165,43 @@ struct stack_event {
 };
 _Static_assert(sizeof(struct stack_event) == 136, "shared with BPF");
 
+/* What Go's runtime knew of a thread when its stack was taken. All zeros for any other thread. */
+struct go_thread {
+	__u64 thread;	 /* its `m` */
+	__u64 system_sp; /* where a function starts that changes to the system stack */
+	__u64 goroutine; /* its `g`, or 0 if the thread has none */
+	__u64 stack_low, stack_high;
+	/* Where the goroutine last left its stack. */
+	__u64 saved_sp, saved_ip, saved_link;
+};
+
 /* Where a walk stands. */
 struct cursor {
 	__u64 registers[REGISTER_COUNT];
 	__u64 known; /* a bit for each register */
 	/* The main thread's stack pointer when the program started. */
 	__u64 first_sp;
+	__u64 thread_pointer;
+	struct go_thread go;
 	/* The bytes at the instruction pointer, in the innermost frame; else 0. */
 	__u32 next_code;
-	__u16 switches;
-	__u16 is_after_call;
+	__u8 switches;
+	__u8 is_after_call;
+	__u8 has_sought_go;
+	__u8 has_other_goroutine;
+};
+
+enum step_result {
+	STEP_TAKEN,
+	STEP_WAS_FIRST_FRAME,
+	STEP_HAS_NO_RULE,
+	STEP_UNREADABLE,
 };
 
 #define MAX_COPIED_PAGES 64
-/* When the top of the stack is not known, as on a goroutine's or a signal's. */
+/* A top that is further off than this belongs to another stack. */
+#define MAX_TOP_DISTANCE (4ULL * MAX_COPIED_PAGES * CODE_PAGE_SIZE)
+/* When the top of the stack is not known, as on a signal's; and for the second of Go's two. */
 #define MAX_GUESSED_PAGES 16
 /* An epilogue's rules still point at what it has popped. */
 #define RED_ZONE_SIZE 128
@@ -184,6 +218,24 @@ struct stack_copy {
 };
 
 #define SHARED_INLINE static inline __attribute__((always_inline))
+
+/* Pages to copy. */
+struct page_span {
+	__u64 start;
+	__u64 pages;
+};
+
+SHARED_INLINE __u64 page_of(__u64 address)
+{
+	return address & ~(CODE_PAGE_SIZE - 1ULL);
+}
+
+SHARED_INLINE struct page_span span_up_to(__u64 sp, __u64 top, __u64 max_pages)
+{
+	__u64 start = page_of(sp - RED_ZONE_SIZE), pages = (top - start) / CODE_PAGE_SIZE + 1;
+
+	return (struct page_span){ start, pages < max_pages ? pages : max_pages };
+}
 
 SHARED_INLINE __u64 hash_range(__u64 hash, __u64 file, __u64 bias)
 {
@@ -206,12 +258,6 @@ SHARED_INLINE _Bool cursor_is_at_entry(const struct cursor *cursor)
 {
 	return cursor->first_sp - cursor->registers[REGISTER_SP] <=
 	       2ULL * WORD_SIZE * cursor->is_after_call;
-}
-
-/* Before Go 1.21, arm64's runtime clears the frame pointer as it goes to the thread's own stack. */
-SHARED_INLINE _Bool cursor_has_no_way_back(const struct cursor *cursor)
-{
-	return !UNWIND_X86 && !cursor->registers[REGISTER_FP];
 }
 
 /* At a function's first and last instructions the frame pointer is still the caller's. */

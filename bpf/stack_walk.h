@@ -4,16 +4,10 @@
  */
 #pragma once
 
-#include "bpf/arch.h"
 #include "bpf/scope.h"
+#include "bpf/stack_go.h"
 
 extern const volatile __u32 unwind_mode;
-/*
- * The global functions here are global so that the verifier checks each once, and not again for
- * every way to reach it. Linux 6.1 checks them even if nothing calls them, so each starts by
- * testing this.
- */
-extern const volatile bool takes_stacks;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -45,7 +39,6 @@ struct walk {
 
 #define GO_ON 0
 #define STOP 1
-#define FOLLOWED_REGISTERS (1ULL << REGISTER_FP | 1ULL << REGISTER_SP | 1ULL << REGISTER_IP)
 
 /* `step` if `start <= wanted`, else 0. A branch would double the verifier's work each time. */
 static __always_inline __u64 step_if_reached(__u64 start, __u64 wanted, __u64 step)
@@ -126,20 +119,16 @@ static __always_inline struct unwind_row find_row(const struct process_code *cod
 	return row;
 }
 
-static __always_inline bool read_word(__u64 *to, __u64 address)
-{
-	return bpf_probe_read_user(to, sizeof(*to), (const void *)address) == 0;
-}
-
 static __always_inline long end_walk(struct stack_buffer *buffer, enum walk_end end)
 {
 	buffer->event.end = end;
 	return STOP;
 }
 
-static __always_inline long step_over_signal(struct stack_buffer *buffer)
+static __always_inline long step_over_signal(struct stack_buffer *buffer, struct unwind_row row)
 {
-	__u64 *registers = buffer->cursor.registers, context = registers[REGISTER_SP];
+	__u64 *registers = buffer->cursor.registers;
+	__u64 context = registers[REGISTER_SP] + (__u64)row.base * WORD_SIZE;
 
 	buffer->cursor.is_after_call = false;
 	buffer->cursor.known = FOLLOWED_REGISTERS;
@@ -187,6 +176,20 @@ static __always_inline long step_over_call(struct stack_buffer *buffer, struct u
 	return GO_ON;
 }
 
+static __always_inline long step_over_go_switch(struct stack_buffer *buffer, struct unwind_row row)
+{
+	switch (step_in_go(&buffer->cursor, row)) {
+	case STEP_TAKEN:
+		return GO_ON;
+	case STEP_WAS_FIRST_FRAME:
+		return end_walk(buffer, WALK_WHOLE);
+	case STEP_UNREADABLE:
+		return end_walk(buffer, WALK_UNREADABLE);
+	default:
+		return end_walk(buffer, WALK_NO_RULE);
+	}
+}
+
 __weak __noinline int stack_walk_frame(struct stack_buffer *buffer, const struct process_code *code)
 {
 	if (!takes_stacks || !buffer)
@@ -206,11 +209,12 @@ __weak __noinline int stack_walk_frame(struct stack_buffer *buffer, const struct
 	buffer->event.user_frames++;
 	buffer->event.ranges_hash = hash;
 
+	if (is_go_row(row))
+		return step_over_go_switch(buffer, row);
 	if (!UNWIND_X86 && !cursor_knows(cursor, REGISTER_SP) &&
 	    (row.kind == ROW_FROM_SP || row.kind == ROW_SIGNAL))
 		row = row_without_sp(row);
-	if (row.kind == ROW_FIRST_FRAME ||
-	    (row.kind == ROW_OTHER_STACK && cursor_has_no_way_back(cursor)))
+	if (row.kind == ROW_FIRST_FRAME)
 		return end_walk(buffer, WALK_WHOLE);
 	if (row.kind == ROW_NO_RULE)
 		return end_walk(buffer, cursor_is_at_entry(cursor) ? WALK_WHOLE : WALK_NO_RULE);
@@ -218,8 +222,8 @@ __weak __noinline int stack_walk_frame(struct stack_buffer *buffer, const struct
 	    ++cursor->switches > MAX_STACK_SWITCHES)
 		return end_walk(buffer, WALK_NO_RULE);
 
-	long result =
-		row.kind == ROW_SIGNAL ? step_over_signal(buffer) : step_over_call(buffer, row);
+	long result = row.kind == ROW_SIGNAL ? step_over_signal(buffer, row)
+					     : step_over_call(buffer, row);
 
 	cursor->next_code = 0;
 	return result;
@@ -261,6 +265,10 @@ static __always_inline void start_walk(struct stack_buffer *buffer, struct task_
 	read_registers(task, cursor->registers);
 	cursor->known = (1ULL << REGISTER_COUNT) - 1;
 	cursor->first_sp = task->mm->start_stack;
+	cursor->thread_pointer = thread_pointer(task);
+	cursor->go = (struct go_thread){};
+	cursor->has_sought_go = false;
+	cursor->has_other_goroutine = false;
 	cursor->switches = 0;
 	cursor->is_after_call = false;
 	bpf_probe_read_user(&cursor->next_code, sizeof(cursor->next_code),

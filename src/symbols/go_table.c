@@ -222,8 +222,11 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_pla
 		.is_outermost = flags & FLAG_TOP_FRAME,
 		.switches_stack = flags & FLAG_WRITES_SP,
 	};
-	while (!place->has_frame && next_run(&all))
-		place->has_frame = all.value;
+	place->start = place->end = all.start;
+	while (next_run(&all)) {
+		place->has_frame |= all.value != 0;
+		place->end = all.end;
+	}
 	return place->function && place->pushed >= 0;
 }
 

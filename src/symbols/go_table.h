@@ -20,6 +20,7 @@ struct go_table {
 
 struct go_place {
 	const char *function;
+	uint64_t start, end; /* of the function */
 	/* Bytes that the function has pushed here, and up to where that holds. */
 	int32_t pushed;
 	uint64_t pushed_until;

@@ -55,12 +55,6 @@ uint64_t arm64_find_in_stubs(Elf *elf, const GElf_Shdr *section, uint64_t addres
 	return head + PLT_HEAD_SIZE;
 }
 
-static void add_from_context(struct rule *rule, uint8_t target, int64_t at)
-{
-	rule_add(rule, target, DW_OP_bregx, REGISTER_SP, at);
-	rule_add(rule, target, DW_OP_deref, 0, 0);
-}
-
 /*
  * A handler's return address is looked up in the instruction before the trampoline, and a thread
  * inside rt_sigreturn stands at the one after it.
@@ -73,13 +67,7 @@ uint64_t arm64_find_in_trampoline(Elf *elf, uint64_t address, struct rule *rule)
 		if (instruction(elf, here, first) != SET_CALL_NUMBER(RT_SIGRETURN) ||
 		    instruction(elf, here, first + 1) != SYSTEM_CALL)
 			continue;
-		rule->kind = RULE_SIGNAL;
-		rule->count = 0;
-		add_from_context(rule, TARGET_BASE, SIGNAL_SP_AT);
-		for (int number = 0; number <= REGISTER_SP; number++)
-			add_from_context(rule, number,
-					 SIGNAL_SP_AT - (REGISTER_SP - number) * WORD_SIZE);
-		add_from_context(rule, TARGET_RETURN, SIGNAL_IP_AT);
+		rule_set_signal(rule, 0);
 		return here + ARM64_INSTRUCTION_SIZE;
 	}
 	return 0;

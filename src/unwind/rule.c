@@ -31,6 +31,29 @@ void rule_set_simple(struct rule *rule, int base_register, int64_t base, int64_t
 		rule_add(rule, TARGET_RETURN, DW_OP_bregx, REGISTER_RETURN, 0);
 }
 
+static void add_from_stack(struct rule *rule, uint8_t target, int64_t at)
+{
+	rule_add(rule, target, DW_OP_bregx, REGISTER_SP, at);
+	rule_add(rule, target, DW_OP_deref, 0, 0);
+}
+
+void rule_set_signal(struct rule *rule, int64_t distance)
+{
+	rule->kind = RULE_SIGNAL;
+	rule->count = 0;
+	add_from_stack(rule, TARGET_BASE, distance + SIGNAL_SP_AT);
+	if (UNWIND_X86) {
+		add_from_stack(rule, REGISTER_FP, distance + SIGNAL_FP_AT);
+		add_from_stack(rule, REGISTER_SP, distance + SIGNAL_SP_AT);
+	}
+	/* arm64's are in DWARF's order. */
+	for (int number = 0; !UNWIND_X86 && number <= REGISTER_SP; number++)
+		add_from_stack(rule, number,
+			       distance + SIGNAL_SP_AT -
+				       (REGISTER_SP - number) * (int64_t)WORD_SIZE);
+	add_from_stack(rule, TARGET_RETURN, distance + SIGNAL_IP_AT);
+}
+
 struct expression {
 	const struct rule_operation *first;
 	size_t count;
@@ -86,17 +109,32 @@ static struct unwind_row call_as_row(const struct rule *rule)
 				    base_words, fp_words, return_words };
 }
 
-static bool is_in_context(const struct rule *rule, uint8_t target, int64_t at)
+/* In words from the stack pointer, the context that has the target's value `at`; or -1. */
+static int64_t context_of(const struct rule *rule, uint8_t target, int64_t at)
 {
 	struct expression expression = expression_for(rule, target);
+	int64_t words;
 
 	if (expression.count < 2)
-		return false;
+		return -1;
 
 	const struct rule_operation *load = expression.first + expression.count - 2;
 
 	return load[0].atom == DW_OP_bregx && load[0].source == REGISTER_SP &&
-	       load[0].number == at && load[1].atom == DW_OP_deref;
+			       load[1].atom == DW_OP_deref && load[0].number >= at &&
+			       as_words(load[0].number - at, 0, UINT16_MAX, &words)
+		       ? words
+		       : -1;
+}
+
+static struct unwind_row signal_as_row(const struct rule *rule)
+{
+	int64_t context = context_of(rule, REGISTER_SP, SIGNAL_SP_AT);
+
+	if (context < 0 || context_of(rule, REGISTER_FP, SIGNAL_FP_AT) != context ||
+	    context_of(rule, TARGET_RETURN, SIGNAL_IP_AT) != context)
+		return (struct unwind_row){ .kind = ROW_ASK };
+	return (struct unwind_row){ .kind = ROW_SIGNAL, .base = context };
 }
 
 struct unwind_row rule_as_row(const struct rule *rule)
@@ -106,16 +144,15 @@ struct unwind_row rule_as_row(const struct rule *rule)
 		[RULE_FIRST_FRAME] = ROW_FIRST_FRAME,
 		[RULE_FRAME_POINTER] = ROW_FRAME_POINTER,
 		[RULE_OTHER_STACK] = ROW_OTHER_STACK,
-		[RULE_SIGNAL] = ROW_ASK,
 		[RULE_STUB] = ROW_STUBS,
 		[RULE_AFTER_CLONE] = ROW_ASK,
 	};
 
 	if (rule->kind == RULE_CALL)
 		return call_as_row(rule);
-	if (rule->kind == RULE_SIGNAL && is_in_context(rule, REGISTER_FP, SIGNAL_FP_AT) &&
-	    is_in_context(rule, REGISTER_SP, SIGNAL_SP_AT) &&
-	    is_in_context(rule, TARGET_RETURN, SIGNAL_IP_AT))
-		return (struct unwind_row){ .kind = ROW_SIGNAL };
+	if (rule->kind == RULE_SIGNAL)
+		return signal_as_row(rule);
+	if (rule->kind == RULE_GO_SWITCH)
+		return rule->go_row;
 	return (struct unwind_row){ .kind = kinds[rule->kind] };
 }

@@ -12,6 +12,8 @@ enum rule_kind {
 	RULE_FIRST_FRAME,
 	RULE_FRAME_POINTER,
 	RULE_OTHER_STACK,
+	/* Go's runtime changes stacks here. */
+	RULE_GO_SWITCH,
 	/* The rest have operations. */
 	RULE_CALL,
 	RULE_SIGNAL,
@@ -37,6 +39,7 @@ struct rule_operation {
 struct rule {
 	uint32_t kind;
 	uint32_t count;
+	struct unwind_row go_row; /* only for RULE_GO_SWITCH */
 	struct rule_operation operations[MAX_RULE_OPERATIONS];
 };
 
@@ -51,5 +54,7 @@ void rule_add_saved(struct rule *rule, uint8_t target, int64_t distance);
 /* Distances are in bytes from the base, and 0 for what is still in its register. */
 void rule_set_simple(struct rule *rule, int base_register, int64_t base, int64_t saved_fp,
 		     int64_t saved_return);
+/* What a signal interrupted is described `distance` bytes above the stack pointer. */
+void rule_set_signal(struct rule *rule, int64_t distance);
 /* The kernel's form of the rule: ROW_ASK if it has none. */
 struct unwind_row rule_as_row(const struct rule *rule);

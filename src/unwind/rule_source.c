@@ -95,7 +95,8 @@ typedef uint64_t rule_finder(struct rule_source *source, uint64_t address, struc
 
 static uint64_t find_in_go(struct rule_source *source, uint64_t address, struct rule *rule)
 {
-	return go_find_rule(binary_go_table(source->binary), address, rule);
+	return go_find_rule(binary_go_table(source->binary), source->elf, &source->followed,
+			    address, rule);
 }
 
 static uint64_t find_in_cfi(struct rule_source *source, uint64_t address, struct rule *rule)

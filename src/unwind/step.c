@@ -3,6 +3,8 @@
 #include <dwarf.h>
 #include <string.h>
 
+#include "bpf/go_step.h"
+
 #define MAX_OPERANDS 16
 
 struct machine {
@@ -36,21 +38,27 @@ static uint64_t pop(struct machine *machine)
 	return 0;
 }
 
-static uint64_t load(struct machine *machine, uint64_t address)
+static bool read_copy(const void *memory, __u64 *to, __u64 address)
 {
-	const struct stack_copy *copy = machine->copy;
-	uint64_t value;
+	const struct stack_copy *copy = memory;
 
 	for (const struct copied_page *page = copy->pages; page < copy->pages + copy->page_count;
 	     page++) {
-		if (page->address &&
-		    address - page->address <= sizeof(page->bytes) - sizeof(value)) {
-			memcpy(&value, page->bytes + (address - page->address), sizeof(value));
-			return value;
+		if (page->address && address - page->address <= sizeof(page->bytes) - sizeof(*to)) {
+			memcpy(to, page->bytes + (address - page->address), sizeof(*to));
+			return true;
 		}
 	}
-	fail(machine, STEP_LEFT_THE_COPY);
-	return 0;
+	return false;
+}
+
+static uint64_t load(struct machine *machine, uint64_t address)
+{
+	__u64 value = 0;
+
+	if (!read_copy(machine->copy, &value, address))
+		fail(machine, STEP_UNREADABLE);
+	return value;
 }
 
 static uint64_t register_value(struct machine *machine, unsigned int number)
@@ -158,10 +166,8 @@ static const struct rule *rule_from_row(struct rule *rule, struct unwind_row row
 
 static bool is_first_frame(const struct cursor *cursor, enum rule_kind kind)
 {
-	return kind == RULE_FIRST_FRAME ||
-	       (kind == RULE_OTHER_STACK && cursor_has_no_way_back(cursor)) ||
-	       (kind == RULE_AFTER_CLONE && !cursor->is_after_call &&
-		!cursor->registers[REGISTER_RESULT]);
+	return kind == RULE_FIRST_FRAME || (kind == RULE_AFTER_CLONE && !cursor->is_after_call &&
+					    !cursor->registers[REGISTER_RESULT]);
 }
 
 enum step_result step_to_caller(struct cursor *cursor, const struct rule *rule,
@@ -174,6 +180,8 @@ enum step_result step_to_caller(struct cursor *cursor, const struct rule *rule,
 
 	if (kind == RULE_NONE)
 		return cursor_is_at_entry(cursor) ? STEP_WAS_FIRST_FRAME : STEP_HAS_NO_RULE;
+	if (kind == RULE_GO_SWITCH)
+		return go_step(cursor, rule->go_row, read_copy, copy);
 	if (is_first_frame(cursor, kind))
 		return STEP_WAS_FIRST_FRAME;
 	if (by_frame_pointer) {

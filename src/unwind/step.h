@@ -3,13 +3,6 @@
 
 #include "unwind/rule.h"
 
-enum step_result {
-	STEP_TAKEN,
-	STEP_WAS_FIRST_FRAME,
-	STEP_HAS_NO_RULE,
-	STEP_LEFT_THE_COPY,
-};
-
 /* Moves `cursor` to the caller. The rule may be anything: it comes from a container's file. */
 enum step_result step_to_caller(struct cursor *cursor, const struct rule *rule,
 				const struct stack_copy *copy);

@@ -15,7 +15,10 @@ static void look_up(const struct go_table *table, uint64_t address)
 	if (go_table_find(table, address, &place)) {
 		touch(place.function);
 		assert(place.pushed >= 0 && place.pushed_until > address);
-		assert(go_find_rule(table, address, &rule) == place.pushed_until);
+		assert(place.start <= address && place.pushed_until <= place.end);
+		/* With no file there is no code to search. */
+		assert(go_find_rule(table, NULL, &(struct arm64_function){}, address, &rule) >
+		       address);
 		rule_as_row(&rule);
 	}
 	if (go_table_find_line(table, address, &path, &line))

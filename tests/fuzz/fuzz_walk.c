@@ -17,6 +17,9 @@ static void unpack_rule(struct rule *rule, const uint8_t *data, size_t size)
 
 	rule->kind = data[0] & 0xf;
 	rule->count = 0;
+	rule->go_row = (struct unwind_row){ .kind = ROW_GO_SYSTEMSTACK + size % 6,
+					    .base = data[size - 1],
+					    .saved_fp = data[size / 2] };
 	for (size_t left = (size - 1) / sizeof(*packed); left--; packed++)
 		rule_add(rule, packed->target, packed->atom, packed->source,
 			 packed->words == INT8_MIN ? INT64_MIN
@@ -46,6 +49,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		cursor->registers[number] = STACK_ADDRESS + data[number % size] * 17;
 	cursor->known = ~(UINT64_C(1) << data[size - 1] % 64);
 	cursor->is_after_call = data[0] >> 7;
+	for (size_t i = 0; i < sizeof(cursor->go) / WORD_SIZE; i++)
+		((__u64 *)&cursor->go)[i] = STACK_ADDRESS + data[(size / 3 + i) % size] * 17;
 	memcpy(&cursor->next_code, data + size / 2,
 	       MIN(size - size / 2, sizeof(cursor->next_code)));
 

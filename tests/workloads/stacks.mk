@@ -7,6 +7,8 @@ STACK_CFLAGS += -mbranch-protection=pac-ret
 endif
 TRICKY := $(STACK_SOURCES)/tricky.c $(STACK_SOURCES)/odd-frames-$(ARCH).S $(WORKLOAD_SHARED)
 TRICKY_PROGRAMS := $(addprefix $(WORKLOAD_DIR)/tricky,-lld -static -musl) $(WORKLOAD_DIR)/tricky
+# From tools/install-deps. Go's runtime changes stacks differently from release to release.
+CURRENT_GO := $(or $(CTBPF_DEV_CACHE),/var/cache/ctbpf-dev)/go/bin/go
 
 # Apart from `workloads`, so that the demo needs no other language's compiler.
 .PHONY: test-workloads stack-workloads
@@ -17,7 +19,8 @@ test-workloads: stack-workloads $(WORKLOAD_DIR)/tricky-musl \
 # Those that can be cross-built.
 stack-workloads: $(filter-out %-musl,$(TRICKY_PROGRAMS)) \
 	$(addprefix $(WORKLOAD_DIR)/,red blue libred.so libblue.so reload same-pid naps) \
-	$(addprefix $(BUILD)/runtimes/,work-go work-go-pie)
+	$(addprefix $(BUILD)/runtimes/,work-go work-go-pie crossing-go) \
+	$(if $(wildcard $(CURRENT_GO)),$(BUILD)/runtimes/crossing-current-go)
 
 # A cross compiler looks for it only where it is told to.
 $(WORKLOAD_DIR)/tricky-lld: STACK_CFLAGS += -fuse-ld=lld -B$(dir $(realpath $(shell command -v ld.lld)))
@@ -50,6 +53,12 @@ $(BUILD)/runtimes/work-go $(BUILD)/runtimes/work-go-pie: tests/workloads/runtime
 $(BUILD)/runtimes/server-go: tests/workloads/runtimes/server.go
 $(addprefix $(BUILD)/runtimes/,work-go work-go-pie server-go):
 	GOCACHE=$(abspath $(BUILD))/go-cache go build $(GO_FLAGS) -ldflags '-s -w' -o $@ $<
+
+$(BUILD)/runtimes/crossing-go: GO := go
+$(BUILD)/runtimes/crossing-current-go: GO := env -u GOROOT $(CURRENT_GO)
+$(addprefix $(BUILD)/runtimes/,crossing-go crossing-current-go): tests/workloads/runtimes/crossing.go
+	GOCACHE=$(abspath $(BUILD))/go-cache CGO_ENABLED=1 CC='$(CC)' \
+		$(GO) build -buildmode=pie -ldflags '-s -w -linkmode=external -extldflags=-rdynamic' -o $@ $<
 
 $(BUILD)/runtimes/work-rust: tests/workloads/runtimes/work.rs
 	@mkdir -p $(@D)

@@ -82,7 +82,7 @@ static enum stack_end finish_from_copy(struct user_walk *walk, struct process *p
 			return STACK_WHOLE;
 		case STEP_HAS_NO_RULE:
 			return STACK_NO_UNWIND_DATA;
-		case STEP_LEFT_THE_COPY:
+		case STEP_UNREADABLE:
 			return rule->kind == RULE_FRAME_POINTER ? STACK_NO_UNWIND_DATA
 								: STACK_UNREADABLE;
 		}
