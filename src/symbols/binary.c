@@ -4,12 +4,14 @@
 
 #include "base/cleanup.h"
 #include "symbols/demangle.h"
+#include "symbols/elf_sections.h"
 #include "symbols/mini_debug.h"
 #include "symbols/plt.h"
 
 struct binary {
 	Elf *elf;
 	struct go_table go;
+	struct dynamic_tables dynamic; /* blank if a section lists those symbols */
 	/* Each of these is read when it is first needed. */
 	struct symbol_table symbols;
 	struct mini_debug mini_debug;
@@ -28,6 +30,8 @@ struct binary *binary_new(Elf *elf)
 
 	binary->elf = elf;
 	go_table_from_elf(&binary->go, elf);
+	if (!elf_section_listed(elf, ".dynsym", &(GElf_Shdr){}))
+		binary->dynamic = dynamic_tables_find(elf);
 	return binary;
 }
 
@@ -73,10 +77,21 @@ const struct go_table *binary_go_table(struct binary *binary)
 	return &binary->go;
 }
 
+bool binary_has_dynamic_name(struct binary *binary, const char *part)
+{
+	const Elf_Data *section = elf_section_bytes(binary->elf, ".dynstr");
+	const char *names = section ? section->d_buf : binary->dynamic.names;
+
+	return names && memmem(names, section ? section->d_size : binary->dynamic.names_size, part,
+			       strlen(part));
+}
+
 const struct symbol *binary_symbol_at(struct binary *binary, uint64_t address)
 {
-	if (!binary->has_read_symbols)
+	if (!binary->has_read_symbols) {
 		symbol_table_add_elf(&binary->symbols, binary->elf);
+		symbol_table_add_dynamic(&binary->symbols, &binary->dynamic);
+	}
 	binary->has_read_symbols = true;
 	return symbol_table_find(&binary->symbols, address);
 }
@@ -100,6 +115,8 @@ char *binary_function_at(struct binary *binary, uint64_t address)
 	const struct symbol *symbol = binary_symbol_at(binary, address);
 	const char *target = plt_target_at(binary->elf, &binary->symbols, address);
 
+	if (!symbol && !target)
+		target = plt_target_by_segments(binary->elf, &binary->dynamic, address);
 	if (target) {
 		cleanup_free char *name = demangle(target);
 

@@ -30,3 +30,5 @@ Elf *binary_elf(struct binary *binary);
 /* From the file's own symbols, with the name as it is there; or NULL. */
 const struct symbol *binary_symbol_at(struct binary *binary, uint64_t address);
 const struct go_table *binary_go_table(struct binary *binary);
+/* Whether the name of any dynamic symbol contains `part`. */
+bool binary_has_dynamic_name(struct binary *binary, const char *part);

@@ -146,3 +146,36 @@ const char *plt_target_at(Elf *elf, struct symbol_table *own, uint64_t address)
 	}
 	return NULL;
 }
+
+static uint64_t find_slot_in_segments(Elf *elf, uint64_t address)
+{
+	GElf_Ehdr file;
+	GElf_Phdr segment;
+	uint64_t slot = 0;
+
+	for (int i = 0; !slot && gelf_getehdr(elf, &file) && gelf_getphdr(elf, i, &segment); i++) {
+		const uint8_t *bytes =
+			segment.p_type == PT_LOAD && segment.p_flags & PF_X
+				? elf_bytes_at(elf, segment.p_vaddr, segment.p_filesz)
+				: NULL;
+
+		if (bytes)
+			slot = plt_slot_at(&(struct plt_code){ file.e_machine, segment.p_vaddr,
+							       bytes, segment.p_filesz },
+					   address);
+	}
+	return slot;
+}
+
+const char *plt_target_by_segments(Elf *elf, const struct dynamic_tables *dynamic, uint64_t address)
+{
+	uint64_t slot = dynamic->plt_relocations ? find_slot_in_segments(elf, address) : 0;
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	for (int i = 0; slot && gelf_getrela(dynamic->plt_relocations, i, &relocation); i++)
+		if (relocation.r_offset == slot &&
+		    gelf_getsym(dynamic->symbols, GELF_R_SYM(relocation.r_info), &symbol))
+			return dynamic_tables_name(dynamic, &symbol);
+	return NULL;
+}

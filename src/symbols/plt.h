@@ -17,3 +17,6 @@ struct plt_code {
 uint64_t plt_slot_at(const struct plt_code *code, uint64_t address);
 /* The symbol that the stub at `address` leads to, or NULL. `own` has the file's symbols. */
 const char *plt_target_at(Elf *elf, struct symbol_table *own, uint64_t address);
+/* The same with no section headers, where any code that jumps through a PLT's slot is a stub. */
+const char *plt_target_by_segments(Elf *elf, const struct dynamic_tables *dynamic,
+				   uint64_t address);

@@ -38,6 +38,28 @@ static uint64_t size_of_entry_stub(Elf_Data *symbols, uint64_t start)
 	return size <= MAX_ENTRY_STUB_SIZE ? size : 0;
 }
 
+static bool may_be_code(const GElf_Sym *symbol)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	/* Hand-written assembly often gives a size and no type. */
+	return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS &&
+	       (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE);
+}
+
+void symbol_table_add_dynamic(struct symbol_table *table, const struct dynamic_tables *dynamic)
+{
+	GElf_Sym symbol;
+
+	for (int i = 0; gelf_getsym(dynamic->symbols, i, &symbol); i++) {
+		const char *name = dynamic_tables_name(dynamic, &symbol);
+
+		if (name && may_be_code(&symbol))
+			symbol_table_add(table, symbol.st_value, symbol.st_size, name,
+					 rank_of(name, &symbol));
+	}
+}
+
 static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, size_t names)
 {
 	Elf_Data *data = elf_getdata(section, NULL);
@@ -45,14 +67,8 @@ static void add_section(struct symbol_table *table, Elf *elf, Elf_Scn *section, 
 	GElf_Sym symbol;
 
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		int type = GELF_ST_TYPE(symbol.st_info);
-
-		/* Hand-written assembly often gives a size and no type. */
-		if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS ||
-		    (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE))
-			continue;
-
-		const char *name = elf_strptr(elf, names, symbol.st_name);
+		const char *name =
+			may_be_code(&symbol) ? elf_strptr(elf, names, symbol.st_name) : NULL;
 
 		if (!name)
 			continue;

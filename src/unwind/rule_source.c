@@ -27,15 +27,6 @@ struct rule_source {
 	struct arm64_function followed;
 };
 
-static bool exports_v8(Elf *elf)
-{
-	GElf_Shdr header;
-	Elf_Data *names = elf_rawdata(elf_section_named(elf, ".dynstr", &header), NULL);
-
-	return names && names->d_buf &&
-	       memmem(names->d_buf, names->d_size, V8_NAMESPACE, strlen(V8_NAMESPACE));
-}
-
 /* All zeros if there is none. */
 static GElf_Shdr section_header(Elf *elf, const char *name)
 {
@@ -53,7 +44,7 @@ struct rule_source *rule_source_new(struct binary *binary)
 	source->binary = binary;
 	source->elf = elf;
 	source->eh_frame = dwarf_getcfi_elf(elf);
-	source->has_v8 = exports_v8(elf);
+	source->has_v8 = binary_has_dynamic_name(binary, V8_NAMESPACE);
 	if (section_header(elf, ".debug_frame").sh_size && !binary_go_table(binary)->function_count)
 		source->dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	for (size_t i = 0; i < COUNT_OF(stub_sections); i++)

@@ -49,7 +49,8 @@ $(FUZZ)/seeds/perf_map.ok: $(WORKLOAD_DIR)/libstages.so
 		tac $(SEEDS)/once) >$(SEEDS)/rewritten
 	@touch $@
 
-# As it was built; optimised, with inlining and .debug_frame; stripped, with a link and MiniDebugInfo.
+# As it was built; optimised, with inlining and .debug_frame; stripped, with a link and MiniDebugInfo;
+# with no section headers.
 $(FUZZ)/seeds/binary.ok: $(WORKLOAD_DIR)/libstages.so
 	$(NEW_SEEDS)
 	cp $< $(SEEDS)/plain
@@ -60,6 +61,7 @@ $(FUZZ)/seeds/binary.ok: $(WORKLOAD_DIR)/libstages.so
 	objcopy --strip-all --add-gnu-debuglink $(SEEDS)/debug \
 		--add-section .gnu_debugdata=$(SEEDS)/debug.xz $(SEEDS)/optimised $(SEEDS)/stripped
 	rm $(SEEDS)/debug.xz
+	llvm-objcopy --strip-sections $(SEEDS)/optimised $(SEEDS)/no-sections
 	@touch $@
 
 # Any bytes are a rule.

@@ -21,6 +21,25 @@ load lib/names
 	done
 }
 
+@test "a program with no section headers has its dynamic symbols and PLT stubs" {
+	local app variants=(bare-{bfd-gnu,bfd-sysv,lld-gnu})
+
+	for app in "${variants[@]}"; do
+		add_app "$app"
+	done
+	start_apps_trace -F 4999
+	run_apps 100
+	trace_stop
+	for app in "${variants[@]}"; do
+		expect_of "$app" \
+			'share(.complete and has_chain(["main", "calls_abs"])), share(.complete and has_chain(["main", "calls_ffs"]))
+			| between(0.1; 0.85)' \
+			'samples(user_names | last // "" | IN("abs@plt", "ffs@plt")) | at_least(1)' \
+			'samples(has_chain(["calls_abs", "ffs@plt"]) or has_chain(["calls_ffs", "abs@plt"])) | is(0)' \
+			'samples(passes("calls_abs") and (user_names | last == null)) | is(0)'
+	done
+}
+
 @test "C++ and Rust are demangled, inlined functions too" {
 	add_app mangled-c++
 	add_app rust-default

@@ -6,10 +6,11 @@ NAMES_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O2 -pthread -Wall -Wextra -Werror -Wl,
 
 INLINED := $(addprefix $(NAMES_DIR)/,gcc-4 gcc-5 clang-4 clang-5)
 LINKED := $(foreach linker,bfd gold lld mold,$(NAMES_DIR)/$(linker)-pie $(NAMES_DIR)/$(linker)-no-pie)
+SECTIONLESS := $(addprefix $(NAMES_DIR)/bare-,bfd-gnu bfd-sysv lld-gnu)
 RUSTED := $(addprefix $(NAMES_DIR)/rust-,default v0)
 
 .PHONY: test-workloads
-test-workloads: $(INLINED) $(LINKED) $(RUSTED) \
+test-workloads: $(INLINED) $(LINKED) $(SECTIONLESS) $(RUSTED) \
 	$(addprefix $(NAMES_DIR)/,bfd-ibt discarding mangled-c++)
 
 $(INLINED): $(NAMES_DIR)/%: $(NAMES_SOURCES)/inlined.c $(WORKLOAD_INPUTS) | $(NAMES_DIR)
@@ -23,6 +24,12 @@ $(LINKED): LINK = -fuse-ld=$(firstword $(subst -, ,$*)) $(if $(filter %-no-pie,$
 $(NAMES_DIR)/bfd-ibt: LINK = -fcf-protection -Wl,-z,ibtplt,-z,now
 $(LINKED) $(NAMES_DIR)/bfd-ibt: $(NAMES_DIR)/%: $(NAMES_SOURCES)/stubs.c $(WORKLOAD_INPUTS) | $(NAMES_DIR)
 	gcc $(NAMES_CFLAGS) -fno-builtin -fPIE $(LINK) -o $@ $< $(WORKLOAD_SHARED)
+
+# Named for a linker and a kind of hash table.
+$(SECTIONLESS): $(NAMES_DIR)/bare-%: $(NAMES_SOURCES)/stubs.c $(WORKLOAD_INPUTS) | $(NAMES_DIR)
+	gcc $(NAMES_CFLAGS) -fno-builtin -rdynamic -fuse-ld=$(subst -, -Xlinker --hash-style=,$*) -o $@ $< \
+		$(WORKLOAD_SHARED)
+	llvm-objcopy --strip-sections $@
 
 $(NAMES_DIR)/mangled-c++: $(NAMES_SOURCES)/mangled.cc | $(NAMES_DIR)
 	g++ -O2 -g -Wall -Wextra -Werror -static -o $@ $<

@@ -8,13 +8,13 @@
 
 static volatile int sink;
 
-static __attribute__((noinline)) void calls_abs(void)
+__attribute__((noinline)) void calls_abs(void)
 {
 	for (int i = 0; i < CALLS; i++)
 		sink = abs(i);
 }
 
-static __attribute__((noinline)) void calls_ffs(void)
+__attribute__((noinline)) void calls_ffs(void)
 {
 	for (int i = 0; i < CALLS; i++)
 		sink = ffs(i);
