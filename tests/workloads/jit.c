@@ -3,7 +3,7 @@
  * time under the comm turn_N. A round has TURNS turns. MODE is one of:
  *   quiet  writes no perf map
  *   log    appends each turn's code to its perf map, as turn_N
- *   memfd  the same, with the code in a memfd
+ *   memfd, shm, unlinked, sysv, shared  the same, with the code in that kind of memory
  *   exit   rests between turns; writes only the last one's code, and exits after one round
  */
 #include <fcntl.h>
@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 #include "lib/workload.h"
@@ -32,15 +33,48 @@ static void count_down(void)
 		;
 }
 
-static char *map_code(bool in_memfd)
+/* -1 for a mode that has none. */
+static int open_code_file(const char *mode)
 {
-	int fd = in_memfd ? memfd_create("code", 0) : -1;
+	int fd;
 
-	require(!in_memfd || ftruncate(fd, CODE_SIZE) == 0, "memfd");
+	if (strcmp(mode, "memfd") == 0)
+		fd = memfd_create("code", 0);
+	else if (strcmp(mode, "shm") == 0)
+		fd = shm_open("/code", O_RDWR | O_CREAT, 0700);
+	else if (strcmp(mode, "unlinked") == 0)
+		fd = open("/tmp", O_RDWR | O_TMPFILE, 0700);
+	else
+		return -1;
+	require(fd >= 0, mode);
+	return fd;
+}
 
-	char *code = mmap(
-		(void *)CODE_ADDRESS, CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
-		MAP_FIXED_NOREPLACE | (in_memfd ? MAP_SHARED : MAP_PRIVATE | MAP_ANONYMOUS), fd, 0);
+static char *attach_sysv_code(void)
+{
+	/* The first segment has inode 0, as anonymous memory has. */
+	shmctl(shmget(IPC_PRIVATE, CODE_SIZE, 0700), IPC_RMID, NULL);
+
+	int id = shmget(IPC_PRIVATE, CODE_SIZE, 0700);
+	char *code = shmat(id, (void *)CODE_ADDRESS, SHM_EXEC);
+
+	require(code == (char *)CODE_ADDRESS, "shmat");
+	shmctl(id, IPC_RMID, NULL);
+	return code;
+}
+
+static char *map_code(const char *mode)
+{
+	if (strcmp(mode, "sysv") == 0)
+		return attach_sysv_code();
+
+	int fd = open_code_file(mode);
+	int flags = fd >= 0 || strcmp(mode, "shared") == 0 ? MAP_SHARED : MAP_PRIVATE;
+
+	require(fd < 0 || ftruncate(fd, CODE_SIZE) == 0, "ftruncate");
+
+	char *code = mmap((void *)CODE_ADDRESS, CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_FIXED_NOREPLACE | flags | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
 
 	require(code != MAP_FAILED, "mmap");
 	return code;
@@ -69,11 +103,10 @@ static void run(char *code, long duration_ns)
 int main(int argc, char **argv)
 {
 	const char *mode = argc > 1 ? argv[1] : "log";
-	bool in_memfd = strcmp(mode, "memfd") == 0;
 	bool at_exit = strcmp(mode, "exit") == 0;
 	long duration_ns = number_argument(argc, argv, 2, 100) * NS_PER_MS;
 	long turns = number_argument(argc, argv, 3, 1);
-	char *code = map_code(in_memfd);
+	char *code = map_code(mode);
 	char name[32] = "";
 
 	for (int turn = 0; gate_wait();) {
@@ -82,7 +115,7 @@ int main(int argc, char **argv)
 			prctl(PR_SET_NAME, name);
 			memcpy(code, turn % 2 ? (void *)count_up : (void *)count_down, CODE_SIZE);
 			__builtin___clear_cache(code, code + CODE_SIZE);
-			if (in_memfd || strcmp(mode, "log") == 0)
+			if (!at_exit && strcmp(mode, "quiet") != 0)
 				add_to_map(name);
 			run(code, duration_ns);
 			if (at_exit && left > 1)

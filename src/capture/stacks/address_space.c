@@ -1,5 +1,7 @@
 #include "capture/stacks/address_space.h"
 
+#include "base/parse.h"
+
 #define DELETED_SUFFIX " (deleted)"
 
 static struct mapping *insert_at(struct address_space *space, size_t index, struct mapping mapping)
@@ -49,6 +51,13 @@ static struct mapping *place(struct address_space *space, struct mapping mapping
 	return insert_at(space, split_at(space, mapping.range.start), mapping);
 }
 
+/* The kernel makes up a file for memory that is shared or has huge pages. */
+static bool is_plain_memory(const char *path)
+{
+	return strcmp(path, "/dev/zero") == 0 || strcmp(path, "/anon_hugepage") == 0 ||
+	       after_prefix(path, "/SYSV");
+}
+
 struct mapping *address_space_map(struct address_space *space, const struct mapped_range *range,
 				  const char *path)
 {
@@ -59,11 +68,21 @@ struct mapping *address_space_map(struct address_space *space, const struct mapp
 		mapping.path[length - suffix] = '\0';
 	if (strcmp(path, "[vdso]") == 0)
 		mapping.kind = MAPPING_VDSO;
-	else if (!range->identity.ino || strcmp(mapping.path, "/dev/zero") == 0)
+	else if (!range->identity.ino || is_plain_memory(mapping.path))
 		mapping.kind = MAPPING_ANONYMOUS;
 	if (mapping.kind != MAPPING_FILE)
 		mapping.range.offset = 0;
 	return place(space, mapping);
+}
+
+void address_space_make_anonymous(struct address_space *space, struct file_identity identity)
+{
+	array_for_each(mapping, &space->mappings) {
+		if (memcmp(&mapping->range.identity, &identity, sizeof(identity)) == 0) {
+			mapping->kind = MAPPING_ANONYMOUS;
+			mapping->file = 0;
+		}
+	}
 }
 
 struct mapping *address_space_find(const struct address_space *space, uint64_t address)

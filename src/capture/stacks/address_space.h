@@ -25,6 +25,8 @@ struct address_space {
 struct mapping *address_space_map(struct address_space *space, const struct mapped_range *range,
 				  const char *path);
 void address_space_unmap(struct address_space *space, uint64_t start, uint64_t end);
+/* For a file that turns out to hold generated code. */
+void address_space_make_anonymous(struct address_space *space, struct file_identity identity);
 struct mapping *address_space_find(const struct address_space *space, uint64_t address);
 /* Lays all of `from` over `to`. */
 void address_space_overlay(struct address_space *to, const struct address_space *from);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "base/parse.h"
 #include "symbols/stamp.h"
 
 /* The worker was replaced. Opening the file again mends it. */
@@ -282,6 +283,30 @@ struct code_file *code_files_get(struct code_files *files, const struct process 
 	mapping->file = file->number;
 	file->used_ns = time_ns;
 	return file;
+}
+
+/* A memfd has no link either. Such a file can also be a real program, as runc's copy of itself is.
+ */
+static bool holds_generated_code(struct code_files *files, struct code_file *file)
+{
+	if (!file->stamp.ino || (file->stamp.links && !after_prefix(file->path, "/dev/shm/")))
+		return false;
+	code_files_describe(files, file);
+	return file->failure == -ENOEXEC;
+}
+
+struct code_file *code_files_get_unless_generated(struct code_files *files, struct process *process,
+						  struct mapping *mapping, uint64_t time_ns)
+{
+	if (mapping->kind == MAPPING_ANONYMOUS)
+		return NULL;
+
+	struct code_file *file = code_files_get(files, process, mapping, time_ns);
+
+	if (mapping->kind != MAPPING_FILE || !holds_generated_code(files, file))
+		return file;
+	address_space_make_anonymous(&process->space, mapping->range.identity);
+	return NULL;
 }
 
 static bool is_below_root(struct code_files *files, const struct process *process,

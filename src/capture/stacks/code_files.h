@@ -61,6 +61,12 @@ struct code_files {
 /* The file of a mapping that is not anonymous; one with a `failure` if it cannot be read. */
 struct code_file *code_files_get(struct code_files *files, const struct process *process,
 				 struct mapping *mapping, uint64_t time_ns);
+/*
+ * The same for any mapping, or NULL if it holds generated code. .NET, for one, keeps that in a file
+ * and maps it twice, so that no page is both writable and executable.
+ */
+struct code_file *code_files_get_unless_generated(struct code_files *files, struct process *process,
+						  struct mapping *mapping, uint64_t time_ns);
 /* Opens what the process has mapped now, in case it is gone when a sample needs it. */
 void code_files_hold_all(struct code_files *files, struct process *process, uint64_t time_ns);
 /* As symbolizer_ask(), but it notes in the file why there will be no more answers. */

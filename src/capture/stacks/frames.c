@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 
-#include "base/parse.h"
 #include "capture/stacks/jit_runtimes.h"
 
 #define MAX_RETIRED_AT_ONCE 4096
@@ -106,19 +105,16 @@ static uint32_t frames_in_file(struct frames *frames, struct code_file *file, ui
 uint32_t frames_in_process(struct frames *frames, struct process *process, struct mapping *mapping,
 			   uint64_t address, uint64_t time_ns)
 {
-	if (mapping->kind == MAPPING_ANONYMOUS)
+	struct code_file *file =
+		code_files_get_unless_generated(frames->files, process, mapping, time_ns);
+
+	if (!file)
 		return jit_frames_at(frames, process, address, time_ns);
-
-	struct code_file *file = code_files_get(frames->files, process, mapping, time_ns);
-
 	/* It may be a file of the host, mapped before its process entered the container. */
 	if (frames->tracer->options->hides_host_files && !file->stamp.ino)
 		return frames_unknown(frames, FRAME_USER);
 	if (!file->record)
 		introduce(frames, file, process->target);
-	/* .NET, for one, maps its code twice, so that no page is both writable and executable. */
-	if (file->failure == -ENOEXEC && after_prefix(file->path, "/memfd:"))
-		return jit_frames_at(frames, process, address, time_ns);
 	if (file->written_ns &&
 	    loader_wall_time_ns(&frames->tracer->loader, time_ns) < file->written_ns)
 		return frames_unknown(frames, FRAME_USER);

@@ -25,9 +25,7 @@ uint64_t user_walk_leaf(const struct stack_event *event)
 static struct code_file *file_of(struct user_walk *walk, struct process *process,
 				 struct mapping *mapping, uint64_t time_ns)
 {
-	return mapping->kind == MAPPING_ANONYMOUS
-		       ? NULL
-		       : code_files_get(walk->files, process, mapping, time_ns);
+	return code_files_get_unless_generated(walk->files, process, mapping, time_ns);
 }
 
 static const struct rule *rule_at(struct user_walk *walk, struct code_file *file, uint64_t offset)
