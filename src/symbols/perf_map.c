@@ -17,10 +17,14 @@
 #define MAX_MEMORY (256 << 20)
 /* A node of the tree, and what malloc() adds. */
 #define ENTRY_OVERHEAD 64
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+/* A buffered writer stops after a multiple of this, wherever in a line that is. */
+#define WRITE_BUFFER_SIZE 4096
 
 struct map_entry {
 	struct address_range range;
 	uint64_t edition;
+	bool is_open; /* its line had no newline, and may go on */
 	char name[];
 };
 
@@ -35,6 +39,7 @@ struct perf_map {
 	uint64_t ino;
 	off_t position;
 	bool is_inside_line;
+	bool is_too_large;
 	uint32_t crc_before_position;
 
 	range_list added, reused, contradicted;
@@ -76,21 +81,25 @@ static void forget_all(struct perf_map *map)
 {
 	tdestroy(take_pointer(map->entries), free);
 	map->memory = 0;
+	map->is_too_large = true;
 	*array_add(&map->reused) = (struct address_range){ 0, UINT64_MAX };
 }
 
-static void add_entry(struct perf_map *map, struct address_range range, const char *name)
+static void add_entry(struct perf_map *map, struct address_range range, const char *name,
+		      bool is_open)
 {
 	struct map_entry *entry;
 
 	*array_add(&map->added) = range;
 	while ((entry = find_overlap(map, range))) {
-		range_list *ended =
-			entry->edition == map->edition ? &map->reused : &map->contradicted;
+		range_list *ended = entry->edition == map->edition && !entry->is_open
+					    ? &map->reused
+					    : &map->contradicted;
 
 		if (memcmp(&entry->range, &range, sizeof(range)) == 0 &&
 		    strcmp(entry->name, name) == 0) {
 			entry->edition = map->edition;
+			entry->is_open = is_open;
 			return;
 		}
 		*array_add(ended) = entry->range;
@@ -101,7 +110,7 @@ static void add_entry(struct perf_map *map, struct address_range range, const ch
 	if (map->memory > MAX_MEMORY)
 		forget_all(map);
 	entry = must(malloc(sizeof(*entry) + strlen(name) + 1));
-	*entry = (struct map_entry){ range, map->edition };
+	*entry = (struct map_entry){ range, map->edition, is_open };
 	memcpy(entry->name, name, strlen(name) + 1);
 	map->memory += memory_for(name);
 	must(tsearch(entry, &map->entries, compare_places));
@@ -118,18 +127,55 @@ static bool parse_number(char **text, uint64_t *number)
 	return !errno && (!**text || isspace((unsigned char)**text));
 }
 
-static void parse_line(struct perf_map *map, char *line)
+/* Returns what follows the range, or NULL. */
+static char *parse_range(char *line, struct address_range *range)
 {
-	uint64_t start, size;
+	uint64_t size;
 
-	if (!parse_number(&line, &start) || !parse_number(&line, &size) || start + size <= start)
-		return;
+	if (after_prefix(line, BYTE_ORDER_MARK))
+		line += strlen(BYTE_ORDER_MARK);
+	if (!parse_number(&line, &range->start) || !parse_number(&line, &size))
+		return NULL;
+	range->end = range->start + size;
+	return range->end > range->start ? line : NULL;
+}
 
-	/* With no name it still says that the code before it is gone. */
-	char *name = trim(line);
+static const char *parse_name(char *text)
+{
+	char *name = trim(text);
 
 	name[strnlen(name, MAX_NAME_LENGTH)] = '\0';
-	add_entry(map, (struct address_range){ start, start + size }, name);
+	return name;
+}
+
+static void parse_line(struct perf_map *map, char *line)
+{
+	struct address_range range;
+	char *rest = parse_range(line, &range);
+
+	/* With no name it still says that the code before it is gone. */
+	if (rest)
+		add_entry(map, range, parse_name(rest), false);
+}
+
+/* The position stays before it, so it is read again. Returns whether its name awaits a rest. */
+static bool read_open_line(struct perf_map *map, int fd, char *block, bool is_at_rest)
+{
+	ssize_t size = map->is_inside_line ? 0 : pread(fd, block, BLOCK_SIZE - 1, map->position);
+	struct address_range range;
+
+	if (size <= 0 || memchr(block, '\n', size))
+		return false;
+	block[size] = '\0';
+
+	char *rest = parse_range(block, &range);
+	bool may_be_finished = (map->position + size) % WRITE_BUFFER_SIZE != 0;
+
+	/* If nothing follows the size, even that may be cut. */
+	if (!rest || !*rest)
+		return false;
+	add_entry(map, range, is_at_rest && may_be_finished ? parse_name(rest) : "", true);
+	return may_be_finished && !is_at_rest;
 }
 
 /* Returns false at the end, where half a line is left for the next time. */
@@ -199,7 +245,8 @@ static void move_to_set(range_list *list, struct range_set *set)
 	array_free(list);
 }
 
-void perf_map_read(struct perf_map *map, int fd, bool is_stale, struct perf_map_changes *changes)
+void perf_map_read(struct perf_map *map, int fd, enum perf_map_state state,
+		   struct perf_map_changes *changes)
 {
 	cleanup_free char *block = must(malloc(BLOCK_SIZE));
 	struct file_stamp stamp;
@@ -218,8 +265,9 @@ void perf_map_read(struct perf_map *map, int fd, bool is_stale, struct perf_map_
 		map->ino = stamp.ino;
 		map->position = 0;
 		map->is_inside_line = false;
+		map->is_too_large = false;
 	}
-	if (is_stale) {
+	if (state == PERF_MAP_STALE) {
 		map->position = size;
 	} else if (size - map->position > MAX_PERF_MAP_READ) {
 		/* What is skipped may have ended any entry. */
@@ -229,6 +277,8 @@ void perf_map_read(struct perf_map *map, int fd, bool is_stale, struct perf_map_
 	}
 	while (map->position < size && read_block(map, fd, block))
 		;
+	changes->awaits_rest = read_open_line(map, fd, block, state == PERF_MAP_AT_REST);
+	changes->is_too_large = map->is_too_large;
 	map->crc_before_position = crc_before_position(map, fd, block);
 	/* Again, since lines that came meanwhile were read too. */
 	stamp_read(fd, &stamp);

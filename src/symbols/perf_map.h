@@ -27,6 +27,10 @@ struct perf_map_changes {
 	uint32_t is_first;
 	/* All that the file said before is void, unless it is said again. */
 	uint32_t is_rewritten;
+	/* Lines of the present file were not read, or had to be forgotten. */
+	uint32_t is_too_large;
+	/* The last line has no newline, and would be taken if the file were at rest. */
+	uint32_t awaits_rest;
 	struct range_set added;
 	/* Had a name, whose code has been replaced at some time since the last reading. */
 	struct range_set reused;
@@ -39,8 +43,17 @@ struct perf_map;
 struct perf_map *perf_map_new(void);
 void perf_map_free(struct perf_map *map);
 
-/* Reads the whole lines that are new. If `is_stale`, they are another process's, and skipped. */
-void perf_map_read(struct perf_map *map, int fd, bool is_stale, struct perf_map_changes *changes);
+enum perf_map_state {
+	PERF_MAP_GROWING,
+	/* Not written for a while, so a last line with no newline is taken to be finished. */
+	PERF_MAP_AT_REST,
+	/* What is in it now is another process's, and is skipped. */
+	PERF_MAP_STALE,
+};
+
+/* Reads the lines that are new. */
+void perf_map_read(struct perf_map *map, int fd, enum perf_map_state state,
+		   struct perf_map_changes *changes);
 /* The name of the code at `address`, or NULL. Sets `*start`. */
 const char *perf_map_find(const struct perf_map *map, uint64_t address, uint64_t *start);
 

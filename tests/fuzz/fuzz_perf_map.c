@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				  ftruncate(fd, length) == 0;
 
 		assert(is_written);
-		perf_map_read(map, fd, false, &changes);
+		perf_map_read(map, fd, length % 2 ? PERF_MAP_AT_REST : PERF_MAP_GROWING, &changes);
 		check_set(&changes.added);
 		check_set(&changes.reused);
 		check_set(&changes.contradicted);

@@ -30,7 +30,7 @@ start_quiet() {
 }
 
 profile_started() {
-	trace_start profile "${SCOPE[@]}" -F 999 --format json
+	trace_start profile "${SCOPE[@]}" -F 999 --format json "$@"
 	workload_run "${STARTED[@]}"
 	trace_stop
 }
@@ -38,7 +38,8 @@ profile_started() {
 @test "the map is the container's own, under the pid that the process sees" {
 	start_quiet web '10000000 100 only in web\n'
 	start_quiet db '0x10000000 0x100 only_in_db\r\n'
-	start_quiet half '10000000 100 half a li'
+	start_quiet edited '\xef\xbb\xbf10000000 100 with a mark and no newline'
+	start_quiet half "$(printf '%4096s' '10000000 100 half a li')"
 	start_quiet short '10000000 1 too short\n10000100 100 too far\n'
 	start_quiet huge
 	truncate --size 100G "$(map_of huge)"
@@ -48,10 +49,19 @@ profile_started() {
 	profile_started
 	expect_jit 'target("web") | named("only in web") | at_least(30)' \
 		'target("db") | named("only_in_db") | at_least(30)' \
+		'target("edited") | named("with a mark and no newline") | at_least(30)' \
 		'target("huge") | named("at the end") | at_least(30)' \
 		'target("half", "short", "none") | named(null) >= 30 and wrong == 0' \
 		'target("web").advice | is([])' \
 		'target("none") | advises("write /tmp/perf-PID.map")'
+}
+
+@test "a map that is too large is named as the cause of what it lacks" {
+	start_quiet web '10000000 100 too early\n'
+	truncate --size 221M "$(map_of web)"
+	profile_started
+	expect_jit 'target | named(null) | at_least(30)' 'target | advises("last 128 MiB")' \
+		'target | advises("fell behind") | not'
 }
 
 @test "a map that is stale, unreadable, another user's or no file is refused, with the reason" {
@@ -85,6 +95,23 @@ profile_started() {
 	container_exec web cpu-split 80
 	trace_stop
 	expect_jit 'target | right | at_least(200)' 'target | samples(passes("heavy")) | at_least(20)'
+}
+
+@test "generated code has whole stacks in every kind of memory" {
+	local kind mode
+
+	mkdir "$BATS_TEST_TMPDIR/shm"
+	for kind in log memfd shm unlinked sysv shared; do
+		container_start --bind "$BATS_TEST_TMPDIR/shm:/dev/shm" "$kind" jit "$kind" 150
+		SCOPE+=(--container "$kind")
+		STARTED+=("$kind")
+	done
+	for mode in auto user; do
+		profile_started --unwind "$mode"
+		expect_jit '.targets | length | is(6)' '.targets[] | samples(jit != []) | at_least(50)' \
+			'.targets[] | samples(jit != [] and .complete and has_chain(["main", "run"])) == samples(jit != [])' \
+			'.targets[] | wrong | is(0)' '.targets[] | advises("No names") | not'
+	done
 }
 
 @test "a reused address has the name of its time, or none" {

@@ -25,13 +25,18 @@ static void append(struct fixture *fixture, const char *text)
 {
 	lseek(fixture->fd, 0, SEEK_END);
 	assert_int_equal(write(fixture->fd, text, strlen(text)), strlen(text));
-	perf_map_read(fixture->map, fixture->fd, false, &fixture->changes);
+	perf_map_read(fixture->map, fixture->fd, PERF_MAP_GROWING, &fixture->changes);
 }
 
 static void rewrite(struct fixture *fixture, const char *text)
 {
 	assert_int_equal(ftruncate(fixture->fd, 0), 0);
 	append(fixture, text);
+}
+
+static void rest(struct fixture *fixture)
+{
+	perf_map_read(fixture->map, fixture->fd, PERF_MAP_AT_REST, &fixture->changes);
 }
 
 static const char *name_at(const struct fixture *fixture, uint64_t address)
@@ -76,6 +81,40 @@ TEST(half_a_line_waits_for_its_end)
 	assert_false(file.changes.is_rewritten);
 }
 
+TEST(a_byte_order_mark_is_passed_over)
+{
+	FIXTURE(file);
+
+	append(&file, "\uFEFF1000 10 first\n\uFEFF2000 10 of a second file\n");
+	assert_string_equal(name_at(&file, 0x1000), "first");
+	assert_string_equal(name_at(&file, 0x2000), "of a second file");
+}
+
+TEST(a_last_line_needs_no_newline_once_the_file_rests)
+{
+	FIXTURE(file);
+
+	append(&file, "1000 10 old\n1000 10 la");
+	assert_string_equal(name_at(&file, 0x1000), "-");
+	assert_true(file.changes.awaits_rest);
+	rest(&file);
+	assert_string_equal(name_at(&file, 0x1000), "la");
+	assert_int_equal(file.changes.reused.count, 0);
+	append(&file, "st\n");
+	assert_string_equal(name_at(&file, 0x1000), "last");
+	assert_true(range_set_has(&file.changes.contradicted, 0x1000));
+}
+
+TEST(a_line_that_a_write_buffer_has_cut_names_nothing)
+{
+	FIXTURE(file);
+	cleanup_free char *text = must_format("%4085s\n1000 10 ha", "");
+
+	append(&file, text);
+	rest(&file);
+	assert_string_equal(name_at(&file, 0x1000), "-");
+}
+
 TEST(a_line_ends_all_of_each_entry_that_it_overlaps)
 {
 	FIXTURE(file);
@@ -107,7 +146,7 @@ TEST(stale_lines_stay_skipped_when_more_are_appended)
 	FIXTURE(file);
 
 	dprintf(file.fd, "1000 10 earlier process\n");
-	perf_map_read(file.map, file.fd, true, &file.changes);
+	perf_map_read(file.map, file.fd, PERF_MAP_STALE, &file.changes);
 	append(&file, "2000 10 this process\n");
 	assert_string_equal(name_at(&file, 0x1000), "-");
 	assert_string_equal(name_at(&file, 0x2000), "this process");
@@ -130,11 +169,15 @@ TEST(what_precedes_too_much_text_is_forgotten)
 	FIXTURE(file);
 
 	append(&file, "1000 10 early\n");
+	assert_false(file.changes.is_too_large);
 	assert_int_equal(ftruncate(file.fd, MAX_PERF_MAP_READ + 100), 0);
 	append(&file, "\n2000 10 late\n");
 	assert_string_equal(name_at(&file, 0x1000), "-");
 	assert_true(range_set_has(&file.changes.reused, 0x1000));
 	assert_string_equal(name_at(&file, 0x2000), "late");
+	assert_true(file.changes.is_too_large);
+	rewrite(&file, "1000 10 anew\n");
+	assert_false(file.changes.is_too_large);
 }
 
 #define SPACE 100000
@@ -170,6 +213,9 @@ TEST(random_lines_agree_with_a_plain_array)
 RUN_TESTS(cmocka_unit_test(a_line_names_its_range_and_no_more),
 	  cmocka_unit_test(a_malformed_line_is_skipped),
 	  cmocka_unit_test(half_a_line_waits_for_its_end),
+	  cmocka_unit_test(a_byte_order_mark_is_passed_over),
+	  cmocka_unit_test(a_last_line_needs_no_newline_once_the_file_rests),
+	  cmocka_unit_test(a_line_that_a_write_buffer_has_cut_names_nothing),
 	  cmocka_unit_test(a_line_ends_all_of_each_entry_that_it_overlaps),
 	  cmocka_unit_test(a_rewritten_file_keeps_only_what_it_says_again),
 	  cmocka_unit_test(stale_lines_stay_skipped_when_more_are_appended),

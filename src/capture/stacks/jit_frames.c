@@ -274,6 +274,16 @@ static void say(struct frames *frames, const struct process *process, const char
 		   sentence);
 }
 
+static void say_too_large(struct frames *frames, const struct process *process)
+{
+	cleanup_free char *why = must_format(
+		"Some JIT frames have no name because /tmp/perf-%u.map is too large: ctbpf reads "
+		"only its last %d MiB, and less if the lines are short. Restart the program, or have it write the map anew.",
+		process->container_pid, MAX_PERF_MAP_READ >> 20);
+
+	say(frames, process, why);
+}
+
 static void advise(struct frames *frames, struct jit_process *jit)
 {
 	const struct process *process = jit->process;
@@ -296,7 +306,11 @@ static void advise(struct frames *frames, struct jit_process *jit)
 		say(frames, process, runtime->advice);
 	else if (!failure && runtime->snapshot_advice && jit->map.written_ns < jit->first_sample_ns)
 		say(frames, process, runtime->snapshot_advice);
-	if (!failure && jit->has_late_samples)
+	/* Reading that much is also what makes ctbpf fall behind. */
+	if (!failure && jit->map.is_too_large &&
+	    (jit->has_late_samples || table_count(&jit->watched)))
+		say_too_large(frames, process);
+	else if (!failure && jit->has_late_samples)
 		say(frames, process,
 		    "Some JIT frames have no name because ctbpf fell behind, and their code may "
 		    "have been replaced by then. Trace for longer, or give ctbpf more CPU.");

@@ -7,6 +7,8 @@
 
 /* Samples of different CPUs arrive a little out of order. */
 #define REORDER_SLACK_NS (100 * NS_PER_MS)
+/* A writer that pauses for this long has finished its line. */
+#define REST_NS (200 * NS_PER_MS)
 
 static int64_t started_ns(const struct process *process, const struct proc_stat *stat)
 {
@@ -53,6 +55,19 @@ static bool is_stale(const struct jit_map *map)
 			loader_wall_time_ns(map->files->loader, exited_ns + STAMP_LAG_NS));
 }
 
+static enum perf_map_state state_of(const struct jit_map *map)
+{
+	const struct loader *loader = map->files->loader;
+
+	if (is_stale(map))
+		return PERF_MAP_STALE;
+	return map->process->exited_ns ||
+			       map->stamp.changed_ns <
+				       loader_wall_time_ns(loader, loader_now_ns(loader) - REST_NS)
+		       ? PERF_MAP_AT_REST
+		       : PERF_MAP_GROWING;
+}
+
 static int read_if_changed(struct jit_map *map, struct perf_map_changes *changes)
 {
 	struct open_request request = { .kind = OPEN_AS_USER,
@@ -61,6 +76,8 @@ static int read_if_changed(struct jit_map *map, struct perf_map_changes *changes
 					.known = map->stamp };
 	const void *answer;
 
+	if (map->awaits_rest && state_of(map) == PERF_MAP_AT_REST)
+		request.known = (struct file_stamp){};
 	snprintf(request.path, sizeof(request.path), "/tmp/perf-%u.map",
 		 map->process->container_pid);
 
@@ -68,7 +85,7 @@ static int read_if_changed(struct jit_map *map, struct perf_map_changes *changes
 
 	if (result != 0)
 		return result;
-	result = symbolizer_ask(map->files->symbolizer, WORK_READ_MAP, map->number, is_stale(map),
+	result = symbolizer_ask(map->files->symbolizer, WORK_READ_MAP, map->number, state_of(map),
 				&answer);
 	if (result < 0)
 		return result;
@@ -78,6 +95,8 @@ static int read_if_changed(struct jit_map *map, struct perf_map_changes *changes
 	if (MAX(MAX(changes->added.count, changes->reused.count), changes->contradicted.count) >
 	    MAX_CHANGED_RANGES)
 		return -EPROTO;
+	map->is_too_large = changes->is_too_large;
+	map->awaits_rest = changes->awaits_rest;
 	return 0;
 }
 

@@ -28,6 +28,7 @@ struct jit_map {
 	/* Why there are no names, as a negative errno. */
 	int failure;
 	bool has_given_up;
+	bool is_too_large, awaits_rest; /* as in its last `perf_map_changes` */
 	struct file_stamp stamp;
 	uint64_t read_ns;
 	uint64_t written_ns;
