@@ -12,9 +12,41 @@ profile_tricky() {
 	expect 'target.samples | at_least(100)'
 }
 
-# expect_whole CONDITION: nearly all stacks are whole and meet it.
+# expect_whole CONDITION: nearly all stacks are whole, and those of the work meet it. The gate is
+# not work: an emulator that first has to translate its code can spend a sixth of a round there.
 expect_whole() {
-	expect 'target | share(.complete) | at_least(0.99)' "target | share($1) | at_least(0.9)"
+	expect 'target | share(.complete) | at_least(0.99)' \
+		"target | samples($1) / samples(passes(\"gate_wait\") or passes(\"gate_report\") | not) | at_least(0.9)"
+}
+
+# profile_warm KIND [OPTIONS]: keeps only the intervals after ctbpf has dealt with a first round.
+# Until then all stacks are copied, and how long that takes depends on the machine.
+profile_warm() {
+	local cold
+
+	container_start "$1" tricky "$1" "${TRICKY_MS:-500}"
+	trace_start profile --container "$1" -F "${TRICKY_HZ:-499}" --ring-size 32M -i 200ms --format json "${@:2}"
+	workload_run "$1"
+	trace_await_lines 2
+	cold=$(wc -l <"$OUT")
+	wait_until run_has_400_samples "$1" "$cold"
+	trace_stop
+	sed -i "1,${cold}d" "$OUT"
+}
+
+# run_has_400_samples NAME COLD_LINES: runs another round.
+run_has_400_samples() {
+	workload_run "$1"
+	trace_await_lines 1
+	jq --exit-status --slurp "[.[$2:][].targets[].samples] | add >= 400" "$OUT" >/dev/null
+}
+
+# expect_walked_in_kernel CONDITION: after profile_warm.
+expect_walked_in_kernel() {
+	local all='map(target) | {stacks: map(.stacks[]), samples: sum(.[].samples), copied: sum(.[].copied)}'
+
+	expect_lines "$all | share(.complete) | at_least(0.99)" "$all | share($1) | at_least(0.9)" \
+		"$all | .copied / .samples | between(0; 0.2)"
 }
 
 # both_ways PROGRAM KIND CONDITION: in the kernel and in user space.
@@ -28,12 +60,9 @@ both_ways() {
 
 # bats test_tags=core
 @test "300 frames are all there, and most samples need no copy" {
-	container_start deep tricky deep "${TRICKY_MS:-1500}"
-	trace_round deep profile --container deep --user-only -F "${TRICKY_HZ:-499}" --ring-size 32M --format json
-	expect 'target.samples | at_least(400)' 'target | share(.complete) | at_least(0.99)' \
-		'target | share(user_names | .[0] == "_start"
-			and .[index("main"):][1:302] == [range(300) | "descend"] + ["burn"]) | at_least(0.9)' \
-		'target | .copied / .samples | between(0; 0.7)'
+	profile_warm deep --user-only
+	expect_walked_in_kernel 'user_names | .[0] == "_start"
+		and .[index("main"):][1:302] == [range(300) | "descend"] + ["burn"]'
 }
 
 # bats test_tags=arch-stacks
@@ -41,9 +70,8 @@ both_ways() {
 	local kind
 
 	for kind in signal-leaf vdso; do
-		TRICKY_MS=${TRICKY_MS:-1500} profile_tricky tricky "$kind"
-		expect_whole 'passes("main")'
-		expect 'target | .copied / .samples | between(0; 0.7)'
+		profile_warm "$kind"
+		expect_walked_in_kernel 'passes("main")'
 	done
 }
 
@@ -69,7 +97,8 @@ both_ways() {
 
 # bats test_tags=full-core
 @test "a stack goes on through a signal handler on a stack of its own" {
-	profile_tricky tricky-static signal-stack
+	# An emulator drops the samples that fall due while it has no CPU itself.
+	TRICKY_MS=${TRICKY_MS:-1500} profile_tricky tricky-static signal-stack
 	expect_whole 'has_chain(["handler", "burn"]) and passes("main")'
 }
 
