@@ -17,6 +17,6 @@ struct export_log {
 
 /* From any thread. Lines with one `format` are of one kind, and a flood of one hides no other. */
 printf_like(2) void export_log_add(struct export_log *log, const char *format, ...);
-void export_log_add_list(void *log, const char *format, va_list arguments);
+void export_log_add_list(void *context, const char *format, va_list arguments);
 /* Says how many lines were left out in the minutes that have ended; or, if `is_last`, in all. */
 void export_log_flush(struct export_log *log, bool is_last);
