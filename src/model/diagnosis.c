@@ -156,8 +156,10 @@ struct diagnosis diagnose(const struct trace *trace, const struct traced_target 
 		diagnosis.busy_ns += diagnosis.time_ns[part];
 	by_cause[CAUSE_FROZEN].total_ns =
 		diagnosis.frozen_ns ?: diagnosis.frozen_threads_ns + diagnosis.stopped_threads_ns;
-	by_cause[CAUSE_THROTTLED].limit = limits_tightest(&target->limits, LIMIT_CPU);
-	by_cause[CAUSE_MEMORY].limit = limits_tightest(&target->limits, LIMIT_MEMORY);
+	const struct limits *limits = target->source_limits ?: &target->limits;
+
+	by_cause[CAUSE_THROTTLED].limit = limits_tightest(limits, LIMIT_CPU);
+	by_cause[CAUSE_MEMORY].limit = limits_tightest(limits, LIMIT_MEMORY);
 	by_cause[CAUSE_DISK].device = block_busiest(&target->block);
 	for (enum cause cause = 0; cause < CAUSE_IDLE; cause++) {
 		by_cause[cause].cause = cause;
@@ -184,7 +186,7 @@ diagnosis_list diagnose_all(const struct trace *trace)
 {
 	diagnosis_list list = {};
 
-	array_for_each(target, &trace->targets)
+	trace_for_each_target(target, trace)
 		*array_add(&list) = diagnose(trace, target);
 	array_sort(&list, compare_diagnoses);
 	return list;

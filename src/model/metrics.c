@@ -132,7 +132,7 @@ static void remove_target(struct metrics *metrics, struct target_metrics *target
 
 void metrics_add_interval(struct metrics *metrics, const struct trace *trace)
 {
-	array_for_each(traced, &trace->targets)
+	trace_for_each_target(traced, trace)
 		add_target(metrics, traced, trace->to_ns);
 	table_for_each(uint64_t, count, &trace->lost)
 		tally_add(&metrics->lost, table_key(count), *count);

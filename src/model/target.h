@@ -49,6 +49,7 @@ struct traced_target {
 	struct profile waits;
 	struct runq runq;
 	struct limits limits;
+	const struct limits *source_limits; /* a group has those of its first container */
 };
 
 /* Takes a record that has a thread. Returns false if it is malformed. */

@@ -70,7 +70,7 @@ static bool apply_to_target(struct trace *trace, const struct record *record)
 
 static int compare_shown(const void *left, const void *right)
 {
-	const struct traced_target *a = left, *b = right;
+	const struct traced_target *a = *(void *const *)left, *b = *(void *const *)right;
 
 	return compare_numbers(a->facts.target, b->facts.target) ?: compare_numbers(a->member.pid, b->member.pid) ?:
 		compare_numbers(a->member.tid, b->member.tid) ?: compare_numbers(a->member_start_ns, b->member_start_ns) ?: strcmp(a->strings[TARGET_NAME], b->strings[TARGET_NAME]);
@@ -91,7 +91,7 @@ static void choose_shown(struct trace *trace)
 		target_finish(source, trace->from_ns, trace->to_ns);
 		source->runq.measures_own = measures_own;
 		if (!is_past && !groups_absorb(&trace->groups, source))
-			*array_add(&trace->targets) = *source;
+			*array_add(&trace->targets) = source;
 		source->has_been_shown_ended = source->state == TARGET_ENDED;
 	}
 	table_for_each(struct traced_target, group, &trace->groups.by_key) {
@@ -104,9 +104,8 @@ static void choose_shown(struct trace *trace)
 			group->container = source->strings[TARGET_NAME];
 			group->state = source->state;
 		}
-		/* The copy only borrows them. */
-		*array_add(&trace->targets) = *group;
-		trace->targets.items[trace->targets.count - 1].limits = source->limits;
+		group->source_limits = &source->limits;
+		*array_add(&trace->targets) = group;
 	}
 	array_sort(&trace->targets, compare_shown);
 }

@@ -13,15 +13,22 @@ struct trace {
 	struct table sources;
 	uint32_t last_number;
 	struct groups groups;
-	/* What to show, once the interval has ended: copies of sources and groups, which own
-	 * nothing. */
-	ARRAY(struct traced_target) targets;
+	/* What to show, once the interval has ended: sources and groups. */
+	ARRAY(const struct traced_target *) targets;
 	struct code code;
 	counter_list counters;
 	struct table lost; /* a tally */
 	uint64_t samples_taken;
 	struct stream widener;
 };
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define trace_for_each_target(target, trace)                                                 \
+	for (const struct traced_target **target##_at = (trace)->targets.items, *target;     \
+	     target##_at && target##_at < (trace)->targets.items + (trace)->targets.count && \
+	     (target = *target##_at);                                                        \
+	     target##_at++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 enum trace_progress {
 	TRACE_GOES_ON,

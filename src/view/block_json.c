@@ -44,7 +44,7 @@ void view_block_json(const struct trace *trace, const struct output *output)
 {
 	struct json_writer writer = json_begin_result(trace, output);
 
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		const struct block *block = &target->block;
 		bool is_empty = !block->count && !table_count(&block->backlogs);
 		json_t *object = json_target(trace, target, is_empty);

@@ -101,7 +101,7 @@ void view_block_text(const struct trace *trace, const struct output *output)
 			 &(struct comparison){ { "REQUESTS", "BYTES", "TOTAL", "THROTTLED" },
 					       "MOST TIME IN",
 					       summarize });
-	array_for_each(target, &trace->targets)
+	trace_for_each_target(target, trace)
 		print_target(output, trace, target);
 	if (table_count(&trace->lost))
 		fputc('\n', output->file);

@@ -46,7 +46,7 @@ void print_comparison(const struct output *output, const struct trace *trace,
 		fputs("No running container matched.\n", output->file);
 	if (trace->targets.count < 2)
 		return;
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		struct row *row = array_add(&rows);
 
 		*row = (struct row){ comparison->summarize(trace, target, output), rows.count,

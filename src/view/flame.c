@@ -98,7 +98,8 @@ static void print_subject(const struct flame *flame)
 		return;
 	}
 
-	cleanup_free char *name = text_as_printable(trace->targets.items->strings[TARGET_NAME], "");
+	cleanup_free char *name =
+		text_as_printable(trace->targets.items[0]->strings[TARGET_NAME], "");
 
 	print_text(flame->file, name);
 }
@@ -249,7 +250,7 @@ void flame_print(const struct stack_view *view, const struct trace *trace,
 	cleanup_free char *notes = stack_view_notes(view, trace);
 
 	tree.top = labels_of_group(&tree.labels, "all");
-	array_for_each(target, &trace->targets)
+	trace_for_each_target(target, trace)
 		call_tree_add(&tree, target->strings[TARGET_NAME], view->stacks_of(target));
 	call_tree_sort(&tree);
 	flame.total = tree.total;

@@ -38,7 +38,7 @@ void view_offcpu_text(const struct trace *trace, const struct output *output)
 {
 	print_comparison(output, trace,
 			 &(struct comparison){ { "WAITS", "BLOCKED" }, "MOST TIME IN", summarize });
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		print_target_heading(output, trace, target, count_waits(&target->waits), "wait");
 		if (target->waits.samples)
 			fprintf(output->file, "Blocked for %s, summed over its threads.\n",
@@ -74,7 +74,7 @@ void view_offcpu_json(const struct trace *trace, const struct output *output)
 	cleanup(json_frames_release) struct json_frames frames = { .code = &trace->code };
 	struct json_writer writer = json_begin_result(trace, output);
 
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		json_t *object = json_target(trace, target, !target->waits.samples);
 
 		json_add_number(object, "total_ns", target->waits.samples);

@@ -223,7 +223,7 @@ void pprof_print(const struct stack_view *view, const struct trace *trace,
 
 	wire_gzip_begin(&pprof.gzip, output->file);
 	add_header(&pprof, trace);
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		stack_list stacks = profile_sorted(view->stacks_of(target));
 
 		array_for_each(stack, &stacks)

@@ -26,7 +26,7 @@ void view_profile_json(const struct trace *trace, const struct output *output)
 
 	json_add_number(result, "frequency_hz", trace->start.sample_hz);
 	json_add_number(result, "taken", trace->samples_taken);
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		json_t *object = json_target(trace, target, !target->profile.samples);
 
 		json_add_number(object, "samples", target->profile.samples);

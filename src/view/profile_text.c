@@ -20,7 +20,7 @@ void view_profile_text(const struct trace *trace, const struct output *output)
 			 &(struct comparison){ { "SAMPLES", "CPU TIME", "OF A CPU" },
 					       "MOST TIME IN",
 					       summarize });
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		print_target_heading(output, trace, target, target->profile.samples, "sample");
 		print_stacks(output, trace, target, &target->profile);
 	}

@@ -59,7 +59,7 @@ void view_runq_text(const struct trace *trace, const struct output *output)
 			 &(struct comparison){ { "WAITS", "WAITED", "P99", "THROTTLED" },
 					       "MOST BEHIND",
 					       summarize });
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		const struct runq *runq = &target->runq;
 		const struct histogram *waits = &runq->wait;
 
@@ -116,7 +116,7 @@ void view_runq_json(const struct trace *trace, const struct output *output)
 {
 	struct json_writer writer = json_begin_result(trace, output);
 
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		json_t *object = json_target(trace, target, is_empty(&target->runq));
 
 		json_add_histogram(json_add(object, "wait", json_object()), &target->runq.wait);

@@ -214,7 +214,7 @@ void print_stack_notes(const struct stack_view *view, const struct trace *trace,
 
 	if (!trace->targets.count)
 		fputs("No running container matched.\n", output->file);
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		const struct profile *profile = view->stacks_of(target);
 
 		print_untrusted(output, target->strings[TARGET_NAME]);

@@ -32,7 +32,7 @@ void view_stat_json(const struct trace *trace, const struct output *output)
 {
 	struct json_writer writer = json_begin_result(trace, output);
 
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		json_t *object = json_target(trace, target, !target->counts.count);
 
 		add_counters(object, &trace->counters, &target->counts);

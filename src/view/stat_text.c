@@ -149,7 +149,7 @@ void view_stat_text(const struct trace *trace, const struct output *output)
 		comparison.titles[i] = titles[i].text;
 	}
 	print_comparison(output, trace, &comparison);
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		print_target_heading(output, trace, target, target->counts.count, "count");
 		if (target->counts.count)
 			print_counters(output, trace, target);

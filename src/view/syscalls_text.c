@@ -171,7 +171,7 @@ void view_syscalls_text(const struct trace *trace, const struct output *output)
 	print_comparison(
 		output, trace,
 		&(struct comparison){ { "CALLS", "TOTAL", "ERRORS" }, "MOST TIME IN", summarize });
-	array_for_each(target, &trace->targets) {
+	trace_for_each_target(target, trace) {
 		syscall_list calls = syscalls_sorted(&target->syscalls);
 
 		print_target_heading(output, trace, target, target->syscalls.count, "call");

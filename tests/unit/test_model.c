@@ -116,7 +116,7 @@ TEST(a_forgotten_target_is_shown_once_more_and_later_results_count_as_lost)
 	sketch_calls(sketch, "read", NULL, 7, 1000);
 	assert_int_equal(sketch_put(sketch, RECORD_TARGET_STATE, &forgotten), TRACE_GOES_ON);
 	sketch_end_interval(sketch, 1);
-	assert_int_equal(sketch->trace.targets.items[0].syscalls.count, 7);
+	assert_int_equal(sketch->trace.targets.items[0]->syscalls.count, 7);
 	trace_next_interval(&sketch->trace);
 	assert_int_equal(table_count(&sketch->trace.sources), 0);
 

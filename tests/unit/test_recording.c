@@ -162,7 +162,7 @@ TEST(the_same_records_give_the_same_output_live_or_replayed)
 
 static uint64_t samples_of(const struct playback *playback)
 {
-	return playback->sketch->trace.targets.items->profile.samples;
+	return playback->sketch->trace.targets.items[0]->profile.samples;
 }
 
 static uint64_t seconds_of(const struct playback *playback)

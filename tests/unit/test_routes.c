@@ -35,7 +35,7 @@ TEST(sums_of_earlier_intervals_count_and_their_snapshots_do_not)
 	routes_set(&routes, TAG, 1);
 	sketch_end_interval(sketch, 3 * NS_PER_SECOND);
 
-	const struct traced_target *target = sketch->trace.targets.items;
+	const struct traced_target *target = sketch->trace.targets.items[0];
 	const struct stack_count *wait = table_first(&target->waits.stacks);
 
 	assert_int_equal(target->runq.threads, 1);

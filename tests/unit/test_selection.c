@@ -148,9 +148,9 @@ TEST(by_pod_sums_the_containers_of_a_pod)
 		   (&(struct target_state_record){ 2, TARGET_ENDED }));
 	stream_put(&sketch->stream, RECORD_INTERVAL, 1, &(struct interval_record){ true });
 	assert_int_equal(sketch->trace.targets.count, 2);
-	assert_string_equal(sketch->trace.targets.items[1].strings[TARGET_NAME], "shop/web");
-	assert_int_equal(sketch->trace.targets.items[1].profile.samples, 5);
-	assert_int_equal(sketch->trace.targets.items[1].state, TARGET_RUNNING);
+	assert_string_equal(sketch->trace.targets.items[1]->strings[TARGET_NAME], "shop/web");
+	assert_int_equal(sketch->trace.targets.items[1]->profile.samples, 5);
+	assert_int_equal(sketch->trace.targets.items[1]->state, TARGET_RUNNING);
 }
 
 RUN_TESTS(cmocka_unit_test(a_pod_matches_with_or_without_its_namespace),

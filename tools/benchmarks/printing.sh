@@ -13,14 +13,17 @@ many_processes() {
 	(exec_in_cgroup traced build/workloads/storm forks 41000)
 }
 
-# 149,504 of them, in three processes with a name each.
+# 151,552 of them, in processes with a name each. They sleep side by side, which is quicker.
 many_stacks() {
-	local levels
+	local levels name storms=()
 
-	for levels in 17 14 11; do
-		cp build/workloads/storm "$scratch/storm-$levels"
-		(exec_in_cgroup traced "$scratch/storm-$levels" stacks $levels)
+	for levels in 14 14 14 14 14 14 14 14 14 12; do
+		name=$scratch/storm-${#storms[@]}
+		cp build/workloads/storm "$name"
+		exec_in_cgroup traced "$name" stacks $levels &
+		storms+=($!)
 	done
+	wait "${storms[@]}"
 }
 
 # Fails once the tracer has ended.
