@@ -43,6 +43,7 @@ struct perf_map {
 	uint32_t crc_before_position;
 
 	range_list added, reused, contradicted;
+	struct address_range continued;
 };
 
 struct perf_map *perf_map_new(void)
@@ -92,9 +93,8 @@ static void add_entry(struct perf_map *map, struct address_range range, const ch
 
 	*array_add(&map->added) = range;
 	while ((entry = find_overlap(map, range))) {
-		range_list *ended = entry->edition == map->edition && !entry->is_open
-					    ? &map->reused
-					    : &map->contradicted;
+		range_list *ended =
+			entry->edition == map->edition ? &map->reused : &map->contradicted;
 
 		if (memcmp(&entry->range, &range, sizeof(range)) == 0 &&
 		    strcmp(entry->name, name) == 0) {
@@ -102,7 +102,11 @@ static void add_entry(struct perf_map *map, struct address_range range, const ch
 			entry->is_open = is_open;
 			return;
 		}
-		*array_add(ended) = entry->range;
+		if (entry->is_open && entry->edition == map->edition &&
+		    entry->range.start == range.start)
+			map->continued = range;
+		else
+			*array_add(ended) = entry->range;
 		map->memory -= memory_for(entry->name);
 		tdelete(entry, &map->entries, compare_places);
 		free(entry);
@@ -283,6 +287,8 @@ void perf_map_read(struct perf_map *map, int fd, enum perf_map_state state,
 	/* Again, since lines that came meanwhile were read too. */
 	stamp_read(fd, &stamp);
 	changes->written_ns = stamp.changed_ns;
+	changes->continued = map->continued;
+	map->continued = (struct address_range){};
 	move_to_set(&map->added, &changes->added);
 	move_to_set(&map->reused, &changes->reused);
 	move_to_set(&map->contradicted, &changes->contradicted);

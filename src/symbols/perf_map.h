@@ -31,6 +31,9 @@ struct perf_map_changes {
 	uint32_t is_too_large;
 	/* The last line has no newline, and would be taken if the file were at rest. */
 	uint32_t awaits_rest;
+	/* Of a line that had no newline and has gone on. Its code is the same, but its name is
+	 * longer. */
+	struct address_range continued;
 	struct range_set added;
 	/* Had a name, whose code has been replaced at some time since the last reading. */
 	struct range_set reused;

@@ -151,6 +151,7 @@ profile_started() {
 
 @test "half a line counts once it is finished, for earlier samples too" {
 	start_quiet web '10000000 100 tur'
+	let_time_pass 0.3 # so that the line is taken to be finished
 	trace_start profile --container web -F 999 --format json
 	workload_run web
 	echo n_1 >>"$(map_of web)"

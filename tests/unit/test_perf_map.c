@@ -102,7 +102,8 @@ TEST(a_last_line_needs_no_newline_once_the_file_rests)
 	assert_int_equal(file.changes.reused.count, 0);
 	append(&file, "st\n");
 	assert_string_equal(name_at(&file, 0x1000), "last");
-	assert_true(range_set_has(&file.changes.contradicted, 0x1000));
+	assert_int_equal(file.changes.continued.start, 0x1000);
+	assert_int_equal(file.changes.reused.count, 0);
 }
 
 TEST(a_line_that_a_write_buffer_has_cut_names_nothing)

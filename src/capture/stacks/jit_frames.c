@@ -104,6 +104,23 @@ static uint32_t add_named(struct jit_process *jit, uint64_t address, uint32_t fr
 	return frame;
 }
 
+static void rename_continued(struct frames *frames, struct jit_process *jit,
+			     struct address_range range)
+{
+	table_for_each(struct named_place, place, &jit->named) {
+		uint64_t address = address_of(place), offset;
+
+		/* An outdated name is that of earlier code. */
+		if (address < range.start || address >= range.end || place->is_outdated)
+			continue;
+
+		const char *name = jit_map_name(&jit->map, address, &offset);
+
+		frames_name(frames, place->frame, name);
+		place->name_crc = crc_of(name ?: "");
+	}
+}
+
 static void review_named(struct frames *frames, struct jit_process *jit,
 			 const struct perf_map_changes *changes)
 {
@@ -158,6 +175,8 @@ static void refresh(struct frames *frames, struct jit_process *jit, uint64_t tim
 	if (!jit->map.number || !jit_map_refresh(&jit->map, time_ns, &changes))
 		return;
 	review_named(frames, jit, &changes);
+	if (changes.continued.end)
+		rename_continued(frames, jit, changes.continued);
 	name_watched(frames, jit, &changes);
 }
 
