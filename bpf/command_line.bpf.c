@@ -19,8 +19,10 @@ static __always_inline void send_command_line(struct task_struct *task)
 	event->header = (struct event){ EVENT_COMMAND_LINE, sizeof(*event), bpf_ktime_get_ns() };
 	identify_thread(&event->thread, task, target);
 	event->size = size;
+	barrier_var(size);
 	if (size > COMMAND_LINE_SIZE)
 		size = COMMAND_LINE_SIZE;
+	barrier_var(size);
 	if (bpf_probe_read_user(event->arguments, size, (void *)start))
 		bpf_ringbuf_discard(event, BPF_RB_NO_WAKEUP);
 	else
