@@ -3,6 +3,7 @@
  * owner while requests are merged, requeued and completed in parts. A run of one owner's bios in
  * a request is a share, and counts as one request of that owner.
  */
+#include "bpf/block_device.h"
 #include "bpf/block_owner.h"
 #include "bpf/block_types.h"
 #include "bpf/histogram.h"
@@ -10,7 +11,31 @@
 /* More than any request has: one for each sector of 32 MiB. */
 #define MAX_BIOS 65536
 
-const volatile __u32 chosen_devices[MAX_CHOSEN_DEVICES] = {};
+/*
+ * The kernel skips a program that is already running on the CPU: one that was interrupted by a
+ * completion or, in newer kernels, preempted. So each is there twice, and the loader pairs them by
+ * name. `call` does no harm when it is repeated, and is true if it found its work undone.
+ */
+#define TWO_PROGRAMS(tracepoint, name, call, ...)                     \
+	SEC("tp_btf/" tracepoint)                                     \
+	int BPF_PROG(name, __VA_ARGS__)                               \
+	{                                                             \
+		__attribute__((unused)) const bool is_second = false; \
+		call;                                                 \
+		return 0;                                             \
+	}                                                             \
+	SEC("tp_btf/" tracepoint)                                     \
+	int BPF_PROG(name##_again, __VA_ARGS__)                       \
+	{                                                             \
+		__attribute__((unused)) const bool is_second = true;  \
+		if (call)                                             \
+			__sync_fetch_and_add(&runs_made_up, 1);       \
+		return 0;                                             \
+	}
+
+/* Skipped runs of a first program that are known to have cost nothing. */
+__u64 runs_made_up;
+
 /* Results are for some threads, or for each, and what the kernel submits has no thread. */
 const volatile bool needs_submitter = false;
 const volatile bool splits_io = false;
@@ -40,24 +65,6 @@ static __always_inline enum block_op op_of(struct bio *bio)
 	return BLOCK_OP_COUNT;
 }
 
-/* The disk, or the partition if that was chosen. False if neither was. */
-static __always_inline bool find_device(struct bio *bio, __u32 *device)
-{
-	__u32 part = bio->bi_bdev->bd_dev, disk = bio->bi_bdev->bd_disk->part0->bd_dev;
-	bool is_chosen = !chosen_devices[0];
-
-	*device = disk;
-	for (int i = 0; i < MAX_CHOSEN_DEVICES && chosen_devices[i]; i++) {
-		if (chosen_devices[i] == part) {
-			*device = part;
-			return true;
-		}
-		if (chosen_devices[i] == disk)
-			is_chosen = true;
-	}
-	return is_chosen;
-}
-
 static __always_inline __u32 target_of_bio(struct bio *bio, struct task_struct *task)
 {
 	struct cgroup_subsys_state *state = io_state_of(bio);
@@ -67,21 +74,36 @@ static __always_inline __u32 target_of_bio(struct bio *bio, struct task_struct *
 	return needs_submitter ? NO_TARGET : target_of_io_state(state);
 }
 
+/*
+ * Whether the first program has just noted this bio. Any other entry was left by an earlier bio at
+ * this address, whose completion reached no probe. Some kernels do not count that as a skipped run.
+ */
+static __always_inline bool is_noted(__u64 address, bool is_second)
+{
+	struct owned_bio *known = bpf_map_lookup_elem(&block_bios, &address);
+
+	if (!known)
+		return false;
+	if (is_second && (!known->issued_ns || known->op == BLOCK_FLUSH))
+		return true;
+	bpf_map_delete_elem(&block_bios, &address);
+	count_loss(LOSS_PROBE_SKIPPED);
+	return false;
+}
+
 /* This is the last moment at which the running task is the submitter. */
-static __always_inline int note_owner(struct bio *bio)
+static __always_inline bool note_owner(struct bio *bio, bool is_second)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct owned_bio owned = { .op = op_of(bio), .bytes = bio->bi_iter.bi_size };
 	__u64 address = address_of(bio);
 
+	if (is_noted(address, is_second))
+		return false;
 	if (tracing && owned.op != BLOCK_OP_COUNT && find_device(bio, &owned.device))
 		owned.thread.target = target_of_bio(bio, task);
-	if (!owned.thread.target) {
-		/* Left by an earlier bio here, whose completion the kernel did not let us see. */
-		if (bpf_map_lookup_elem(&block_bios, &address))
-			bpf_map_delete_elem(&block_bios, &address);
-		return 0;
-	}
+	if (!owned.thread.target)
+		return false;
 	if (splits_io) {
 		identify_member(&owned.thread, task, owned.thread.target);
 		owned.member = member_of(task);
@@ -93,38 +115,30 @@ static __always_inline int note_owner(struct bio *bio)
 		owned.issued_ns = owned.submitted_ns;
 		owned.request = address;
 	}
-	if (bpf_map_update_elem(&block_bios, &address, &owned, BPF_ANY))
+
+	if (bpf_map_update_elem(&block_bios, &address, &owned, BPF_ANY) == 0)
+		return true;
+	if (is_second)
 		count_loss(LOSS_TOO_MUCH_IO);
-	return 0;
+	return false;
 }
 
-SEC("tp_btf/block_getrq")
-int BPF_PROG(block_new_request, struct bio *bio)
-{
-	return note_owner(bio);
-}
-
-SEC("tp_btf/block_bio_backmerge")
-int BPF_PROG(block_back_merge, struct bio *bio)
-{
-	return note_owner(bio);
-}
-
-SEC("tp_btf/block_bio_frontmerge")
-int BPF_PROG(block_front_merge, struct bio *bio)
-{
-	return note_owner(bio);
-}
+TWO_PROGRAMS("block_bio_remap", block_remap, note_path(bio, device), struct bio *bio, __u32 device)
+TWO_PROGRAMS("block_getrq", block_new_request, note_owner(bio, is_second), struct bio *bio)
+TWO_PROGRAMS("block_bio_backmerge", block_back_merge, note_owner(bio, is_second), struct bio *bio)
+TWO_PROGRAMS("block_bio_frontmerge", block_front_merge, note_owner(bio, is_second), struct bio *bio)
 
 struct issue {
 	struct bio *bio;
 	__u64 request;
 	__u64 now_ns;
 	__u64 last_discard; /* the latest of its bios that is a target's discard, or 0 */
+	__u32 is_second;
+	__u32 was_undone;
 };
 
 /* Discards are merged with no tracepoint, though only with those of the same cgroup. */
-static __always_inline void adopt_discard(struct bio *bio, __u64 sibling_address)
+static __always_inline void adopt_discard(struct bio *bio, __u64 sibling_address, bool is_second)
 {
 	struct owned_bio *sibling = bpf_map_lookup_elem(&block_bios, &sibling_address);
 
@@ -134,7 +148,7 @@ static __always_inline void adopt_discard(struct bio *bio, __u64 sibling_address
 	struct owned_bio owned = *sibling;
 
 	owned.bytes = BPF_CORE_READ(bio, bi_iter.bi_size);
-	if (bpf_map_update_elem(&block_bios, &bio, &owned, BPF_ANY))
+	if (bpf_map_update_elem(&block_bios, &bio, &owned, BPF_ANY) && is_second)
 		count_loss(LOSS_TOO_MUCH_IO);
 }
 
@@ -144,29 +158,33 @@ static long issue_bio(__u32 index, struct issue *issue)
 	struct owned_bio *owned = bpf_map_lookup_elem(&block_bios, &bio);
 
 	if (owned) {
+		issue->was_undone |= !owned->issued_ns;
 		/* After a requeue the time runs on from the first issue. */
 		owned->issued_ns = owned->issued_ns ?: issue->now_ns;
 		owned->request = issue->request;
 		if (owned->op == BLOCK_DISCARD)
 			issue->last_discard = (__u64)bio;
 	} else if (issue->last_discard) {
-		adopt_discard(bio, issue->last_discard);
+		adopt_discard(bio, issue->last_discard, issue->is_second);
 	}
 	issue->bio = BPF_CORE_READ(bio, bi_next);
 	return !issue->bio;
 }
 
-SEC("tp_btf/block_rq_issue")
-int BPF_PROG(block_issue, struct request *request)
+static __always_inline bool note_issue(struct request *request, bool is_second)
 {
-	struct issue issue = { BPF_CORE_READ(request, bio), address_of(request), bpf_ktime_get_ns(),
-			       0 };
+	struct issue issue = { .bio = BPF_CORE_READ(request, bio),
+			       .request = address_of(request),
+			       .now_ns = bpf_ktime_get_ns(),
+			       .is_second = is_second };
 
 	hide_from_verifier(issue);
 	if (issue.bio)
 		bpf_loop(MAX_BIOS, issue_bio, &issue, 0);
-	return 0;
+	return issue.was_undone;
 }
+
+TWO_PROGRAMS("block_rq_issue", block_issue, note_issue(request, is_second), struct request *request)
 
 struct share {
 	struct owned_bio owner; /* its target is NO_TARGET between shares */
@@ -250,6 +268,7 @@ struct completion {
 	struct share share;
 	struct bio *bio; /* the first that is not complete */
 	__u32 bytes_left;
+	__u32 was_undone;
 };
 
 static long complete_bio(__u32 index, struct completion *completion)
@@ -260,6 +279,9 @@ static long complete_bio(__u32 index, struct completion *completion)
 	__u32 size = BPF_CORE_READ(bio, bi_iter.bi_size);
 	__u32 done = size < completion->bytes_left ? size : completion->bytes_left;
 
+	/* The other program has counted this part. */
+	if (owned && owned->bytes < size)
+		owned = NULL;
 	if (!owned || owned->thread.target != share->owner.thread.target ||
 	    owned->member != share->owner.member)
 		end_share(share, true);
@@ -272,6 +294,7 @@ static long complete_bio(__u32 index, struct completion *completion)
 		}
 		share->owner.was_throttled |= owned->was_throttled;
 		share->bytes += done;
+		completion->was_undone |= done || !size;
 		owned->bytes = size - done;
 		if (done == size)
 			bpf_map_delete_elem(&block_bios, &bio);
@@ -283,8 +306,8 @@ static long complete_bio(__u32 index, struct completion *completion)
 	return !completion->bio;
 }
 
-SEC("tp_btf/block_rq_complete")
-int BPF_PROG(block_complete, struct request *request, __u8 status, unsigned int bytes)
+static __always_inline bool note_completion(struct request *request, __u8 status,
+					    unsigned int bytes)
 {
 	struct completion completion = {
 		.share = { .now_ns = bpf_ktime_get_ns(), .has_failed = status != 0 },
@@ -293,9 +316,12 @@ int BPF_PROG(block_complete, struct request *request, __u8 status, unsigned int 
 	};
 
 	if (!completion.bio)
-		return 0;
+		return false;
 	hide_from_verifier(completion);
 	bpf_loop(MAX_BIOS, complete_bio, &completion, 0);
 	end_share(&completion.share, !completion.bio);
-	return 0;
+	return completion.was_undone;
 }
+
+TWO_PROGRAMS("block_rq_complete", block_complete, note_completion(request, status, bytes),
+	     struct request *request, __u8 status, unsigned int bytes)

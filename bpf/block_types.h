@@ -8,6 +8,15 @@
 /* As the kernel packs a device number. */
 #define DEVICE_MINOR_BITS 20
 
+/* One of --device. All but `number` are 0 unless it is a partition. */
+struct chosen_device {
+	__u32 number;
+	__u32 disk;
+	__u64 first_sector;
+	__u64 sector_count;
+};
+_Static_assert(sizeof(struct chosen_device) == 24, "shared with BPF");
+
 /* A cell's number is the device, and its flags have the operation and this. */
 #define CELL_BLOCK_OP_MASK 3
 /* No histogram: its counts are those of enum block_total. */

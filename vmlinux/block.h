@@ -5,6 +5,8 @@
 
 #define PF_WQ_WORKER 0x00000020
 
+#define GENHD_FL_HIDDEN (1 << 1)
+
 #define REQ_OP_MASK 0xff
 #define REQ_OP_READ 0
 #define REQ_OP_WRITE 1
@@ -21,6 +23,7 @@ enum req_op {
 
 struct gendisk {
 	struct block_device *part0;
+	int flags;
 };
 
 struct block_device {
@@ -37,6 +40,7 @@ struct blkcg_gq {
 };
 
 struct bvec_iter {
+	__u64 bi_sector;
 	unsigned int bi_size;
 };
 

@@ -10,7 +10,6 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/parse.h"
-#include "bpf/block_types.h"
 
 #define BY_NAME "/sys/class/block"
 #define MAX_MINOR ((1U << DEVICE_MINOR_BITS) - 1)
@@ -43,13 +42,42 @@ char *block_device_name(uint32_t device)
 	return must_copy_string(directory ? basename(directory) : number);
 }
 
-/* Device mapper, md and the like pass bios on to other devices, and zram needs no queue. */
+static uint64_t read_count(const char *name, const char *attribute)
+{
+	cleanup_free char *path = must_format(BY_NAME "/%s/%s", name, attribute);
+
+	return file_read_number(path, 0);
+}
+
+struct chosen_device block_device_locate(uint32_t device)
+{
+	struct chosen_device chosen = { .number = device };
+	cleanup_free char *name = block_device_name(device);
+	cleanup_free char *disk = file_read(BY_NAME "/%s/../dev", name);
+
+	if (read_count(name, "partition") && disk &&
+	    block_device_parse(&(const char *){ disk }, &chosen.disk)) {
+		chosen.first_sector = read_count(name, "start");
+		chosen.sector_count = read_count(name, "size");
+	}
+	return chosen;
+}
+
+static bool disk_has(const char *name, const char *attribute)
+{
+	cleanup_fd int fd = file_open(O_PATH, BY_NAME "/%s/%s%s", name,
+				      read_count(name, "partition") ? "../" : "", attribute);
+
+	return fd >= 0;
+}
+
+/*
+ * Device mapper, md and the like pass bios on to other devices, and zram needs no queue. An NVMe
+ * namespace may have no queue either, and then has the requests of its hidden paths.
+ */
 static bool has_requests(const char *name)
 {
-	cleanup_fd int own = file_open(O_PATH, BY_NAME "/%s/mq", name);
-	cleanup_fd int of_disk = file_open(O_PATH, BY_NAME "/%s/../mq", name);
-
-	return own >= 0 || of_disk >= 0;
+	return disk_has(name, "mq") || disk_has(name, "nsid");
 }
 
 static int is_listed(const struct dirent *entry)
@@ -59,9 +87,8 @@ static int is_listed(const struct dirent *entry)
 
 static int is_candidate(const struct dirent *entry)
 {
-	cleanup_free char *size = file_read(BY_NAME "/%s/size", entry->d_name);
-
-	return size && *size != '0' && has_requests(entry->d_name);
+	return read_count(entry->d_name, "size") && !read_count(entry->d_name, "hidden") &&
+	       has_requests(entry->d_name);
 }
 
 static int append_names(struct error *err, const char *lead, const char *directory,
@@ -106,7 +133,11 @@ int block_device_find(const char *text, uint32_t *device, struct error *err)
 	cleanup_free char *below = must_format(BY_NAME "/%s/slaves", name);
 
 	if (!number || !block_device_parse(&(const char *){ number }, device)) {
-		error_format(err, "there is no such block device");
+		error_format(
+			err, "%s",
+			read_count(name, "hidden")
+				? "it is only one path to an NVMe namespace, so name the namespace"
+				: "there is no such block device");
 		return list_candidates(err);
 	}
 	if (has_requests(name))

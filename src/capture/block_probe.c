@@ -29,7 +29,8 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	*state = (struct block_state){ .tracer = tracer, .bpf = bpf };
 	bpf->rodata->needs_submitter = block_needs_submitter(tracer);
 	bpf->rodata->splits_io = block_is_split(tracer);
-	memcpy(bpf->rodata->chosen_devices, options->devices, sizeof(options->devices));
+	for (size_t i = 0; i < MAX_CHOSEN_DEVICES && options->devices[i]; i++)
+		bpf->rodata->chosen_devices[i] = block_device_locate(options->devices[i]);
 	histograms_enable(tracer);
 	return bpf_map__set_max_entries(bpf->maps.block_bios, options->max_bios ?: DEFAULT_BIOS);
 }

@@ -253,6 +253,9 @@ static void report_losses(struct capture *capture)
 
 		if (cause == LOSS_PROBE_SKIPPED)
 			total += loader_skipped_runs(&tracer->loader);
+		/* A skipped run may be made up for just after it was counted. */
+		if (total < capture->reported_losses[cause])
+			continue;
 		trace_loss(tracer, loss_causes[cause], total - capture->reported_losses[cause]);
 		capture->reported_losses[cause] = total;
 	}

@@ -1,7 +1,9 @@
 #include "capture/loader.h"
 
 #include <bpf/bpf.h>
+#include <fnmatch.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 
 #include "base/capabilities.h"
 #include "base/cleanup.h"
@@ -195,20 +197,34 @@ int loader_iterate(const struct bpf_program *program, size_t item_size,
 	return 0;
 }
 
+static uint64_t skipped_runs_of(const struct bpf_program *program)
+{
+	struct bpf_prog_info information = {};
+	uint32_t size = sizeof(information);
+
+	if (bpf_program__autoload(program))
+		bpf_obj_get_info_by_fd(bpf_program__fd(program), &information, &size);
+	return information.recursion_misses;
+}
+
+/* Where NAME_again repeats the work of NAME, an event is lost only if both were skipped. */
 uint64_t loader_skipped_runs(const struct loader *loader)
 {
+	uint64_t of_single = 0, of_first = 0, of_second = 0;
 	struct bpf_program *program;
-	uint64_t total = 0;
 
 	bpf_object__for_each_program(program, loader->bpf->obj) {
-		struct bpf_prog_info information = {};
-		uint32_t size = sizeof(information);
+		cleanup_free char *second = must_format("%s_again", bpf_program__name(program));
 
-		if (bpf_program__autoload(program))
-			bpf_obj_get_info_by_fd(bpf_program__fd(program), &information, &size);
-		total += information.recursion_misses;
+		if (bpf_object__find_program_by_name(loader->bpf->obj, second))
+			of_first += skipped_runs_of(program);
+		else if (fnmatch("*_again", bpf_program__name(program), 0) == 0)
+			of_second += skipped_runs_of(program);
+		else
+			of_single += skipped_runs_of(program);
 	}
-	return total;
+	of_first -= MIN(of_first, loader->bpf->bss->runs_made_up);
+	return of_single + MIN(of_first, of_second);
 }
 
 uint64_t loader_now_ns(const struct loader *loader)

@@ -1,6 +1,7 @@
 /* Loads, attaches and runs the BPF programs. Nothing is pinned, so all ends with the process. */
 #pragma once
 
+#include "bpf/block_types.h"
 #include "bpf/events.h"
 
 #include <probes.skel.h>

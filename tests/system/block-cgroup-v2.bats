@@ -114,3 +114,38 @@ prepare() {
 			'target.in_flight | is([])'
 	done
 }
+
+nvme_has_two_paths() {
+	local paths=(/sys/class/block/nvme0c*n1)
+
+	((${#paths[@]} == 2)) && [[ -b /dev/nvme0n1 ]]
+}
+
+# bats test_tags=guest-only,full-core
+@test "NVMe multipath: the requests of both paths are the namespace's, or its partition's" {
+	local path scope=(block-latency --cgroup "$SANDBOX_CGROUP/both" --format json)
+
+	[[ -d /dev/.exchange ]] || skip "needs a guest"
+	modprobe nvme
+	wait_until nvme_has_two_paths
+	echo round-robin >/sys/class/nvme-subsystem/nvme-subsys0/iopolicy
+	disk_use /dev/nvme0n1
+	addpart "$DISK" 1 32768 32768
+	process_start both/part disk write "${DISK}p1" 10
+	process_start both/whole disk write "$DISK" 7
+
+	trace_start "${scope[@]}"
+	workload_run both/part both/whole
+	trace_stop
+	expect '[target.io[] | [.device, .count, .bytes]] | is([["nvme0n1", 17, 17 * 4096]])'
+	for path in /sys/class/block/nvme0c*n1; do
+		(($(DISK_NAME=${path##*/} disk_counter 5) > 0))
+	done
+
+	trace_start "${scope[@]}" --device "$DISK,nvme0n1p1"
+	workload_run both/part both/whole
+	trace_stop
+	expect '[target.io[] | [.device, .count]] | sort | is([["nvme0n1", 7], ["nvme0n1p1", 10]])'
+
+	trace_fails 2 'only one path.*the devices are: nvme0n1, nvme0n1p1, [^n]' "${scope[@]}" --device "${path##*/}"
+}

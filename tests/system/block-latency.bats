@@ -39,6 +39,29 @@ load lib/disks
 		'(target | io("write").bytes) + 4096 * .lost.too_much_io | is(32768)'
 }
 
+# bats test_tags=full-core
+@test "a thread that is preempted inside a probe costs no other thread its requests" {
+	local count=4000 unseen=240 name
+
+	# Some kernels keep a few completions from every probe. The guests' do not.
+	[[ ! -d /dev/.exchange ]] || count=1500 unseen=0
+	disk_create
+	for name in slow quick; do
+		process_start "both/$name" disk write "$DISK" "$count"
+		pin "both/$name"
+	done
+	renice 19 "$(pid_of both/slow)"
+	trace_start block-latency --cgroup "$SANDBOX_CGROUP/both" --format json
+	for _ in 1 2 3; do
+		workload_release both/slow
+		workload_run both/quick
+		workload_await both/slow
+	done
+	trace_stop
+	expect "(target | io(\"write\").count) + sum(.targets[].in_flight[].count) + lost | at_least($((6 * count)))" \
+		"target | io(\"write\").count | between($((6 * count - unseen)); $((6 * count)))"
+}
+
 @test "a request that the disk holds is in flight, and then has its true latency" {
 	disk_create_stoppable
 	process_start writer disk write "$DISK" 1 16
