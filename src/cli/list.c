@@ -57,7 +57,8 @@ static int list_here(struct listing *listing, struct stream *stream, struct erro
 	array_for_each(container, &containers.all) {
 		if (container_is_workload(container))
 			container_put(&containers, container, &layout, stream);
-		listing->stopped_count += !container->pid && !container->is_pause;
+		listing->stopped_count +=
+			!container->pid && !container->sandbox_pid && !container->is_pause;
 	}
 	*trouble = containers.trouble;
 	listing->trouble = *trouble->message ? trouble->message : NULL;

@@ -91,6 +91,8 @@ static void put_ending(struct page *page)
 		page, "125",
 		"ctbpf failed, and was given a program; otherwise that program's status is passed on");
 	put_section(page, "ENVIRONMENT");
+	put_item(page, "CTBPF_HOST_ROOT",
+		 "in a container, where to read the runtimes' state: /proc/1/root");
 	put_item(page, "CTBPF_SOCKET", "as --socket");
 	put_item(page, "DEBUGINFOD_URLS", "servers to get debug files from");
 	put_item(page, "NO_COLOR", "if not empty, no colour");

@@ -143,6 +143,26 @@ int container_open_cgroup(const struct containers *containers, const struct cont
 		container->name, container->pid);
 }
 
+void container_explain_sandbox(const struct container *container, struct error *err)
+{
+	cleanup(cgroup_layout_release) struct cgroup_layout layout = {};
+	cleanup_free char *memberships = file_read("/proc/%d/cgroup", container->sandbox_pid);
+	const struct cgroup_mount *mount = memberships && cgroup_layout_read(&layout, err) == 0
+						   ? cgroup_layout_with(&layout, "pids")
+						   : NULL;
+	cleanup_free char *path = mount ? cgroup_membership(memberships, mount) : NULL;
+	cleanup_free char *directory = path ? cgroup_mount_directory(mount, path) : NULL;
+
+	error_format(
+		err,
+		"container %s is sandboxed by gVisor, which hides its processes, system calls and stacks; the sandbox's own CPU time, waits and disk I/O can be traced with ",
+		container->name);
+	if (directory && strcmp(path, "/") != 0)
+		error_append(err, "--cgroup %s", directory);
+	else
+		error_append(err, "--pid %d", container->sandbox_pid);
+}
+
 int container_open_pidns(const struct containers *containers, const struct container *container,
 			 struct error *err)
 {

@@ -139,6 +139,7 @@ struct container *containers_add(struct containers *containers, const struct con
 		.pid = container->pid,
 		.start_ticks = container->start_ticks,
 		.pidns_inode = container->pidns_inode,
+		.sandbox_pid = container->sandbox_pid,
 		.owner = container->owner,
 		.cgroup_name = copy_unless_empty(container->cgroup_name),
 	};
@@ -194,10 +195,11 @@ static size_t append_running(const struct containers *containers, container_test
 	size_t count = 0;
 
 	array_for_each(container, &containers->all)
-		if (container_is_workload(container) && test(container, text) &&
-		    count++ < MAX_LISTED)
-			error_append(err, "\n  %-24s  %-16.16s  %s%s%s", container->name,
+		if ((container_is_workload(container) || container_is_sandboxed(container)) &&
+		    test(container, text) && count++ < MAX_LISTED)
+			error_append(err, "\n  %-24s  %-16.16s  %s%s%s%s", container->name,
 				     container->id, container->runtime,
+				     container->sandbox_pid ? ", sandboxed" : "",
 				     container->pod ? ", pod " : "", container->pod ?: "");
 	if (count > MAX_LISTED)
 		error_append(err, "\n  and %zu more", count - MAX_LISTED);
@@ -243,8 +245,13 @@ const struct container *containers_find(const struct containers *containers, con
 		array_for_each(container, &containers->all) {
 			if (container->is_pause || !tests[i](container, wanted))
 				continue;
-			*(container->pid ? &running : &stopped) = container;
-			count += container->pid != 0;
+			*(container->pid || container->sandbox_pid ? &running : &stopped) =
+				container;
+			count += container->pid || container->sandbox_pid;
+		}
+		if (count == 1 && running->sandbox_pid) {
+			container_explain_sandbox(running, err);
+			return NULL;
 		}
 		if (count == 1)
 			return running;

@@ -16,6 +16,8 @@ struct container {
 	pid_t pid;	      /* of its first process; 0 if it is not running */
 	uint64_t start_ticks; /* of that process */
 	uint64_t pidns_inode; /* of that process; 0 if unknown */
+	/* Of the gVisor sandbox that it runs in, or 0. Then `pid` is 0: the host cannot see it. */
+	pid_t sandbox_pid;
 	/* The user whose files describe it: 0 unless it is rootless. */
 	uid_t owner;
 	/* Where the runtime says that its cgroups are. */
@@ -40,6 +42,14 @@ static inline bool container_is_workload(const struct container *container)
 {
 	return container->pid && !container->is_pause;
 }
+
+static inline bool container_is_sandboxed(const struct container *container)
+{
+	return container->sandbox_pid && !container->is_pause;
+}
+
+/* Says why it cannot be traced, and what can. */
+void container_explain_sandbox(const struct container *container, struct error *err);
 
 /*
  * May be called again, to bring the list up to date; pointers into it go stale. Only the first call

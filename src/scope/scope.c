@@ -241,7 +241,7 @@ int scope_resolve(struct scope *scope, struct selection *selection, struct error
 char *scope_describe(const struct scope *scope)
 {
 	const struct selection *selection = scope->selection;
-	size_t count = 0, size;
+	size_t count = 0, sandboxed = 0, size;
 	char *text;
 	FILE *file = must(open_memstream(&text, &size));
 
@@ -260,6 +260,11 @@ char *scope_describe(const struct scope *scope)
 	    (selection_waits(selection) || selection_has_patterns(selection)))
 		fprintf(file, "%s%s that start later", count ? " and " : "",
 			selection->all || selection->host ? "all containers" : "matches");
+	array_for_each(container, &scope->survey.containers.all)
+		sandboxed += container_is_sandboxed(container) &&
+			     selection_choose(selection, container) == CHOICE_SELECTED;
+	if (sandboxed && scope_watches(scope) && !selection->client_pid)
+		fprintf(file, " (but not %zu sandboxed by gVisor)", sandboxed);
 	fclose(file);
 	return text;
 }

@@ -96,10 +96,12 @@ scrape_has() {
 	curl --silent --fail http://127.0.0.1:9817/metrics >"$OUT" && grep -qE "$1" "$OUT"
 }
 
+# bats test_tags=daemonset
 @test "the DaemonSet's pod, with its few privileges, counts a later pod from its first call" {
 	local labels='namespace="shop",pod="web-node",container="app",id="[0-9a-f]{12}"'
 
-	kubelet_start systemd
+	# As on k3s, there is no /run/containerd/io.containerd.runtime.v2.task.
+	kubelet_start systemd --state /run/k3s/containerd
 	"$BATS_TEST_DIRNAME/../../tools/packaging/make-image" "$CTBPF" "localhost/ctbpf:$("$CTBPF" --version | cut -d ' ' -f 2)" >"$KUBE/ctbpf.tar"
 	ctr --namespace k8s.io images import "$KUBE/ctbpf.tar"
 	defer bash -c 'tail -n 20 /var/log/pods/*ctbpf*/*/*.log'
@@ -112,4 +114,5 @@ scrape_has() {
 	assert_matches "$OUT" "^ctbpf_block_writeback_included\\{$labels\\} 1\$"
 	assert_matches "$OUT" "^ctbpf_runqueue_wait_seconds_count\\{$labels\\} [1-9]"
 	refute_matches "$OUT" '^ctbpf_lost_total.* [1-9]'
+	refute_matches "/proc/$(pgrep --oldest --full 'ctbpf export')/mountinfo" '/rootfs '
 }

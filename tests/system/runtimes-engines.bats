@@ -26,6 +26,39 @@ load lib/listing
 	expect_traced web containerd://web
 }
 
+@test "containerd: pid files are found where distributions keep them, after a step of the clock" {
+	local state
+
+	for state in /run/k3s/containerd /run/k0s/containerd; do
+		mkdir -p "${state%/*}"
+		ln -s /run/containerd.moved "$state"
+		defer rm "$state"
+		[[ -n ${CONTAINERD-} ]] || {
+			containerd_start --state /run/containerd.moved
+			ctr_start default web web --runc-root /run/elsewhere
+		}
+		# As it looks when the clock has been set forward by an hour.
+		touch --date '1 hour ago' "$state"/*.task/default/web/init.pid
+		expect_traced web web
+		ln -sfn absent "$state"
+	done
+}
+
+@test "CTBPF_HOST_ROOT: with no mount of the host's, containers have their names and labels" {
+	containerd_start --root /var/lib/moved
+	ctr_start default web web --label tier=front
+	trace_without /var/lib /run/containerd
+	list
+	expect_listed
+	TRACER_COMMAND=(env "CTBPF_HOST_ROOT=/proc/$$/root" "${TRACER_COMMAND[@]}")
+	list
+	expect 'target("web") | [.image, .labels.tier] | is(["localhost/workloads:latest", "front"])'
+	expect_traced web web
+
+	trace_through env CTBPF_HOST_ROOT=/absent
+	trace_fails 1 'cannot read /absent, which CTBPF_HOST_ROOT names' syscall-latency --container web
+}
+
 @test "containerd: labels are read from a database of many pages" {
 	local index labels=()
 

@@ -77,3 +77,51 @@ user_process_start() {
 	trace_fails 1 'cannot be told apart' syscall-latency --container guest
 	trace_fails 1 'cannot be told apart' syscall-latency --container open
 }
+
+@test "rootless Docker: a container has its name, image and labels, and no pod of Kubernetes" {
+	need_command dockerd docker
+	# The home is below /run, which has only links in there, and runc wants a path with none.
+	user_daemon_start "rm $SANDBOX; mkdir $SANDBOX; mount --rbind /run/.ro*/${SANDBOX##*/} $SANDBOX
+		exec dockerd --storage-driver vfs --iptables=false --bridge=none --ip-forward=false"
+	export DOCKER_HOST=unix://$USER_RUN/docker.sock
+	wait_until grep -q 'API listen on' "$BATS_TEST_TMPDIR/daemon.log"
+	tar -C "$ROOTFS" -c bin/calls | docker import - localhost/workloads
+	box_create web
+	chmod -R a+rwX "$BOXES/web"
+	docker run --detach --name web --network none --volume "$BOXES/web:/run/box" --env GATE=/run/box \
+		--label io.kubernetes.pod.namespace=shop --label io.kubernetes.pod.name=web \
+		localhost/workloads /bin/calls 1000
+	docker inspect --format '{{.State.Pid}}' web >"$BOXES/web/pid"
+	unset DOCKER_HOST
+	workload_wait_for web ready
+	list
+	expect 'target("web") | [.runtime, .image, .pod, .labels["io.kubernetes.pod.name"]] |
+		is(["rootless-docker", "localhost/workloads", null, "web"])'
+	expect_traced web web
+}
+
+@test "rootless containerd: a container has nerdctl's name, its image and its labels" {
+	local data=$USER_HOME/.local/share ctr
+
+	need_command containerd ctr
+	echo 'disabled_plugins = ["cri", "opt"]' >"$USER_HOME/containerd.toml"
+	user_daemon_start "mkdir -p $USER_RUN/containerd /run/containerd $data/containerd /var/lib/containerd
+		mount --bind $USER_RUN/containerd /run/containerd
+		mount --bind $data/containerd /var/lib/containerd
+		exec containerd --config $USER_HOME/containerd.toml"
+	wait_until test -S "$USER_RUN/containerd/containerd.sock"
+	ctr=(as_user nsenter --user --mount --preserve-credentials --target "$(<"$USER_RUN/kit/child_pid")" ctr)
+	image_as_archive localhost/workloads:latest | "${ctr[@]}" images import --snapshotter native -
+	box_create web
+	chmod -R a+rwX "$BOXES/web"
+	"${ctr[@]}" run --detach --null-io --snapshotter native --cgroup '' --cpu-shares 0 --env GATE=/run/box \
+		--mount "type=bind,src=$BOXES/web,dst=/run/box,options=rbind:rw" --pid-file "$BOXES/web/pid" \
+		--label nerdctl/name=web --label tier=front \
+		--annotation "nerdctl/state-dir=$data/nerdctl/1935db59/containers/default/one" \
+		localhost/workloads:latest one /bin/calls 1000
+	workload_wait_for web ready
+	list
+	expect "target(\"web\") | [.id, .runtime, .image, .labels.tier] |
+		is([\"user-$USER_ID/default/one\", \"rootless-containerd\", \"localhost/workloads:latest\", \"front\"])"
+	expect_traced web web
+}

@@ -21,4 +21,6 @@ $(BUILD)/unit/%: $(BUILD)/sanitized/tests/unit/%.o $(BUILD)/sanitized/libctbpf.a
 	@mkdir -p $(@D)
 	$(CLANG) $(INSTRUMENTED) -o $@ $^ $(LDLIBS) -lcmocka
 
+$(BUILD)/unit/test_sqlite: LDLIBS += -lsqlite3
+
 -include $(wildcard $(SANITIZED:.o=.d) $(BUILD)/sanitized/tests/*/*.d)

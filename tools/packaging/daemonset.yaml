@@ -1,4 +1,4 @@
-# `ctbpf export` on every node that runs containerd. docs/deployment.md explains each privilege.
+# `ctbpf export` on every node. docs/deployment.md explains each privilege.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -25,6 +25,9 @@ spec:
           image: localhost/ctbpf:0.1.0
           imagePullPolicy: IfNotPresent
           args: [export, --listen, ":9817"]
+          env:
+            # The runtime's state is read there, wherever the distribution keeps it.
+            - {name: CTBPF_HOST_ROOT, value: /proc/1/root}
           ports:
             - {name: metrics, containerPort: 9817}
           resources:
@@ -34,18 +37,17 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             seccompProfile: {type: RuntimeDefault}
+            appArmorProfile: {type: Unconfined}
+            seLinuxOptions: {type: spc_t}
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH]
+              # SYS_ADMIN is only for Linux 7.2 and later, where perf_event_paranoid is 3 or more.
+              add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, SYS_ADMIN]
           volumeMounts:
-            - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true}
-            - {name: tasks, mountPath: /run/containerd/io.containerd.runtime.v2.task, readOnly: true}
+            - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true, recursiveReadOnly: IfPossible}
             - {name: calls, mountPath: /sys/kernel/tracing, readOnly: true}
       volumes:
         - name: cgroups
           hostPath: {path: /sys/fs/cgroup, type: Directory}
-        # Not all of /run/containerd: its socket is as good as root.
-        - name: tasks
-          hostPath: {path: /run/containerd/io.containerd.runtime.v2.task, type: Directory}
         - name: calls
           hostPath: {path: /sys/kernel/tracing, type: Directory}

@@ -4,6 +4,8 @@
 
 #define TASKS "io.containerd.runtime.v2.task"
 #define CRI "io.kubernetes.cri."
+#define DATABASE "io.containerd.metadata.v1.bolt/meta.db"
+#define MAX_USER_NAMESPACES 64
 
 char *containerd_namespace(const struct bundle *bundle)
 {
@@ -35,13 +37,24 @@ static json_t *read_record(int database, const char *namespace, const char *id, 
 		  : NULL;
 }
 
-/* Images and labels are only in the database. The bundle's link `work` leads to
- * ROOT/TASKS/NAMESPACE/ID. */
+/*
+ * The bundle's link `work` leads to ROOT/TASKS/NAMESPACE/ID, but a user's only in their daemon's
+ * mount namespace. nerdctl has its DATA/nerdctl/HASH/containers/NAMESPACE/ID beside their root.
+ */
+static char *find_database(const struct state_file *file, const struct bundle *bundle)
+{
+	cleanup_free char *data =
+		path_ancestor(json_string_at(bundle->annotations, "nerdctl/state-dir") ?: "", 5);
+
+	return file->owner ? must_format("%s/containerd/" DATABASE, data)
+			   : must_format("%s/work/../../../" DATABASE, bundle->path);
+}
+
+/* Images and labels are only in the database. */
 static void read_database(struct state_file *file, const struct bundle *bundle,
 			  const char *namespace, struct container *container)
 {
-	cleanup_free char *path = must_format(
-		"%s/work/../../../io.containerd.metadata.v1.bolt/meta.db", bundle->path);
+	cleanup_free char *path = find_database(file, bundle);
 	const char *sandbox = json_string_at(bundle->annotations, CRI "sandbox-id");
 	cleanup_fd int database = state_open(file, path);
 	cleanup_json json_t *record = read_record(database, namespace, container->id, NULL);
@@ -63,8 +76,12 @@ bool containerd_read_bundle(struct state_file *file, const struct bundle *bundle
 
 	if (!namespace)
 		return false;
-	container->runtime = "containerd";
+	container->runtime = file->owner ? "rootless-containerd" : "containerd";
 	read_database(file, bundle, namespace, container);
+	if (file->owner) {
+		sighting->realm = must_format("user-%u/%s", file->owner, namespace);
+		return true;
+	}
 	name_by_cri(container, bundle->annotations);
 	if (strcmp(namespace, "default") != 0 && strcmp(namespace, "k8s.io") != 0)
 		sighting->realm = take_pointer(namespace);
@@ -97,27 +114,37 @@ static void scan_tasks(struct state_files *files, const char *state, const struc
 	}
 }
 
-static void scan_runc_roots(struct state_files *files, const char *parent)
+void containerd_scan_runtimes(struct state_files *files, uid_t owner, const char *run)
 {
-	cleanup_state_directory struct state_directory namespaces =
-		state_directory_open(files, 0, "%s", parent);
+	static const char *const parents[] = { "containerd/runc", "containerd/runsc",
+					       "docker/runtime-runc" };
 
-	for (const char *namespace; (namespace = state_directory_next(&namespaces));) {
-		cleanup_free char *root = must_format("%s/%s", parent, namespace);
+	for (size_t i = 0; i < COUNT_OF(parents); i++) {
+		cleanup_state_directory struct state_directory namespaces =
+			state_directory_open(files, owner, "%s/%s", run, parents[i]);
 
-		oci_scan_root(files, 0, root);
+		if (owner)
+			namespaces.entries_left = MAX_USER_NAMESPACES;
+		for (const char *namespace; (namespace = state_directory_next(&namespaces));) {
+			cleanup_free char *root =
+				must_format("%s/%s/%s", run, parents[i], namespace);
+
+			oci_scan_root(files, owner, root);
+		}
 	}
 }
 
 /* runc's state stays where it is when containerd's own is moved, and it says more. */
 void containerd_scan(struct state_files *files)
 {
+	static const char *const states[] = { "/run/containerd", "/run/k3s/containerd",
+					      "/run/k0s/containerd",
+					      "/var/snap/microk8s/common/run/containerd",
+					      "/run/docker/containerd/daemon" };
 	cleanup(table_clear) struct table known = {};
 
-	scan_runc_roots(files, "/run/containerd/runc");
-	scan_runc_roots(files, "/run/docker/runtime-runc");
+	containerd_scan_runtimes(files, 0, "/run");
 	oci_gather_bundles(files, &known);
-	scan_tasks(files, "/run/containerd", &known);
-	scan_tasks(files, "/run/k3s/containerd", &known);
-	scan_tasks(files, "/run/docker/containerd/daemon", &known);
+	for (size_t i = 0; i < COUNT_OF(states); i++)
+		scan_tasks(files, states[i], &known);
 }

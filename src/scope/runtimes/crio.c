@@ -26,7 +26,8 @@ bool crio_read_bundle(struct state_file *file, const struct bundle *bundle,
 	const char *type = json_string_at(annotations, CRIO "ContainerType") ?: "";
 	const char *sandbox = json_string_at(annotations, CRIO "SandboxID");
 
-	if (!folder ||
+	/* A user's files cannot make a container pass for one of Kubernetes'. */
+	if (!folder || file->owner ||
 	    strcmp(json_string_at(annotations, "io.container.manager") ?: "", "cri-o") != 0)
 		return false;
 	container->runtime = "cri-o";

@@ -49,7 +49,7 @@ static void settings_refresh(struct settings *settings)
 	settings->expiry_ns = monotonic_ns() + SETTINGS_LIFETIME_NS;
 	storage_roots_read(&settings->storage);
 	settings->docker_root = docker_data_root();
-	glob("/tmp/podman-run-*", 0, NULL, &settings->sessionless);
+	glob("/tmp/{podman,storage}-run-*", GLOB_BRACE, NULL, &settings->sessionless);
 	settings->is_in_pid_namespace = stat("/proc/self/ns/pid", &pidns) == 0 &&
 					pidns.st_ino != INITIAL_PID_NAMESPACE_INODE;
 }
@@ -64,6 +64,7 @@ static void scan_runtime_directory(struct state_files *files, const char *direct
 		return;
 	oci_scan_root(files, status.st_uid, runc);
 	oci_scan_root(files, status.st_uid, crun);
+	containerd_scan_runtimes(files, status.st_uid, directory);
 }
 
 static void scan_users(struct state_files *files, const glob_t *sessionless)
@@ -88,6 +89,7 @@ static void scan(struct discovery *discovery)
 
 	oci_scan_root(files, 0, "/run/runc");
 	oci_scan_root(files, 0, "/run/crun");
+	oci_scan_root(files, 0, "/run/runsc");
 	containerd_scan(files);
 	storage_scan_pid_files(files, &settings->storage);
 	if (settings->layout.mounts.count)
@@ -121,6 +123,9 @@ void containers_discover(struct containers *containers)
 		discovery->is_incomplete =
 			sightings_merge(files, &discovery->processes, containers);
 
+	array_for_each(container, &containers->all)
+		if (container_is_sandboxed(container) && !*containers->trouble.message)
+			container_explain_sandbox(container, &containers->trouble);
 	if (containers->is_for_user)
 		*containers->trouble.message = '\0';
 	/* A runtime inside the same namespace, as in Docker in Docker, has pids that do make sense.

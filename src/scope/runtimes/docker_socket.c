@@ -175,9 +175,14 @@ void docker_socket_scan(struct docker_socket *docker, struct state_files *files,
 		files->has_changed |= take_answer(docker);
 	if (docker->problem)
 		state_trouble(files, "%s", docker->problem);
-	table_for_each(struct state_file, known, &docker->containers)
-		array_for_each(sighting, &known->sightings)
+	table_for_each(struct state_file, known, &docker->containers) {
+		array_for_each(sighting, &known->sightings) {
+			/* The daemon still lists it, whatever the clock has done since. */
+			if (!docker->problem)
+				sighting->written_ns = clock_read_ns(CLOCK_REALTIME);
 			*array_add(&files->sightings) = sighting;
+		}
+	}
 }
 
 bool docker_socket_release(struct docker_socket *docker)

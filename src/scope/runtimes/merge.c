@@ -34,7 +34,7 @@ static void gather(const struct state_files *files, struct table *processes,
 
 		if (sighting->is_description)
 			candidate->description = candidate->description ?: sighting;
-		else if (!candidate->running)
+		else if (!candidate->running || sighting->is_sandboxed)
 			candidate->task = sighting;
 		if (!candidate->running &&
 		    (candidate->process = first_process_confirm(processes, sighting)))
@@ -83,6 +83,11 @@ static void add(struct containers *containers, const struct candidate *candidate
 					? must_format("%s/%s", realm, container.id)
 					: must_copy_string(container.id);
 
+	if (candidate->task && candidate->task->is_sandboxed) {
+		container.sandbox_pid = container.pid;
+		container.pid = 0;
+		process = NULL;
+	}
 	if (process && containers_with_pid(containers, container.pid))
 		return;
 	if (process && !process->listed_id)

@@ -1,26 +1,25 @@
 /* runc and crun, on their own or below an engine. A bundle's path tells whose container it is. */
+#include <fnmatch.h>
+
 #include "base/parse.h"
 #include "scope/runtimes/runtimes.h"
 
 static void read_bundle(struct state_file *file, const struct bundle *bundle,
 			struct sighting *sighting)
 {
-	static bundle_reader *const of_root[] = { docker_read_bundle, containerd_read_bundle,
-						  crio_read_bundle };
+	static bundle_reader *const readers[] = { docker_read_bundle, containerd_read_bundle,
+						  crio_read_bundle, podman_read_bundle };
 
 	sighting->bundle = must_copy_string(bundle->path);
-	/* A user's files cannot make a container pass for one of the machine's engines. */
-	for (size_t i = 0; !file->owner && i < COUNT_OF(of_root); i++)
-		if (of_root[i](file, bundle, sighting))
+	for (size_t i = 0; i < COUNT_OF(readers); i++)
+		if (readers[i](file, bundle, sighting))
 			return;
-	if (podman_read_bundle(file, bundle, sighting))
-		return;
 	container_add_labels(&sighting->container, bundle->annotations);
 	sighting->realm = user_realm(file);
 }
 
-static void read_config(struct state_file *file, const char *bundle_path, json_t *config,
-			struct sighting *sighting)
+void oci_read_config(struct state_file *file, const char *bundle_path, json_t *config,
+		     struct sighting *sighting)
 {
 	struct bundle bundle = { bundle_path, json_object_get(config, "annotations"),
 				 json_object_get(config, "mounts") };
@@ -105,7 +104,7 @@ static bool parse_crun_status(struct state_file *file)
 
 	if (cgroup && *cgroup)
 		sighting->container.cgroup_name = must_format("/%s", cgroup + strspn(cgroup, "/"));
-	read_config(file, bundle_path, config, sighting);
+	oci_read_config(file, bundle_path, config, sighting);
 	return true;
 }
 
@@ -114,9 +113,11 @@ void oci_scan_root(struct state_files *files, uid_t owner, const char *root)
 	cleanup_state_directory struct state_directory ids =
 		state_directory_open(files, owner, "%s", root);
 
-	/* An engine may be told to run crun in runc's place. */
+	/* An engine may be told to run crun or runsc in runc's place. */
 	for (const char *id; (id = state_directory_next(&ids));)
-		if (!state_read(files, owner, parse_runc_state, "%s/%s/state.json", root, id))
+		if (fnmatch("*_sandbox:*.state", id, 0) == 0)
+			state_read(files, owner, gvisor_parse_state, "%s/%s", root, id);
+		else if (!state_read(files, owner, parse_runc_state, "%s/%s/state.json", root, id))
 			state_read(files, owner, parse_crun_status, "%s/%s/status", root, id);
 }
 
@@ -138,7 +139,7 @@ bool oci_add_from_pid_file(struct state_file *file, const char *id, const char *
 	sighting->container.pid = pid;
 	/* Under systemd it is SLICE:PREFIX:ID, which becomes PREFIX-ID.scope. */
 	replace_text(&sighting->container.cgroup_name, cgroup && *cgroup == '/' ? cgroup : id);
-	read_config(file, bundle_path, config, sighting);
+	oci_read_config(file, bundle_path, config, sighting);
 	return true;
 }
 

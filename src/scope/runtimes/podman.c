@@ -1,34 +1,75 @@
 /* podman's names are in the store that holds a container's bundle, wherever that is. */
 #include "scope/runtimes/bolt.h"
 #include "scope/runtimes/runtimes.h"
+#include "scope/runtimes/sqlite.h"
 
 #define POD_ID_PREFIX_LENGTH 12
 
-static json_t *read_config(int database, const char *kind, const char *id)
-{
-	cleanup_json json_t *record =
-		id ? bolt_read_bucket(database, (const char *[]){ kind, id, NULL }) : NULL;
+/* Where each kind of database has the JSON of a container, or of a pod. */
+struct config_place {
+	const char *bucket, *table;
+	unsigned int column;
+};
 
-	return state_parse_json(json_string_at(record, "config"));
+static const struct config_place of_container = { "ctr", "ContainerConfig", 3 };
+static const struct config_place of_pod = { "pod", "PodConfig", 2 };
+
+static json_t *read_config(int database, const struct config_place *place, const char *id)
+{
+	if (!id)
+		return NULL;
+
+	cleanup_free char *row = sqlite_read_text(database, place->table, id, place->column);
+	cleanup_json json_t *record =
+		bolt_read_bucket(database, (const char *[]){ place->bucket, id, NULL });
+
+	return state_parse_json(row ?: json_string_at(record, "config"));
 }
 
-/* Labels and pods are only in podman's database, and a newer podman may keep that in SQLite. */
+/* podman mounts RUN_ROOT/DRIVER-containers/ID/userdata/.containerenv. */
+static char *find_run_root(const struct bundle *bundle)
+{
+	json_t *mount;
+	size_t index;
+
+	json_array_foreach(bundle->mounts, index, mount) {
+		const char *source = json_string_at(mount, "source") ?: "";
+
+		if (strcmp(basename(source), ".containerenv") == 0)
+			return path_ancestor(source, 4);
+	}
+	return NULL;
+}
+
+/* Labels and pods are only in podman's database: SQLite since 4.8, and bbolt before. */
 static void read_database(struct state_file *file, const struct bundle *bundle,
 			  struct sighting *sighting)
 {
 	struct container *container = &sighting->container;
 	cleanup_free char *root = path_ancestor(sighting->store, 1);
-	cleanup_free char *path = must_format("%s/libpod/bolt_state.db", root);
-	cleanup_fd int database = state_open(file, path);
-	cleanup_json json_t *config = read_config(database, "ctr", container->id);
-	cleanup_json json_t *pod = read_config(database, "pod", json_string_at(config, "pod"));
+	cleanup_free char *transient_root = find_run_root(bundle);
+	const char *const places[][2] = { { root, "db.sql" },
+					  { root, "libpod/db.sql" },
+					  { root, "libpod/bolt_state.db" },
+					  { transient_root, "db.sql" } };
+	cleanup_json json_t *config = NULL;
+	cleanup_json json_t *pod = NULL;
 	cleanup_json json_t *labels = json_object();
 
+	for (size_t i = 0; i < COUNT_OF(places) && places[i][0] && !config; i++) {
+		cleanup_free char *path = must_format("%s/%s", places[i][0], places[i][1]);
+		cleanup_fd int database = state_open(file, path);
+
+		config = read_config(database, &of_container, container->id);
+		pod = read_config(database, &of_pod, json_string_at(config, "pod"));
+	}
 	json_object_update(labels, bundle->annotations);
 	json_object_update(labels, json_object_get(config, "labels"));
 	container_add_labels_in_pod(container, labels, json_object_get(pod, "labels"));
 	replace_text(&container->pod, json_string_at(pod, "name"));
-	container->is_pause |= json_is_true(json_object_get(config, "pause"));
+	/* The second holds the unit of `podman kube play` open. */
+	container->is_pause |= json_is_true(json_object_get(config, "pause")) ||
+			       json_is_true(json_object_get(config, "isService"));
 }
 
 bool podman_read_bundle(struct state_file *file, const struct bundle *bundle,
@@ -44,7 +85,7 @@ bool podman_read_bundle(struct state_file *file, const struct bundle *bundle,
 	sighting->realm = user_realm(file);
 	container->runtime = "podman";
 	container->is_pause = type && strcmp(type, "sandbox") == 0;
-	/* The pod's name or its id, whichever the container was made with. */
+	/* Failing the database: the pod's name or id, or the id of its infra container. */
 	replace_text(&container->pod,
 		     json_string_at(bundle->annotations, "io.kubernetes.cri-o.SandboxID"));
 	read_database(file, bundle, sighting);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <linux/nsfs.h>
 #include <poll.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/proc.h"
+#include "scope/runtimes/runtimes.h"
 
 /* Only /proc shows that a pid was used again, and it is slow to read. */
 #define RECHECK_NS (500 * NS_PER_MS)
@@ -43,13 +45,49 @@ static bool belongs_to(pid_t pid, uid_t user)
 	return outermost_owner == user;
 }
 
-/* A cgroup's name alone would not do: a tenant can give it to a child cgroup. */
+/* Below these only root makes cgroups. ".." is above this process's cgroup namespace. */
+static bool is_run_by_root(const char *cgroup, bool is_at_top)
+{
+	return fnmatch("*.slice", cgroup, 0) == 0 || strcmp(cgroup, "..") == 0 ||
+	       (is_at_top && strcmp(cgroup, "docker") == 0);
+}
+
+/* Whether the path has the container's cgroup in a place where no tenant can have made it. */
+static bool has_genuine_cgroup(const struct container *container, const char *path)
+{
+	const char *end = container_cgroup_end(container, path);
+
+	if (!end)
+		return false;
+
+	cleanup_free char *own = must(strndup(path, end - path));
+	int depth = *container->cgroup_name != '/';
+
+	for (const char *letter = container->cgroup_name; *letter; letter++)
+		depth += *letter == '/';
+
+	cleanup_free char *parents = path_ancestor(own, depth);
+
+	for (char *rest = parents, *name; (name = strsep(&rest, "/"));)
+		if (*name && !is_run_by_root(name, name == parents + 1))
+			return false;
+	return true;
+}
+
+/*
+ * A cgroup's name alone would not do: a tenant can give it to a child cgroup. Nor would the file's
+ * age alone, which is off by every step that the wall clock has made since.
+ */
 static bool fits_bare_pid(const struct sighting *sighting, const struct proc_stat *stat)
 {
 	cleanup_free char *memberships = file_read("/proc/%d/cgroup", sighting->container.pid);
 
-	return memberships && container_cgroup_end(&sighting->container, memberships) &&
-	       proc_started_ns(stat) <= sighting->written_ns + CLOCK_SLACK_NS;
+	if (!memberships || !container_cgroup_end(&sighting->container, memberships))
+		return false;
+	for (char *rest = memberships, *line; (line = next_line(&rest));)
+		if (has_genuine_cgroup(&sighting->container, strchrnul(line, '/')))
+			return true;
+	return proc_started_ns(stat) <= sighting->written_ns + CLOCK_SLACK_NS;
 }
 
 struct first_process *first_process_confirm(struct table *processes,

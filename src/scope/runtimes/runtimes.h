@@ -6,6 +6,9 @@
 /* The layers that run processes. */
 void oci_scan_root(struct state_files *files, uid_t owner, const char *root);
 void containerd_scan(struct state_files *files);
+/* What containerd and Docker had an OCI runtime start, below /run or a user's own such folder. */
+void containerd_scan_runtimes(struct state_files *files, uid_t owner, const char *run);
+state_parser gvisor_parse_state;
 void lxc_scan(struct state_files *files, const char *cgroup_root);
 void nspawn_scan(struct state_files *files);
 
@@ -36,6 +39,9 @@ typedef bool bundle_reader(struct state_file *file, const struct bundle *bundle,
 			   struct sighting *sighting);
 bundle_reader docker_read_bundle, containerd_read_bundle, crio_read_bundle, podman_read_bundle;
 
+/* Fills the sighting in from the config.json of its bundle. */
+void oci_read_config(struct state_file *file, const char *bundle_path, json_t *config,
+		     struct sighting *sighting);
 /* For a container whose OCI runtime keeps its state elsewhere: `file` holds the pid. */
 bool oci_add_from_pid_file(struct state_file *file, const char *id, const char *bundle_path);
 /* Makes `bundles` the set of the bundles that this round has seen so far. */

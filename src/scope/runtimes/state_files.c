@@ -11,10 +11,13 @@
 #include "base/clock.h"
 #include "base/root.h"
 
+/* For ctbpf in a container: where the host's files are. */
+#define HOST_ROOT_VARIABLE "CTBPF_HOST_ROOT"
 #define MAX_FILE_SIZE (64 << 20)
 #define MAX_USER_FILE_SIZE (4 << 20)
 #define MAX_BYTES_OF_USER (32 << 20)
 #define MAX_USER_ENTRIES 4096
+#define RACE_ATTEMPTS 64
 /* File times advance in ticks, so a second write this soon may leave them as they are. */
 #define TIMESTAMP_GRAIN_NS (20 * NS_PER_MS)
 /* How long a file may be half written. */
@@ -48,18 +51,36 @@ static bool are_within(uint64_t a_ns, uint64_t b_ns, uint64_t span_ns)
 	return (a_ns > b_ns ? a_ns - b_ns : b_ns - a_ns) < span_ns;
 }
 
+/* Absolute links are the host's too. A mount or a rename anywhere can make the kernel give up. */
+static int open_below(const char *host_root, const char *path, struct open_how how)
+{
+	cleanup_fd int root = open(host_root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int fd = -1;
+
+	how.resolve |= RESOLVE_IN_ROOT;
+	for (int attempt = 0; root >= 0 && attempt < RACE_ATTEMPTS; attempt++) {
+		fd = syscall(SYS_openat2, root, path, &how, sizeof(how));
+		if (fd >= 0 || errno != EAGAIN)
+			break;
+	}
+	return fd;
+}
+
 static int open_as_of(uid_t owner, const char *path, int flags)
 {
+	const char *host_root = secure_getenv(HOST_ROOT_VARIABLE);
 	struct open_how how = { .flags = flags | O_CLOEXEC,
 				.resolve = owner ? RESOLVE_NO_SYMLINKS : 0 };
 
+	if (host_root && *host_root)
+		return open_below(host_root, path, how);
 	return owner ? syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how))
 		     : open(path, how.flags);
 }
 
 static bool look_at(uid_t owner, const char *path, struct stat *status)
 {
-	if (!owner)
+	if (!owner && !secure_getenv(HOST_ROOT_VARIABLE))
 		return stat(path, status) == 0;
 
 	cleanup_fd int handle = open_as_of(owner, path, O_PATH);
@@ -301,6 +322,12 @@ void state_files_begin(struct state_files *files, struct error *trouble)
 	files->has_changed = false;
 	files->trouble = trouble;
 	*trouble->message = '\0';
+
+	const char *host_root = secure_getenv(HOST_ROOT_VARIABLE);
+
+	if (host_root && *host_root && faccessat(AT_FDCWD, host_root, F_OK, AT_EACCESS) < 0)
+		state_trouble(files, "cannot read %s, which " HOST_ROOT_VARIABLE " names: %m",
+			      host_root);
 }
 
 void state_files_end(struct state_files *files)

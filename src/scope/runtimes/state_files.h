@@ -17,6 +17,8 @@ struct sighting {
 	/* An engine runs this one, and should have a description in `store` (NULL if unknown). */
 	bool awaits_description;
 	char *store;
+	/* The pid is that of a gVisor sandbox. */
+	bool is_sandboxed;
 	char *bundle; /* or NULL */
 	/* The id is unique only within this, such as a namespace of containerd; or NULL. */
 	char *realm;

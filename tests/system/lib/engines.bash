@@ -4,6 +4,26 @@ podman() {
 	command podman --runtime runc --cgroup-manager cgroupfs --events-backend file "$@" 3>&- 4>&-
 }
 
+# From now on podman is version 5, with a store of its own.
+use_podman_5() {
+	local programs=${CTBPF_DEV_CACHE:-/var/cache/ctbpf-dev}/podman/bin own=$SANDBOX/podman-5 folder
+
+	need 'podman 5' test -x "$programs/podman"
+	mkdir -p "$own"
+	ln -sf "$programs/podman" "$own/"
+	PATH=$own:$PATH
+	cat >"$own/conf" <<-TOML
+		containers.default_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]
+		network = { network_backend = "netavark", network_config_dir = "/dev/shm/networks" }
+	TOML
+	export CONTAINERS_CONF_OVERRIDE=$own/conf
+	for folder in /var/lib/containers /run/containers /run/libpod /dev/shm; do
+		mkdir -p "$folder"
+		mount -t tmpfs podman "$folder"
+		defer umount --recursive --lazy "$folder"
+	done
+}
+
 # engine_start podman|docker NAME WORKLOAD ARGS...: as container_start.
 # $ENGINE_OPTIONS, a list of words, goes to `run`.
 engine_start() {

@@ -2,7 +2,7 @@
 
 KUBE=/run/kubernetes
 
-# kubelet_start cgroupfs|systemd
+# kubelet_start cgroupfs|systemd [CONTAINERD_OPTIONS]
 kubelet_start() {
 	local under_systemd=false image
 
@@ -35,7 +35,7 @@ kubelet_start() {
 		evictionHard: {memory.available: 1Mi}
 		resolvConf: ""
 	YAML
-	daemon_start "$KUBE/containerd.log" containerd --config "$KUBE/containerd.toml"
+	daemon_start "$KUBE/containerd.log" containerd --config "$KUBE/containerd.toml" "${@:2}"
 	wait_until test -S /run/containerd/containerd.sock
 	image=$(mktemp -p "$KUBE")
 	image_as_archive localhost/workloads:1 >"$image"

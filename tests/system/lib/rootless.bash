@@ -21,19 +21,25 @@ user_podman() {
 		--storage-driver vfs --log-level error "$@"
 }
 
-# Gives the user an image, and more ids; only the sandbox sees those.
-rootless_podman_prepare() {
+# Only the sandbox sees them.
+user_add_ids() {
 	local file
 
-	need_command podman newuidmap
-	# The sandbox's own, where podman keeps its locks.
-	chmod 1777 /dev/shm
+	need_command newuidmap
 	echo "nobody:200000:65536" >"$BATS_TEST_TMPDIR/ids"
 	chmod 644 "$BATS_TEST_TMPDIR/ids"
 	for file in /etc/subuid /etc/subgid; do
 		mount --bind "$BATS_TEST_TMPDIR/ids" "$file"
 		defer umount "$file"
 	done
+}
+
+# Gives the user an image, and more ids.
+rootless_podman_prepare() {
+	need_command podman
+	# The sandbox's own, where podman keeps its locks.
+	chmod 1777 /dev/shm
+	user_add_ids
 	tar -C "$ROOTFS" -c bin/calls | user_podman import - localhost/workloads
 }
 
@@ -48,6 +54,16 @@ rootless_start() {
 		/bin/calls 1000 >"$box/id"
 	user_podman inspect --format '{{.State.Pid}}' "$1" >"$box/pid"
 	workload_wait_for "$1" ready
+}
+
+# user_daemon_start SCRIPT: runs it in the user's own namespaces, as the engines' rootless scripts do.
+user_daemon_start() {
+	need_command rootlesskit
+	user_add_ids
+	as_user rootlesskit --state-dir "$USER_RUN/kit" --copy-up /etc --copy-up /run --copy-up /var/lib \
+		--propagation rslave sh -ec "rm -f /run/docker /run/containerd /var/lib/containerd; $1" \
+		&>"$BATS_TEST_TMPDIR/daemon.log" 3>&- 4>&- &
+	defer cgroup_destroy "$SANDBOX_CGROUP/session"
 }
 
 # user_claim ID PID [CGROUP_DIRECTORY]: a state file of runc's, written by the user.
