@@ -59,6 +59,17 @@ load lib/listing
 	trace_fails 1 'cannot read /absent, which CTBPF_HOST_ROOT names' syscall-latency --container web
 }
 
+@test "CTBPF_HOST_ROOT: in a container like the DaemonSet's, another is found and traced" {
+	containerd_start
+	ctr_start default web web
+	CAPABILITIES=$(json_strings CAP_{BPF,PERFMON,SYS_PTRACE,DAC_READ_SEARCH,SYS_ADMIN}) \
+		MOUNTS='{"destination": "/sys", "type": "sysfs", "source": "sysfs", "options": ["ro"]},
+			{"destination": "/sys/fs/cgroup", "source": "/sys/fs/cgroup", "options": ["rbind", "ro"]}' \
+		container_start --host-pids --bind "$(realpath "$BUILD/static/ctbpf"):/tmp/ctbpf:ro" tracer calls
+	TRACER_COMMAND=(runc exec --env "CTBPF_HOST_ROOT=/proc/$$/root" tracer /tmp/ctbpf)
+	expect_traced web web
+}
+
 @test "containerd: labels are read from a database of many pages" {
 	local index labels=()
 
