@@ -1,5 +1,6 @@
 /* The user-space half of the run-queue and running times of bpf/sched.bpf.c. */
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "capture/filter.h"
 #include "capture/histograms.h"
 #include "capture/roster.h"
@@ -8,17 +9,21 @@
 
 /* Beyond this, names are forgotten and looked up again. */
 #define MAX_NAMED_CGROUPS 16384
+/* A removed cgroup's name is kept for at least this long, for the sums that are still to come. */
+#define SWEEP_NS (5 * NS_PER_SECOND)
 
 struct neighbour {
 	enum time_kind kind;
 	char *name;
 	char *pod;
+	bool was_removed;
 };
 
 struct runq_state {
 	struct tracer *tracer;
 	struct neighbours neighbours;
 	struct table by_cgroup;
+	uint64_t swept_ns;
 };
 
 static int configure(void *context, struct tracer *tracer, struct error *err)
@@ -42,13 +47,37 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	return bpf_map__set_max_entries(bpf->maps.queue_histories, libbpf_num_possible_cpus());
 }
 
+static void forget(struct runq_state *state, struct neighbour *neighbour)
+{
+	free(neighbour->name);
+	free(neighbour->pod);
+	table_remove(&state->by_cgroup, neighbour);
+}
+
 static void forget_names(struct runq_state *state)
 {
+	table_for_each(struct neighbour, neighbour, &state->by_cgroup)
+		forget(state, neighbour);
+}
+
+static int forget_removed(void *context, struct error *err)
+{
+	struct runq_state *state = context;
+
+	(void)err;
+	if (monotonic_ns() - state->swept_ns < SWEEP_NS)
+		return 0;
+	state->swept_ns = monotonic_ns();
 	table_for_each(struct neighbour, neighbour, &state->by_cgroup) {
-		free(neighbour->name);
-		free(neighbour->pod);
+		cleanup_free char *path = neighbours_path(&state->neighbours,
+							  *(const uint32_t *)table_key(neighbour));
+
+		if (neighbour->was_removed)
+			forget(state, neighbour);
+		else
+			neighbour->was_removed = !path;
 	}
-	table_clear(&state->by_cgroup);
+	return 0;
 }
 
 static struct neighbour describe(struct runq_state *state, uint32_t cgroup_id)
@@ -58,8 +87,9 @@ static struct neighbour describe(struct runq_state *state, uint32_t cgroup_id)
 		path ? neighbours_container(&state->neighbours, path) : NULL;
 
 	if (container)
-		return (struct neighbour){ TIME_BEHIND_CONTAINER, must_copy_string(container->name),
-					   must_copy_string(container->pod ?: "") };
+		return (struct neighbour){ .kind = TIME_BEHIND_CONTAINER,
+					   .name = must_copy_string(container->name),
+					   .pod = must_copy_string(container->pod ?: "") };
 	if (!path)
 		return (struct neighbour){ .kind = TIME_BEHIND_UNKNOWN };
 	table_for_each(struct member, member, &state->tracer->roster->members)
@@ -74,8 +104,10 @@ static const struct neighbour *neighbour_of(struct runq_state *state, uint32_t c
 {
 	struct neighbour *neighbour = table_find(&state->by_cgroup, &cgroup_id, sizeof(cgroup_id));
 
-	if (neighbour)
+	if (neighbour) {
+		neighbour->was_removed = false;
 		return neighbour;
+	}
 	if (table_count(&state->by_cgroup) == MAX_NAMED_CGROUPS)
 		forget_names(state);
 	neighbour = table_add(&state->by_cgroup, &cgroup_id, sizeof(cgroup_id), sizeof(*neighbour));
@@ -137,5 +169,6 @@ const struct probe runq_probe = {
 	.state_size = sizeof(struct runq_state),
 	.configure = configure,
 	.handle = handle,
+	.flush = forget_removed,
 	.release = release,
 };

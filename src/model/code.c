@@ -5,8 +5,21 @@
 /* NULL for "". */
 static const char *intern(struct code *code, const char *string)
 {
-	return *string ? table_key(table_find_or_add(&code->strings, string, strlen(string), 0))
-		       : NULL;
+	if (!*string)
+		return NULL;
+
+	size_t *users = table_find_or_add(&code->strings, string, strlen(string), sizeof(*users));
+
+	++*users;
+	return table_key(users);
+}
+
+static void let_go(struct code *code, const char *string)
+{
+	size_t *users = string ? table_find(&code->strings, string, strlen(string)) : NULL;
+
+	if (users && !--*users)
+		table_remove(&code->strings, users);
 }
 
 static bool is_defined(const struct code *code, uint64_t number)
@@ -14,16 +27,21 @@ static bool is_defined(const struct code *code, uint64_t number)
 	return number && number <= code->frames.count;
 }
 
-static struct frame_page **page_of(const struct code *code, uint32_t number)
+static void *find_in(const struct numbered *all, uint64_t number)
 {
-	return &code->frames.pages.items[(number - 1) / PAGE_FRAMES];
+	return number <= all->count
+		       ? table_find(&all->by_number, &(uint32_t){ number }, sizeof(uint32_t))
+		       : NULL;
+}
+
+static void *add_to(struct numbered *all, size_t size)
+{
+	return table_add(&all->by_number, &(uint32_t){ ++all->count }, sizeof(uint32_t), size);
 }
 
 static struct frame *find(const struct code *code, uint64_t number)
 {
-	const struct frame_page *page = is_defined(code, number) ? *page_of(code, number) : NULL;
-
-	return page ? page->frames[(number - 1) % PAGE_FRAMES] : NULL;
+	return find_in(&code->frames, number);
 }
 
 const struct frame *code_frame(const struct code *code, uint32_t number)
@@ -39,9 +57,9 @@ bool code_add_file(struct code *code, const struct record *record)
 
 	if (file->file != code->files.count + 1)
 		return false;
-	*array_add(&code->files) =
-		(struct code_source){ intern(code, record_string(record, 0)) ?: "",
-				      intern(code, record_string(record, 1)) };
+	*(struct code_source *)add_to(&code->files, sizeof(struct code_source)) =
+		(struct code_source){ .path = intern(code, record_string(record, 0)) ?: "",
+				      .build_id = intern(code, record_string(record, 1)) };
 	return true;
 }
 
@@ -52,12 +70,14 @@ bool code_add_frame(struct code *code, const struct record *record)
 	if (frame->frame != code->frames.count + 1 || frame->file > code->files.count ||
 	    frame->kind > FRAME_JIT)
 		return false;
-	if (code->frames.count++ % PAGE_FRAMES == 0)
-		*array_add(&code->frames.pages) = must_new(struct frame_page);
-	(*page_of(code, frame->frame))->frames[(frame->frame - 1) % PAGE_FRAMES] = must_copy(
-		&(struct frame){
-			.kind = frame->kind, .file = frame->file, .offset = frame->offset },
-		sizeof(struct frame));
+
+	struct code_source *file = find_in(&code->files, frame->file);
+
+	if (file)
+		file->frame_count++;
+	*(struct frame *)add_to(&code->frames, sizeof(struct frame)) = (struct frame){
+		.kind = frame->kind, .file = file ? frame->file : 0, .offset = frame->offset
+	};
 	return true;
 }
 
@@ -66,8 +86,10 @@ bool code_add_name(struct code *code, const struct record *record)
 	const struct name_record *name = record_body(record);
 	struct frame *frame = find(code, name->frame);
 
-	if (frame)
+	if (frame) {
+		let_go(code, frame->name);
 		frame->name = intern(code, record_string(record, 0));
+	}
 	return is_defined(code, name->frame);
 }
 
@@ -100,30 +122,50 @@ bool code_use_frames(struct code *code, const struct record *record)
 	return true;
 }
 
+static void free_file_if_unused(struct code *code, struct code_source *file)
+{
+	if (!file->has_ended || file->frame_count)
+		return;
+	let_go(code, file->path);
+	let_go(code, file->build_id);
+	table_remove(&code->files.by_number, file);
+}
+
 bool code_end_frames(struct code *code, const struct record *record)
 {
+	const struct code_ended_record *ended = record_body(record);
+	struct code_source *file = find_in(&code->files, ended->file);
 	size_t size;
 	const void *numbers = record_tail(record, &size);
 
 	if (!code_use_frames(code, record))
 		return false;
-	memcpy(array_extend(&code->ended, size / sizeof(uint32_t)), numbers, size);
+	if (size)
+		memcpy(array_extend(&code->ended, size / sizeof(uint32_t)), numbers, size);
+	if (file) {
+		file->has_ended = true;
+		free_file_if_unused(code, file);
+	}
 	return true;
 }
 
-static void free_frame(struct code *code, uint32_t number)
+static void free_frame(struct code *code, struct frame *frame)
 {
-	struct frame_page **page = page_of(code, number);
-	struct frame *frame = find(code, number);
-
 	if (!frame)
 		return;
+
+	struct code_source *file = find_in(&code->files, frame->file);
+
+	let_go(code, frame->name);
+	array_for_each(source, &frame->sources) {
+		let_go(code, source->function);
+		let_go(code, source->path);
+	}
 	array_free(&frame->sources);
-	free(frame);
-	(*page)->frames[(number - 1) % PAGE_FRAMES] = NULL;
-	if (++(*page)->freed_count == PAGE_FRAMES) {
-		free(*page);
-		*page = NULL;
+	table_remove(&code->frames.by_number, frame);
+	if (file) {
+		file->frame_count--;
+		free_file_if_unused(code, file);
 	}
 }
 
@@ -133,7 +175,7 @@ void code_sweep(struct code *code, uint64_t now_ns)
 
 	array_for_each(number, &code->ended) {
 		if (code_frame(code, *number)->used_ns + LATE_USE_NS < now_ns)
-			free_frame(code, *number);
+			free_frame(code, find(code, *number));
 		else
 			code->ended.items[kept++] = *number;
 	}
@@ -142,12 +184,10 @@ void code_sweep(struct code *code, uint64_t now_ns)
 
 void code_release(struct code *code)
 {
-	for (size_t number = 1; number <= code->frames.count; number++)
-		free_frame(code, number);
-	array_for_each(page, &code->frames.pages)
-		free(*page);
-	array_free(&code->files);
-	array_free(&code->frames.pages);
+	table_for_each(struct frame, frame, &code->frames.by_number)
+		array_free(&frame->sources);
+	table_clear(&code->frames.by_number);
+	table_clear(&code->files.by_number);
 	array_free(&code->ended);
 	table_clear(&code->strings);
 }

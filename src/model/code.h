@@ -10,6 +10,8 @@
 struct code_source {
 	const char *path;
 	const char *build_id; /* or NULL */
+	size_t frame_count;
+	bool has_ended; /* then it goes with its last frame */
 };
 
 struct source_line {
@@ -28,23 +30,16 @@ struct frame {
 	ARRAY(struct source_line) sources;
 };
 
-#define PAGE_FRAMES 64
-
-/* Each frame is freed by itself, since a lasting one may lie among those of a short-lived
- * container. */
-struct frame_page {
-	struct frame *frames[PAGE_FRAMES];
-	size_t freed_count;
+/* No array: what lasts is numbered among what goes with short-lived containers. */
+struct numbered {
+	struct table by_number;
+	size_t count; /* that were ever defined */
 };
 
 struct code {
-	ARRAY(struct code_source) files;
-	struct {
-		ARRAY(struct frame_page *) pages; /* NULL where all are freed */
-		size_t count;
-	} frames;
+	struct numbered files, frames;
 	ARRAY(uint32_t) ended; /* frames that have yet to be freed */
-	/* Each string once, so that equal strings are equal pointers. */
+	/* Each string once, so that equal strings are equal pointers; to how many use it. */
 	struct table strings;
 };
 
@@ -68,7 +63,7 @@ const struct frame *code_frame(const struct code *code, uint32_t number);
 static inline const struct code_source *code_file_of(const struct code *code,
 						     const struct frame *frame)
 {
-	return frame->file ? &code->files.items[frame->file - 1] : NULL;
+	return table_find(&code->files.by_number, &frame->file, sizeof(frame->file));
 }
 
 /* A frame is shown as one level, and one more for each function that is inlined in it. */

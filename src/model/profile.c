@@ -105,7 +105,7 @@ stack_list profile_sorted(const struct profile *profile)
 
 struct profile_quality profile_quality(const struct profile *profile, const struct code *code)
 {
-	cleanup_free uint64_t *unnamed = must(calloc(code->files.count + 1, sizeof(*unnamed)));
+	cleanup(table_clear) struct table unnamed = {}; /* by file */
 	struct profile_quality quality = {};
 	uint64_t most_unnamed = 0;
 
@@ -114,11 +114,14 @@ struct profile_quality profile_quality(const struct profile *profile, const stru
 		quality.frames += stack->depth * stack->count;
 		for (size_t i = 0; i < stack->depth; i++) {
 			const struct frame *frame = code_frame(code, stack->frames[i]);
+			uint64_t *count = frame->name ? &quality.named_frames
+						      : table_find_or_add(&unnamed, &frame->file,
+									  sizeof(frame->file),
+									  sizeof(*count));
 
-			*(frame->name ? &quality.named_frames : &unnamed[frame->file]) +=
-				stack->count;
-			if (frame->file && unnamed[frame->file] > most_unnamed) {
-				most_unnamed = unnamed[frame->file];
+			*count += stack->count;
+			if (!frame->name && frame->file && *count > most_unnamed) {
+				most_unnamed = *count;
 				quality.least_named_file = code_file_of(code, frame)->path;
 			}
 		}

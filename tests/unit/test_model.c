@@ -130,7 +130,7 @@ TEST(frames_of_ended_code_are_freed_unless_a_stack_still_has_them)
 {
 	cleanup_sketch struct sketch *sketch = sketch_new("web");
 	const struct code *code = &sketch->trace.code;
-	uint32_t frames[3 * PAGE_FRAMES];
+	uint32_t frames[5];
 
 	for (size_t i = 0; i < COUNT_OF(frames); i++)
 		frames[i] = sketch_frame(sketch, FRAME_USER, 0, i, "work");
@@ -148,7 +148,7 @@ TEST(frames_of_ended_code_are_freed_unless_a_stack_still_has_them)
 	assert_string_equal(code_frame(code, frames[0])->name, "work");
 	assert_string_equal(code_frame(code, frames[1])->name, "work");
 	assert_null(code_frame(code, frames[2])->name);
-	assert_null(code->frames.pages.items[1]);
+	assert_int_equal(table_count(&code->frames.by_number), 2);
 }
 
 RUN_TESTS(cmocka_unit_test(frames_of_ended_code_are_freed_unless_a_stack_still_has_them),

@@ -29,8 +29,10 @@ uint32_t frames_define(struct frames *frames, struct frame_record place, const c
 void frames_retire(struct frames *frames, uint32_t file, const struct table *places)
 {
 	struct stream *stream = frames->tracer->stream;
+	const uint32_t *frame = table_first(places);
 
-	for (const uint32_t *frame = table_first(places); frame;) {
+	/* A file ends even if no stack had a frame of it. */
+	for (bool must_tell = file; frame || must_tell; must_tell = false) {
 		stream_begin(stream, RECORD_CODE_ENDED, trace_now(frames->tracer),
 			     &(struct code_ended_record){ file }, sizeof(struct code_ended_record));
 		for (int count = 0; frame && count < MAX_RETIRED_AT_ONCE;
@@ -134,6 +136,7 @@ void frames_end_interval(struct frames *frames)
 {
 	bool is_last = !frames->tracer->loader.bpf->bss->tracing;
 
+	frames_sweep_kernel(frames);
 	jit_frames_end_interval(frames);
 	debug_frames_end_interval(frames, is_last);
 	stored_files_poll(frames, is_last);

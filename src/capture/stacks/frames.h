@@ -43,7 +43,10 @@ struct kernel_frame {
 	bool hides_callees;
 };
 
-struct kernel_frame frames_in_kernel(struct frames *frames, uint64_t address, uint64_t time_ns);
+struct kernel_frame frames_in_kernel(struct frames *frames, uint64_t address,
+				     const struct event *event);
+/* Retires those that only samples had, and none lately. */
+void frames_sweep_kernel(struct frames *frames);
 
 /* These look for the names that come late. */
 void frames_end_batch(struct frames *frames, uint64_t batch_ns);

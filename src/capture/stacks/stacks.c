@@ -153,18 +153,17 @@ static enum stack_end add_user_frames(struct stacks *stacks, const struct stack_
 static void add_kernel_frames(struct stacks *stacks, const struct stack_event *event)
 {
 	const __u64 *kernel = (const void *)(event + 1);
-	uint64_t time_ns = event->header.time_ns;
 	bool is_sample = event->header.type == EVENT_SAMPLE;
 	size_t first = 0;
 
 	/* At a tracepoint the innermost frames are the probe's own. */
 	while (!is_sample && first < event->kernel_frames &&
-	       frames_in_kernel(&stacks->frames, kernel[first] - 1, time_ns).is_tracing)
+	       frames_in_kernel(&stacks->frames, kernel[first] - 1, &event->header).is_tracing)
 		first++;
 	/* The rest are return addresses, and the call is the byte before. */
 	for (size_t i = event->kernel_frames; i-- > first;) {
 		struct kernel_frame found = frames_in_kernel(
-			&stacks->frames, kernel[i] - (i > 0 || !is_sample), time_ns);
+			&stacks->frames, kernel[i] - (i > 0 || !is_sample), &event->header);
 
 		*array_add(&stacks->stack.frames) = found.frame;
 		if (is_sample && found.hides_callees)
