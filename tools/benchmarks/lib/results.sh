@@ -54,6 +54,18 @@ target() {
 	[[ $verdict == met ]] || ((++targets_missed))
 }
 
+# count_verdict COUNTED MADE LOST: fails unless the count is exact, or short by no more than was lost.
+count_verdict() {
+	if [[ $1 == "$2" ]]; then
+		echo exact
+	elif [[ $1 =~ ^-?[0-9]+$ && $3 =~ ^[0-9]+$ ]] && (($1 < $2 && $2 - $1 <= $3)); then
+		echo 'loss stated'
+	else
+		echo WRONG
+		return 1
+	fi
+}
+
 all_targets_met() {
 	((targets_missed == 0))
 }
