@@ -92,7 +92,7 @@ static __always_inline struct cgroup_subsys_state *io_state_of(struct bio *bio)
 	return group ? (void *)group + bpf_core_field_offset(group->css) : NULL;
 }
 
-static __always_inline __u32 target_of_io_state(struct cgroup_subsys_state *state)
+static __always_inline __u32 match_io_state(struct cgroup_subsys_state *state, __u32 layer)
 {
 	__u32 best = 0;
 
@@ -101,13 +101,22 @@ static __always_inline __u32 target_of_io_state(struct cgroup_subsys_state *stat
 		if (!state || space >= hierarchy_count)
 			break;
 
-		__u32 rank = block_rank_cgroup((__u64)BPF_CORE_READ(state, cgroup), space);
+		__u32 rank = block_rank_cgroup((__u64)BPF_CORE_READ(state, cgroup), space + layer);
 
 		if (rank > best)
 			best = rank;
 	}
-	best &= IGNORED_TAG;
-	return best == IGNORED_TAG ? NO_TARGET : best ?: host_target;
+	return tag_of_rank(best);
+}
+
+static __always_inline __u32 target_of_io_state(struct cgroup_subsys_state *state)
+{
+	__u32 best = match_io_state(state, LAYER_TARGETS);
+	__u32 target = best == IGNORED_TAG ? NO_TARGET : best ?: host_target;
+
+	return divides_targets && target
+		       ? scope_claim_part(target, match_io_state(state, LAYER_PARTS))
+		       : target;
 }
 
 static __always_inline bool is_matched_without_cgroup(struct task_struct *task)
@@ -119,7 +128,7 @@ static __always_inline bool is_matched_without_cgroup(struct task_struct *task)
 			return true;
 	}
 	return may_have_namespace_targets && target_namespace_kinds &&
-	       scope_namespace_target(address_of(task));
+	       scope_namespace_target(address_of(task), LAYER_TARGETS);
 }
 
 /* `state` is the bio's, and `task` submits it. */

@@ -36,10 +36,13 @@ struct hierarchy_setting {
 _Static_assert(sizeof(struct hierarchy_setting) == 8, "shared with BPF");
 
 #define SCOPE_KEY_NAMESPACE MAX_HIERARCHIES
+/* A layer is added to a key's space. That of parts has the containers that divide the targets. */
+#define LAYER_TARGETS 0
+#define LAYER_PARTS (2 * MAX_HIERARCHIES)
 
 struct scope_key {
 	__u64 id;    /* of the cgroup, or the namespace's inode */
-	__u64 space; /* index of the hierarchy, or SCOPE_KEY_NAMESPACE */
+	__u64 space; /* index of the hierarchy, or SCOPE_KEY_NAMESPACE; plus the layer */
 };
 _Static_assert(sizeof(struct scope_key) == 16, "shared with BPF");
 
@@ -130,7 +133,8 @@ struct cgroup_event {
 
 struct cgroup_entered_event {
 	struct cgroup_event cgroup;
-	__u32 level;
+	__u16 layer;
+	__u16 level;
 	__u32 path_length;
 	__u64 ancestors[MAX_WATCHED_DEPTH];		/* ids from the root down, its own last */
 	char path[CGROUP_PATH_SIZE + CGROUP_NAME_SIZE]; /* below the watched cgroup */

@@ -11,6 +11,7 @@ const volatile __u32 hierarchy_count = 0;
 const volatile bool may_have_namespace_targets = false;
 const volatile __u32 host_target = NO_TARGET;
 const volatile bool has_exceptions = false;
+const volatile bool divides_targets = false;
 const volatile bool hides_tracer = false;
 const volatile struct comm_filter comm_filter = {};
 const volatile bool has_pid_targets = false;
@@ -23,6 +24,8 @@ __u64 trace_start_ns = 0;
 __u64 verdicts[MAX_HIERARCHIES][VERDICT_SLOTS] = {};
 volatile __u64 verdict_salt = 0;
 volatile __u32 target_namespace_kinds = 0;
+volatile bool has_namespace_parts = false;
+__u64 claim_count = 0;
 __u32 tracer_pid_level = 0;
 __u64 tracer_pidns = 0;
 
@@ -69,35 +72,58 @@ __noinline __u32 scope_rank_cgroup(__u64 cgroup_address, __u32 space)
 	return search.rank;
 }
 
-static __always_inline __u32 target_of_namespace(__u32 inode)
+static __always_inline __u32 target_of_namespace(__u32 inode, __u32 layer)
 {
-	struct scope_key key = { .id = inode, .space = SCOPE_KEY_NAMESPACE };
+	struct scope_key key = { .id = inode, .space = SCOPE_KEY_NAMESPACE + layer };
 	__u32 *target = bpf_map_lookup_elem(&scope_targets, &key);
 
 	return target ? *target : NO_TARGET;
 }
 
 /* A pid namespace comes first, and includes those nested in it. */
-__noinline __u32 scope_namespace_target(__u64 task_address)
+__noinline __u32 scope_namespace_target(__u64 task_address, __u32 layer)
 {
 	struct task_struct *task = (void *)task_address;
+	__u32 kinds = layer == LAYER_PARTS ? 1 << NAMESPACE_PID : target_namespace_kinds;
 	__u32 target = NO_TARGET;
 
 	if (!may_have_namespace_targets)
 		return NO_TARGET;
-	if (target_namespace_kinds & 1 << NAMESPACE_PID) {
+	if (kinds & 1 << NAMESPACE_PID) {
 		struct pid_namespace *namespace = pid_namespace_of(task);
 
 		for (int depth = 0; depth < MAX_NAMESPACE_DEPTH && namespace && !target; depth++) {
-			target = target_of_namespace(BPF_CORE_READ(namespace, ns.inum));
+			target = target_of_namespace(BPF_CORE_READ(namespace, ns.inum), layer);
 			namespace = BPF_CORE_READ(namespace, parent);
 		}
 	}
 #pragma unroll
 	for (int kind = NAMESPACE_PID + 1; kind < NAMESPACE_COUNT; kind++)
-		if (!target && target_namespace_kinds & 1 << kind)
-			target = target_of_namespace(namespace_inode(task, kind));
+		if (!target && kinds & 1 << kind)
+			target = target_of_namespace(namespace_inode(task, kind), layer);
 	return target;
+}
+
+/*
+ * The tag for a thread that is in both. A provisional part may turn out to be no container, and
+ * then goes to the whole that claimed it, so it serves no other. A provisional whole may turn out
+ * to be outside the trace, so it goes only with a part that can still follow it there.
+ */
+__noinline __u32 scope_claim_part(__u32 whole, __u32 part)
+{
+	__u32 whole_tag = whole & IGNORED_TAG, part_tag = part & IGNORED_TAG;
+
+	if (!divides_targets || !part || part == IGNORED_TAG || whole & ~part & PROVISIONAL_BIT)
+		return whole_tag;
+
+	__u32 *claim = bpf_map_lookup_elem(&scope_claims, &part_tag);
+
+	if (!claim)
+		return whole_tag;
+	if (!*claim && !__sync_val_compare_and_swap(claim, 0, whole_tag))
+		__sync_fetch_and_add(&claim_count, 1);
+	return part & PROVISIONAL_BIT && *(volatile __u32 *)claim != whole_tag ? whole_tag
+									       : part_tag;
 }
 
 static __always_inline bool matches_comm_filter(const __u8 *comm)

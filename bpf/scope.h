@@ -11,6 +11,8 @@
 #define VERDICT_SLOTS 4096
 #define VERDICT_RANK_BITS (TAG_BITS + 7)
 #define VERDICT_RANK_MASK ((1ULL << VERDICT_RANK_BITS) - 1)
+/* Added to a cgroup's id, it gives another slot, and an id that no cgroup has. */
+#define PART_VERDICT_OFFSET ((1ULL << 32) + VERDICT_SLOTS / 2)
 
 extern const volatile struct hierarchy_setting hierarchies[MAX_HIERARCHIES];
 extern const volatile __u32 hierarchy_count;
@@ -18,11 +20,14 @@ extern const volatile bool has_pid_targets;
 extern const volatile bool may_have_namespace_targets;
 extern const volatile bool has_exceptions;
 extern const volatile bool has_boundary;
+/* Whether the containers inside a target get tags of their own. See src/capture/parts.h. */
+extern const volatile bool divides_targets;
 /* What belongs to no other target. */
 extern const volatile __u32 host_target;
 
 /* A bit for each kind of namespace that a target has. */
 extern volatile __u32 target_namespace_kinds;
+extern volatile bool has_namespace_parts;
 extern __u64 verdicts[MAX_HIERARCHIES][VERDICT_SLOTS];
 /* Changed after scope_targets has, which makes every verdict stale. */
 extern volatile __u64 verdict_salt;
@@ -34,6 +39,15 @@ struct {
 	__type(key, struct scope_key);
 	__type(value, __u32);
 } scope_targets __weak SEC(".maps");
+
+/* The tag of each part, to that of the first target in which it had a thread; or to 0. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} scope_claims __weak SEC(".maps");
 
 /* Carried by each thread of a --pid target, and handed on at fork. */
 struct pid_mark {
@@ -51,7 +65,8 @@ struct {
 
 /* Defined in scope.bpf.c. Global functions, so that the verifier checks their loops only once. */
 __u32 scope_rank_cgroup(__u64 cgroup_address, __u32 space);
-__u32 scope_namespace_target(__u64 task_address);
+__u32 scope_namespace_target(__u64 task_address, __u32 layer);
+__u32 scope_claim_part(__u32 whole, __u32 part);
 __u64 scope_find_named_cgroup(__u64 css_set_address, __s32 hierarchy_id);
 int scope_is_exception(__u64 task_address);
 /* In client.bpf.c. */
@@ -79,25 +94,56 @@ static __always_inline struct cgroup *cgroup_in(struct css_set *set, __u32 space
 }
 
 /* Depth and tag of the deepest target at or above the task's cgroup; 0 if there is none. */
-static __always_inline __u32 rank_in_hierarchy(struct css_set *set, __u32 space)
+static __always_inline __u32 rank_in_hierarchy(struct css_set *set, __u32 space, __u32 layer)
 {
 	__u64 id;
 	struct cgroup *cgroup = cgroup_in(set, space, &id);
+
+	if (layer == LAYER_PARTS)
+		id += PART_VERDICT_OFFSET;
+
 	volatile __u64 *slot = &verdicts[space][id % VERDICT_SLOTS];
 	__u64 verdict = *slot, wanted = (id + verdict_salt) << VERDICT_RANK_BITS;
 
 	if ((verdict ^ wanted) > VERDICT_RANK_MASK) {
-		verdict = wanted | scope_rank_cgroup(address_of(cgroup), space);
+		verdict = wanted | scope_rank_cgroup(address_of(cgroup), space + layer);
 		*slot = verdict;
 	}
 	return verdict & VERDICT_RANK_MASK;
 }
 
-/* A pid wins over a namespace, that over a cgroup, and the deeper over the shallower. */
-static __always_inline __u32 scope_match(struct task_struct *task)
+/* Where targets are divided, a provisional tag keeps its bit, for scope_claim_part(). */
+static __always_inline __u32 tag_of_rank(__u32 rank)
+{
+	return divides_targets && rank && rank <= IGNORED_TAG ? rank | PROVISIONAL_BIT
+							      : rank & IGNORED_TAG;
+}
+
+static __always_inline __u32 match_in_layer(struct task_struct *task, __u32 layer)
 {
 	__u32 best = 0;
 
+	if (layer == LAYER_PARTS ? has_namespace_parts
+				 : may_have_namespace_targets && target_namespace_kinds)
+		best = scope_namespace_target(address_of(task), layer);
+	if (best)
+		return best & IGNORED_TAG;
+#pragma unroll
+	for (__u32 space = 0; space < MAX_HIERARCHIES; space++) {
+		if (space >= hierarchy_count)
+			break;
+
+		__u32 rank = rank_in_hierarchy(task->cgroups, space, layer);
+
+		if (rank > best)
+			best = rank;
+	}
+	return tag_of_rank(best);
+}
+
+/* A pid wins over a namespace, that over a cgroup, and the deeper over the shallower. */
+static __always_inline __u32 scope_match(struct task_struct *task)
+{
 	if (has_pid_targets && task->bpf_storage) {
 		struct pid_mark *mark = bpf_task_storage_get(&scope_marks, task, NULL, 0);
 
@@ -106,21 +152,9 @@ static __always_inline __u32 scope_match(struct task_struct *task)
 		if (!mark && tracing && is_storage_withheld(task))
 			count_loss(LOSS_THREAD_STATE);
 	}
-	if (may_have_namespace_targets && target_namespace_kinds)
-		best = scope_namespace_target(address_of(task));
-	if (!best) {
-#pragma unroll
-		for (__u32 space = 0; space < MAX_HIERARCHIES; space++) {
-			if (space >= hierarchy_count)
-				break;
 
-			__u32 rank = rank_in_hierarchy(task->cgroups, space);
+	__u32 best = match_in_layer(task, LAYER_TARGETS);
 
-			if (rank > best)
-				best = rank;
-		}
-	}
-	best &= IGNORED_TAG;
 	return best == IGNORED_TAG ? NO_TARGET : best ?: host_target;
 }
 
@@ -129,7 +163,11 @@ static __always_inline __u32 scope_place(struct task_struct *task)
 {
 	__u32 target = scope_match(task);
 
-	return target && has_boundary && !client_may_see(address_of(task)) ? NO_TARGET : target;
+	if (!target || (has_boundary && !client_may_see(address_of(task))))
+		return NO_TARGET;
+	/* Last, so that dividing a target neither adds a thread to the trace nor takes one away. */
+	return divides_targets ? scope_claim_part(target, match_in_layer(task, LAYER_PARTS))
+			       : target;
 }
 
 /* As scope_place(), but without the threads that --comm leaves out, or the tracer's own. */

@@ -1,19 +1,21 @@
 /*
  * Catches containers that start during the trace. The kernel cannot tell one from a service, so
  * a cgroup that a process enters gets a tag at once, and user space decides later whose it is.
- * The watched hierarchy is the first.
+ * The watched hierarchy is the first. Each layer that is watched gives the cgroup a tag of its own.
  */
 #include "bpf/scope.h"
 
 /* Only what is below this cgroup is watched. */
 const volatile __u64 watched_id = 0;
+/* False if only parts can come later. */
+const volatile bool watches_targets = false;
 
 extern __u32 tracer_mount_namespace;
 __u64 last_tag = 0;
 
-static __always_inline __u32 *entry_of(__u64 id)
+static __always_inline __u32 *entry_of(__u64 id, __u32 layer)
 {
-	return bpf_map_lookup_elem(&scope_targets, &(struct scope_key){ .id = id });
+	return bpf_map_lookup_elem(&scope_targets, &(struct scope_key){ id, layer });
 }
 
 struct description {
@@ -48,13 +50,26 @@ static long describe_level(__u32 level, struct description *description)
 	return 0;
 }
 
-__noinline int watch_collect(__u64 cgroup_address)
+static __always_inline bool add_entry(const struct scope_key *key, __u32 tag)
+{
+	__u32 entry = tag | PROVISIONAL_BIT, unclaimed = 0;
+
+	if (key->space == LAYER_PARTS &&
+	    bpf_map_update_elem(&scope_claims, &tag, &unclaimed, BPF_ANY))
+		return false;
+	if (bpf_map_update_elem(&scope_targets, key, &entry, BPF_NOEXIST) == 0)
+		return true;
+	bpf_map_delete_elem(&scope_claims, &tag);
+	return false;
+}
+
+__noinline int watch_collect(__u64 cgroup_address, __u32 layer)
 {
 	struct cgroup *cgroup = (void *)cgroup_address;
-	struct scope_key key = { .id = BPF_CORE_READ(cgroup, kn, id) };
+	struct scope_key key = { BPF_CORE_READ(cgroup, kn, id), layer };
 	__u32 level = BPF_CORE_READ(cgroup, level);
 
-	if (level >= MAX_WATCHED_DEPTH || entry_of(key.id))
+	if (level >= MAX_WATCHED_DEPTH || entry_of(key.id, layer))
 		return 0;
 
 	struct cgroup_entered_event *event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
@@ -70,6 +85,7 @@ __noinline int watch_collect(__u64 cgroup_address)
 
 	event->cgroup = (struct cgroup_event){ .header = { EVENT_CGROUP_ENTERED, sizeof(*event),
 							   bpf_ktime_get_ns() } };
+	event->layer = layer;
 	event->level = level;
 	event->path_length = 0;
 	hide_from_verifier(description.is_below_watched);
@@ -80,11 +96,10 @@ __noinline int watch_collect(__u64 cgroup_address)
 	}
 
 	__u64 tag = __sync_fetch_and_add(&last_tag, 1) + 1;
-	__u32 entry = tag | PROVISIONAL_BIT;
 
 	event->cgroup.tag = tag;
-	if (tag >= IGNORED_TAG || bpf_map_update_elem(&scope_targets, &key, &entry, BPF_NOEXIST)) {
-		if (!entry_of(key.id))
+	if (tag >= IGNORED_TAG || !add_entry(&key, tag)) {
+		if (!entry_of(key.id, layer))
 			count_loss(LOSS_CGROUP_NOT_WATCHED);
 		bpf_ringbuf_discard(event, BPF_RB_NO_WAKEUP);
 		return 0;
@@ -94,11 +109,19 @@ __noinline int watch_collect(__u64 cgroup_address)
 	return 0;
 }
 
+static __always_inline void collect(struct cgroup *cgroup)
+{
+	if (watches_targets)
+		watch_collect(address_of(cgroup), LAYER_TARGETS);
+	if (divides_targets)
+		watch_collect(address_of(cgroup), LAYER_PARTS);
+}
+
 SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(watch_attach, struct cgroup *cgroup)
 {
 	if (cgroup->root->hierarchy_id == hierarchies[0].id)
-		watch_collect(address_of(cgroup));
+		collect(cgroup);
 	return 0;
 }
 
@@ -111,14 +134,17 @@ int BPF_PROG(watch_fork, struct task_struct *parent, struct task_struct *child)
 
 	cgroup_in(parent->cgroups, 0, &parent_id);
 	if (child_id != parent_id)
-		watch_collect(address_of(cgroup));
+		collect(cgroup);
 	return 0;
 }
 
-static __always_inline void report(enum event_type type, __u32 entry, bool is_isolated)
+static __always_inline void report(enum event_type type, const __u32 *entry, bool is_isolated)
 {
+	if (!entry || !(*entry & PROVISIONAL_BIT))
+		return;
+
 	struct cgroup_event event = { { type, sizeof(event), bpf_ktime_get_ns() },
-				      entry & ~PROVISIONAL_BIT,
+				      *entry & ~PROVISIONAL_BIT,
 				      is_isolated };
 
 	/* If this is lost, the next regular look finds the same. */
@@ -133,22 +159,22 @@ int BPF_PROG(watch_exec, struct task_struct *task)
 
 	cgroup_in(task->cgroups, 0, &id);
 
-	__u32 *entry = entry_of(id);
+	__u32 *target = entry_of(id, LAYER_TARGETS),
+	      *part = divides_targets ? entry_of(id, LAYER_PARTS) : NULL;
+	bool is_isolated = address_of(pid_namespace_of(task)) != tracer_pidns ||
+			   namespace_inode(task, NAMESPACE_MNT) != tracer_mount_namespace;
 
-	if (entry && *entry & PROVISIONAL_BIT)
-		report(EVENT_CGROUP_EXEC, *entry,
-		       address_of(pid_namespace_of(task)) != tracer_pidns ||
-			       namespace_inode(task, NAMESPACE_MNT) != tracer_mount_namespace);
+	report(EVENT_CGROUP_EXEC, target, is_isolated);
+	report(EVENT_CGROUP_EXEC, part, is_isolated);
 	return 0;
 }
 
 SEC("tp_btf/cgroup_rmdir")
 int BPF_PROG(watch_remove, struct cgroup *cgroup)
 {
-	__u32 *entry =
-		cgroup->root->hierarchy_id == hierarchies[0].id ? entry_of(cgroup->kn->id) : NULL;
-
-	if (entry && *entry & PROVISIONAL_BIT)
-		report(EVENT_CGROUP_REMOVED, *entry, false);
+	if (cgroup->root->hierarchy_id == hierarchies[0].id) {
+		report(EVENT_CGROUP_REMOVED, entry_of(cgroup->kn->id, LAYER_TARGETS), false);
+		report(EVENT_CGROUP_REMOVED, entry_of(cgroup->kn->id, LAYER_PARTS), false);
+	}
 	return 0;
 }

@@ -128,14 +128,16 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	if (loader_open(loader, options->show_libbpf_log, err) < 0 ||
 	    filter_configure(loader, scope, err) < 0 || configure_probes(capture, err) < 0 ||
 	    loader_load(loader, err) < 0 || filter_meet_client(loader, err) < 0 ||
-	    roster_install(&capture->roster, tracer, scope, err) < 0 ||
-	    loader_attach(loader, err) < 0 || filter_mark_processes(loader, err) < 0 ||
+	    roster_install(&capture->roster, tracer, scope, err) < 0)
+		return NULL;
+	watch_install(&capture->watch, tracer, &capture->roster, scope);
+	if (loader_attach(loader, err) < 0 || filter_mark_processes(loader, err) < 0 ||
 	    moves_check(tracer, err) < 0)
 		return NULL;
 	histograms_start(tracer);
 	tracer->pump = pump_new(bpf_map__fd(loader->bpf->maps.ring), err);
 	if (!tracer->pump || (tracer->stacks && stacks_start(tracer->stacks, err) < 0) ||
-	    watch_start(&capture->watch, tracer, &capture->roster, &scope->survey, err) < 0)
+	    watch_start(&capture->watch, &scope->survey, err) < 0)
 		return NULL;
 	array_for_each(probe, &capture->probes)
 		if (probe->type->start && probe->type->start(probe->state, err) < 0)
@@ -148,10 +150,11 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	capture->upkeep_ns = monotonic_ns();
 	stream_put(stream, RECORD_START, 0,
 		   (&(struct start_record){ clock_read_ns(CLOCK_REALTIME), options->sample_hz,
-					    scope_watches(scope), TRAIT_BEHIND_OWN }));
+					    scope_is_open_ended(scope), TRAIT_BEHIND_OWN }));
 	capture->roster.introduce = introduce;
 	capture->roster.listener = capture;
 	roster_announce(&capture->roster);
+	watch_decide(&capture->watch, DECIDE_WHEN_SURE);
 	return take_pointer(capture);
 }
 
@@ -240,7 +243,7 @@ int capture_poll(struct capture *capture, struct error *err)
 
 bool capture_all_targets_ended(const struct capture *capture)
 {
-	return !capture->roster.selected_count &&
+	return capture->roster.selected_count == capture->roster.part_count &&
 	       !selection_waits(capture->tracer.scope->selection);
 }
 
@@ -270,7 +273,7 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 	int result = moves_check(tracer, err);
 
 	/* First, since what is in flight cannot wait for its cgroup to be named. */
-	if (table_count(&capture->watch.undecided))
+	if (watch_has_undecided(&capture->watch))
 		handle_events(capture, urgency);
 	roster_update(&capture->roster, UPDATE_ALL);
 

@@ -67,6 +67,7 @@ int filter_configure(struct loader *loader, const struct scope *scope, struct er
 {
 	struct probes__rodata *settings = loader->bpf->rodata;
 	size_t entries = scope->targets.count + 1;
+	size_t later = scope->selection->max_targets + SPARE_ENTRIES;
 	int result = 0;
 
 	if (scope_watches(scope)) {
@@ -75,8 +76,16 @@ int filter_configure(struct loader *loader, const struct scope *scope, struct er
 				 ?: use_hierarchy(loader, scope->layout.mounts.items, err);
 		settings->watched_id = scope->watched.id;
 		settings->may_have_namespace_targets = true;
-		entries += scope->selection->max_targets + SPARE_ENTRIES;
+		settings->watches_targets = selection_watches(scope->selection);
+		settings->divides_targets = scope_divides(scope);
 		loader_enable(loader, "watch_");
+	}
+	if (settings->watches_targets)
+		entries += later;
+	if (settings->divides_targets) {
+		entries += scope->parts.count + later;
+		bpf_map__set_max_entries(loader->bpf->maps.scope_claims,
+					 scope->parts.count + later);
 	}
 	array_for_each(target, &scope->targets) {
 		settings->has_pid_targets |= target_matches_by_pid(target);
@@ -115,12 +124,14 @@ const struct cgroup_mount *filter_first_hierarchy(struct loader *loader,
 
 struct scope_key filter_key_of(const struct loader *loader, const struct target *target)
 {
+	uint32_t layer = target->is_part ? LAYER_PARTS : LAYER_TARGETS;
+
 	if (target_matches_by_cgroup(target))
 		return (struct scope_key){ target->cgroup.id,
-					   space_of(loader, target->cgroup.mount) };
+					   space_of(loader, target->cgroup.mount) + layer };
 	if (target_matches_by_namespace(target))
 		return (struct scope_key){ target->namespaces[target->namespace_kind].ino,
-					   SCOPE_KEY_NAMESPACE };
+					   SCOPE_KEY_NAMESPACE + layer };
 	return (struct scope_key){};
 }
 
@@ -138,6 +149,15 @@ static void forget_verdicts(struct loader *loader)
 	__atomic_add_fetch(&loader->bpf->bss->verdict_salt, SALT_STEP, __ATOMIC_SEQ_CST);
 }
 
+/* A part that is added again keeps its claim. */
+static int open_claim(struct loader *loader, uint32_t part)
+{
+	int result = bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.scope_claims), &part,
+					 &(uint32_t){ NO_TARGET }, BPF_NOEXIST);
+
+	return result == -EEXIST ? 0 : result;
+}
+
 int filter_add(struct loader *loader, const struct target *target, uint32_t tag)
 {
 	struct scope_key key = filter_key_of(loader, target);
@@ -148,14 +168,18 @@ int filter_add(struct loader *loader, const struct target *target, uint32_t tag)
 		return bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.pid_targets), &target->pid,
 					   &tag, BPF_ANY);
 	if (!key.id || (target_matches_by_cgroup(target) &&
-			(key.space == loader->bpf->rodata->hierarchy_count ||
+			(key.space % LAYER_PARTS == loader->bpf->rodata->hierarchy_count ||
 			 depth_of(target->cgroup.path) > MAX_CGROUP_DEPTH)))
 		return -E2BIG;
 
-	int result = bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.scope_targets), &key, &tag,
-					 BPF_ANY);
+	int result = target->is_part && tag != IGNORED_TAG ? open_claim(loader, tag) : 0;
 
-	if (target_matches_by_namespace(target))
+	result = result
+			 ?: bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.scope_targets), &key,
+						&tag, BPF_ANY);
+	if (target_matches_by_namespace(target) && target->is_part)
+		loader->bpf->bss->has_namespace_parts = true;
+	else if (target_matches_by_namespace(target))
 		loader->bpf->bss->target_namespace_kinds |= 1 << target->namespace_kind;
 	forget_verdicts(loader);
 	return result;
@@ -175,6 +199,26 @@ void filter_remove(struct loader *loader, struct scope_key key, uint32_t entry)
 		return;
 	bpf_map_delete_elem(bpf_map__fd(loader->bpf->maps.scope_targets), &key);
 	forget_verdicts(loader);
+}
+
+uint32_t filter_new_tag(struct loader *loader)
+{
+	uint64_t tag = __atomic_add_fetch(&loader->bpf->bss->last_tag, 1, __ATOMIC_SEQ_CST);
+
+	return tag < IGNORED_TAG ? tag : NO_TARGET;
+}
+
+uint32_t filter_claim(const struct loader *loader, uint32_t part)
+{
+	uint32_t whole = NO_TARGET;
+
+	bpf_map_lookup_elem(bpf_map__fd(loader->bpf->maps.scope_claims), &part, &whole);
+	return whole;
+}
+
+void filter_drop_claim(struct loader *loader, uint32_t part)
+{
+	bpf_map_delete_elem(bpf_map__fd(loader->bpf->maps.scope_claims), &part);
 }
 
 int filter_meet_client(struct loader *loader, struct error *err)

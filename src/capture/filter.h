@@ -19,6 +19,13 @@ uint32_t filter_entry(const struct loader *loader, struct scope_key key);
 /* Removes it unless another has taken its place. */
 void filter_remove(struct loader *loader, struct scope_key key, uint32_t entry);
 
+/* For what is found later; or NO_TARGET, if they have run out. */
+uint32_t filter_new_tag(struct loader *loader);
+/* The tag of the whole that has claimed a part; or NO_TARGET. */
+uint32_t filter_claim(const struct loader *loader, uint32_t part);
+/* Once the part is removed. */
+void filter_drop_claim(struct loader *loader, uint32_t part);
+
 /* Once forks are followed. */
 int filter_mark_processes(struct loader *loader, struct error *err);
 /* Before anything is attached. */

@@ -93,7 +93,10 @@ static void retire(struct roster *roster, struct member *member)
 		filter_remove(&roster->tracer->loader,
 			      filter_key_of(&roster->tracer->loader, &member->target),
 			      member->number == ROUTE_NOWHERE ? IGNORED_TAG : member->tag);
+	if (member->target.is_part)
+		filter_drop_claim(&roster->tracer->loader, member->tag);
 	roster->selected_count -= member->number != ROUTE_NOWHERE;
+	roster->part_count -= member->number != ROUTE_NOWHERE && member->target.is_part;
 	freezer_close(&member->freezer);
 	target_release(&member->target);
 	table_remove(&roster->members, member);
@@ -134,6 +137,7 @@ static struct member *enrol(struct roster *roster, struct target *target, uint32
 	if (member->target.choice == CHOICE_SELECTED) {
 		roster->left_out += !has_room;
 		roster->selected_count += has_room;
+		roster->part_count += has_room && member->target.is_part;
 		if (has_room)
 			give_number(roster, member);
 	}
@@ -208,16 +212,40 @@ void roster_announce(struct roster *roster)
 
 const struct member *roster_add(struct roster *roster, struct target *target)
 {
-	uint64_t tag =
-		__atomic_add_fetch(&roster->tracer->loader.bpf->bss->last_tag, 1, __ATOMIC_SEQ_CST);
+	uint32_t tag = filter_new_tag(&roster->tracer->loader);
 
-	if (tag >= IGNORED_TAG) {
+	if (!tag) {
 		roster->left_out++;
 		return NULL;
 	}
 
 	struct member *member = enrol(roster, target, tag);
 
+	announce(roster, member);
+	return member;
+}
+
+struct member *roster_numbered(const struct roster *roster, uint32_t number)
+{
+	table_for_each(struct member, member, &roster->members)
+		if (member->number == number)
+			return member;
+	return NULL;
+}
+
+const struct member *roster_add_part(struct roster *roster, struct target *target, uint32_t tag,
+				     uint32_t whole)
+{
+	struct member *member = enrol(roster, target, tag),
+		      *around = roster_numbered(roster, whole);
+
+	/* The part's threads are listed under its own tag. */
+	if (around)
+		around->has_been_inhabited = true;
+	if (member->number == ROUTE_NOWHERE) {
+		routes_set(&roster->tracer->routes, tag, whole);
+		return NULL;
+	}
 	announce(roster, member);
 	return member;
 }

@@ -19,6 +19,7 @@ struct roster {
 	struct tracer *tracer;
 	struct table members; /* by tag; only those that have not ended */
 	size_t selected_count;
+	size_t part_count; /* of those */
 	/* What a target keeps across restarts, to its number and the tag that it last had. */
 	struct table by_name;
 	/* The numbers that ended last, oldest first, to their keys in `by_name`. */
@@ -40,6 +41,11 @@ void roster_release(struct roster *roster);
 
 /* Takes over a target that was found later. Returns NULL if there is no room for it. */
 const struct member *roster_add(struct roster *roster, struct target *target);
+/* The same for a part, which has its tag. With no room, its results go to the number `whole`. */
+const struct member *roster_add_part(struct roster *roster, struct target *target, uint32_t tag,
+				     uint32_t whole);
+/* NULL if it has ended. */
+struct member *roster_numbered(const struct roster *roster, uint32_t number);
 /* Announces a cgroup that has come and gone, and returns its number. */
 uint32_t roster_add_vanished(struct roster *roster, const char *path, uint64_t cgroup_id);
 void roster_advise(struct roster *roster, const struct member *member, const char *advice);

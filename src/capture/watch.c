@@ -17,6 +17,10 @@ struct undecided {
 	uint64_t entered_ns;
 	uint64_t removed_ns; /* or 0 */
 	bool is_isolated;
+	/* In the layer of parts: the part that it lies in, or 0. */
+	uint32_t part;
+	/* All is known of it but, perhaps, where the results of its whole go. */
+	bool is_closed;
 };
 
 static void poke_on_cgroup_event(void *scout, const struct event *event)
@@ -25,10 +29,20 @@ static void poke_on_cgroup_event(void *scout, const struct event *event)
 		scout_poke(scout);
 }
 
-int watch_start(struct watch *watch, struct tracer *tracer, struct roster *roster,
-		struct survey *survey, struct error *err)
+void watch_install(struct watch *watch, struct tracer *tracer, struct roster *roster,
+		   struct scope *scope)
 {
-	*watch = (struct watch){ .tracer = tracer, .roster = roster };
+	*watch = (struct watch){ .tracer = tracer,
+				 .roster = roster,
+				 .parts = { .tracer = tracer, .roster = roster } };
+	array_for_each(part, &scope->parts)
+		parts_add(&watch->parts, part, false);
+}
+
+int watch_start(struct watch *watch, struct survey *survey, struct error *err)
+{
+	struct tracer *tracer = watch->tracer;
+
 	if (!scope_watches(tracer->scope))
 		return 0;
 	watch->scout = scout_start(survey, pump_fd(tracer->pump), err);
@@ -43,6 +57,7 @@ void watch_release(struct watch *watch)
 	scout_free(watch->scout);
 	targets_release(&watch->found);
 	table_clear(&watch->undecided);
+	parts_release(&watch->parts);
 }
 
 void watch_collect(struct watch *watch, enum urgency urgency)
@@ -52,6 +67,20 @@ void watch_collect(struct watch *watch, enum urgency urgency)
 	if (urgency == DECIDE_ALL)
 		scout_wait_for_look(watch->scout);
 	watch->looked_ns = scout_take(watch->scout, &watch->found, &watch->refusal);
+}
+
+/* The tag of the deepest entry of its layer that the cgroup lies in, or NO_TARGET. */
+static uint32_t enclosing_tag(const struct watch *watch, const struct undecided *cgroup)
+{
+	for (uint32_t level = cgroup->event.level + 1; level-- > 0;) {
+		uint32_t entry = filter_entry(
+			&watch->tracer->loader,
+			(struct scope_key){ cgroup->event.ancestors[level], cgroup->event.layer });
+
+		if (entry && !(entry & PROVISIONAL_BIT))
+			return entry;
+	}
+	return NO_TARGET;
 }
 
 void watch_handle(struct watch *watch, const struct event *event)
@@ -64,6 +93,9 @@ void watch_handle(struct watch *watch, const struct event *event)
 
 		*added = (struct undecided){ .event = *(const struct cgroup_entered_event *)event,
 					     .entered_ns = monotonic_ns() };
+		/* At once, since that part may end first. */
+		if (added->event.layer == LAYER_PARTS)
+			added->part = enclosing_tag(watch, added);
 	} else if (event->type == EVENT_CGROUP_EXEC || event->type == EVENT_CGROUP_REMOVED) {
 		struct undecided *known =
 			table_find(&watch->undecided, &cgroup->tag, sizeof(cgroup->tag));
@@ -80,12 +112,18 @@ static uint64_t own_id(const struct undecided *cgroup)
 	return cgroup->event.ancestors[cgroup->event.level];
 }
 
+static void stop_collecting(struct watch *watch, const struct undecided *cgroup)
+{
+	filter_remove(&watch->tracer->loader,
+		      (struct scope_key){ own_id(cgroup), cgroup->event.layer },
+		      cgroup->event.cgroup.tag | PROVISIONAL_BIT);
+}
+
 static void settle(struct watch *watch, struct undecided *cgroup, uint32_t number)
 {
 	uint32_t tag = cgroup->event.cgroup.tag;
 
-	filter_remove(&watch->tracer->loader, (struct scope_key){ .id = own_id(cgroup) },
-		      tag | PROVISIONAL_BIT);
+	stop_collecting(watch, cgroup);
 	routes_set(&watch->tracer->routes, tag, number);
 	table_remove(&watch->undecided, cgroup);
 }
@@ -93,16 +131,11 @@ static void settle(struct watch *watch, struct undecided *cgroup, uint32_t numbe
 /* The target that the cgroup lies in, or ROUTE_UNDECIDED. */
 static uint32_t enclosing_route(const struct watch *watch, const struct undecided *cgroup)
 {
-	for (uint32_t level = cgroup->event.level + 1; level-- > 0;) {
-		uint32_t entry =
-			filter_entry(&watch->tracer->loader,
-				     (struct scope_key){ .id = cgroup->event.ancestors[level] });
+	uint32_t tag = enclosing_tag(watch, cgroup);
 
-		if (entry && !(entry & PROVISIONAL_BIT))
-			return entry == IGNORED_TAG ? ROUTE_NOWHERE
-						    : routes_get(&watch->tracer->routes, entry);
-	}
-	return ROUTE_UNDECIDED;
+	if (tag == IGNORED_TAG)
+		return ROUTE_NOWHERE;
+	return tag ? routes_get(&watch->tracer->routes, tag) : ROUTE_UNDECIDED;
 }
 
 static uint32_t default_route(const struct watch *watch, const struct undecided *cgroup)
@@ -110,31 +143,30 @@ static uint32_t default_route(const struct watch *watch, const struct undecided 
 	return enclosing_route(watch, cgroup) ?: watch->roster->host_number ?: ROUTE_NOWHERE;
 }
 
-static bool lies_in(const struct undecided *cgroup, uint64_t id)
+/* The watched hierarchy is the first, so its space is just the layer. */
+static bool lies_in(const struct undecided *cgroup, struct scope_key key)
 {
-	for (uint32_t level = 0; level <= cgroup->event.level; level++)
-		if (cgroup->event.ancestors[level] == id)
+	for (uint32_t level = 0; key.space == cgroup->event.layer && level <= cgroup->event.level;
+	     level++)
+		if (cgroup->event.ancestors[level] == key.id)
 			return true;
 	return false;
 }
 
 static void admit(struct watch *watch, struct target *target)
 {
-	bool is_watched =
-		target_matches_by_cgroup(target) &&
-		target->cgroup.mount->hierarchy == watch->tracer->scope->watched.mount->hierarchy;
 	bool is_refused = !target_matches_by_cgroup(target) && !target_matches_by_namespace(target);
-	bool is_whole = false;
-	uint64_t id = target->cgroup.id;
+	bool is_from_start = false;
+	struct scope_key key = filter_key_of(&watch->tracer->loader, target);
 	const struct member *member =
 		target->choice == CHOICE_NOT_SELECTED ? NULL : roster_add(watch->roster, target);
 
 	table_for_each(struct undecided, cgroup, &watch->undecided) {
-		if (is_watched && lies_in(cgroup, id)) {
+		if (lies_in(cgroup, key)) {
 			settle(watch, cgroup,
 			       member && !member->is_installed ? member->number
 							       : default_route(watch, cgroup));
-			is_whole = true;
+			is_from_start = true;
 		}
 	}
 	if (!member)
@@ -145,7 +177,7 @@ static void admit(struct watch *watch, struct target *target)
 		roster_advise(
 			watch->roster, member,
 			"It is not counted: the kernel's table is full, or its cgroup is in a hierarchy that is not watched.");
-	else if (!is_whole && member->target.kind == SELECT_CONTAINER)
+	else if (!is_from_start && member->target.kind == SELECT_CONTAINER)
 		roster_advise(watch->roster, member,
 			      "It is counted from when it was found, not from its start.");
 }
@@ -192,26 +224,82 @@ static uint32_t route_of_vanished(struct watch *watch, const struct undecided *c
 	return roster_add_vanished(watch->roster, path, own_id(cgroup));
 }
 
+static uint32_t route_in_whole(struct watch *watch, const struct undecided *cgroup, uint32_t whole)
+{
+	if (cgroup->part)
+		return parts_route(&watch->parts, cgroup->part, whole);
+	if (!cgroup->is_isolated || selection_is_bounded(watch->tracer->scope->selection) ||
+	    !has_vanished(watch, cgroup))
+		return whole;
+
+	cleanup_free char *path = path_of(watch, cgroup);
+	const struct member *around = roster_numbered(watch->roster, whole);
+
+	if (around && around->target.cgroup.path && strcmp(around->target.cgroup.path, path) == 0)
+		return whole;
+	return roster_add_vanished(watch->roster, path, own_id(cgroup));
+}
+
+static void settle_in_parts(struct watch *watch, struct undecided *cgroup)
+{
+	struct loader *loader = &watch->tracer->loader;
+	uint32_t tag = cgroup->event.cgroup.tag;
+
+	/* First, so that no claim comes after this look. */
+	stop_collecting(watch, cgroup);
+
+	uint32_t whole = routes_get(&watch->tracer->routes, filter_claim(loader, tag));
+
+	cgroup->is_closed = true;
+	if (whole == ROUTE_UNDECIDED)
+		return;
+	filter_drop_claim(loader, tag);
+	settle(watch, cgroup,
+	       whole == ROUTE_NOWHERE ? whole : route_in_whole(watch, cgroup, whole));
+}
+
+static void admit_part(struct watch *watch, struct target *part)
+{
+	struct scope_key key = filter_key_of(&watch->tracer->loader, part);
+	bool is_late = true;
+
+	table_for_each(struct undecided, cgroup, &watch->undecided)
+		is_late &= !lies_in(cgroup, key);
+	parts_add(&watch->parts, part, is_late);
+	table_for_each(struct undecided, cgroup, &watch->undecided) {
+		if (lies_in(cgroup, key)) {
+			cgroup->part = enclosing_tag(watch, cgroup);
+			cgroup->is_closed = true;
+		}
+	}
+}
+
 static bool is_due(const struct watch *watch, const struct undecided *cgroup, enum urgency urgency)
 {
 	uint64_t patience_ns = STATE_PATIENCE_NS;
+	bool is_in_parts = cgroup->event.layer == LAYER_PARTS;
 
-	if (urgency == DECIDE_FOR_INTERVAL && enclosing_route(watch, cgroup))
+	if (urgency == DECIDE_FOR_INTERVAL &&
+	    (is_in_parts ? cgroup->part : enclosing_route(watch, cgroup)))
 		patience_ns = 0;
-	else if (urgency == DECIDE_FOR_INTERVAL && watch->roster->host_number)
+	else if (urgency == DECIDE_FOR_INTERVAL && (is_in_parts || watch->roster->host_number))
 		patience_ns = INTERVAL_PATIENCE_NS;
-	return urgency == DECIDE_ALL ||
+	return urgency == DECIDE_ALL || cgroup->is_closed ||
 	       watch->looked_ns > (cgroup->removed_ns ?: cgroup->entered_ns + patience_ns);
 }
 
 void watch_decide(struct watch *watch, enum urgency urgency)
 {
 	array_for_each(target, &watch->found)
-		admit(watch, target);
+		(target->is_part ? admit_part : admit)(watch, target);
 	targets_release(&watch->found);
 	table_for_each(struct undecided, cgroup, &watch->undecided)
-		if (is_due(watch, cgroup, urgency))
+		if (cgroup->event.layer == LAYER_TARGETS && is_due(watch, cgroup, urgency))
 			settle(watch, cgroup,
 			       has_vanished(watch, cgroup) ? route_of_vanished(watch, cgroup)
 							   : default_route(watch, cgroup));
+	table_for_each(struct undecided, cgroup, &watch->undecided)
+		if (cgroup->event.layer == LAYER_PARTS && is_due(watch, cgroup, urgency))
+			settle_in_parts(watch, cgroup);
+	parts_update(&watch->parts);
 }

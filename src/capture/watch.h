@@ -1,7 +1,7 @@
 /* The user-space half of bpf/watch.bpf.c: decides whose each newly entered cgroup is. */
 #pragma once
 
-#include "capture/roster.h"
+#include "capture/parts.h"
 #include "capture/scout.h"
 
 struct watch {
@@ -9,6 +9,7 @@ struct watch {
 	struct roster *roster;
 	struct scout *scout;	/* NULL if nothing is watched */
 	struct table undecided; /* by tag */
+	struct parts parts;
 	/* Taken from the scout, and waiting for the events that came before them. */
 	target_list found;
 	struct error refusal;
@@ -21,9 +22,11 @@ enum urgency {
 	DECIDE_ALL,
 };
 
+/* Takes over the scope's parts. After the roster is installed, before anything is attached. */
+void watch_install(struct watch *watch, struct tracer *tracer, struct roster *roster,
+		   struct scope *scope);
 /* Before the pump starts. */
-int watch_start(struct watch *watch, struct tracer *tracer, struct roster *roster,
-		struct survey *survey, struct error *err);
+int watch_start(struct watch *watch, struct survey *survey, struct error *err);
 /* After the pump has stopped, and before it is freed. */
 void watch_release(struct watch *watch);
 
@@ -31,3 +34,9 @@ void watch_release(struct watch *watch);
 void watch_collect(struct watch *watch, enum urgency urgency);
 void watch_handle(struct watch *watch, const struct event *event);
 void watch_decide(struct watch *watch, enum urgency urgency);
+
+/* Whether some tag may be in use that has no route yet. */
+static inline bool watch_has_undecided(const struct watch *watch)
+{
+	return table_count(&watch->undecided) || table_count(&watch->parts.sleeping);
+}

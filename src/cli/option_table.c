@@ -88,6 +88,7 @@ static int set_grouping(struct request *request, char *value, struct error *err)
 		if (strcasecmp(value, groupings[by].name) == 0) {
 			request->grouping = by;
 			request->has_grouping = true;
+			request->selection.wants_parts = by == BY_CONTAINER || by == BY_POD;
 			request->capture.split = groupings[by].split;
 			return 0;
 		}
@@ -395,7 +396,8 @@ const struct option_spec option_specs[] = {
 	  "a result for each interval; in a recording, its step", .apply = set_interval,
 	  .is_served = true },
 	{ OPTIONS_TRACE | OPTIONS_REPORT, 0, "by", "container|pod|process|thread|cgroupns",
-	  "how results are grouped (default container)", .apply = set_grouping, .is_served = true },
+	  "how results are grouped (default: by target)", .apply = set_grouping,
+	  .is_served = true },
 	{ OPTIONS_TRACE, 0, "max-targets", "N", "how many at once (default 4096; in export 1000)",
 	  COUNT(selection.max_targets, MAX_WATCHED_TARGETS), .is_served = true },
 	{ OPTIONS_TRACE, 0, "ring-size", "SIZE", "size of the kernel's ring buffer, such as 8M",

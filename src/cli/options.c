@@ -120,11 +120,11 @@ static int check_together(struct request *request, struct error *err)
 		return error_set(err, -EINVAL,
 				 "--user-only and --kernel-only leave nothing; give one of them");
 	if (request->selection.under && !selection_watches(&request->selection) &&
-	    !name_lists_may_have_pattern(&request->selection) &&
+	    !name_lists_may_have_pattern(&request->selection) && !request->selection.wants_parts &&
 	    (request->command != &export_command || request->selection.selectors.count))
 		return error_set(
 			err, -EINVAL,
-			"--under narrows --all, --wait, --pod, --label or --image; to trace a cgroup, use --cgroup");
+			"--under narrows --all, --wait, --pod, --label, --image or --by container; to trace a cgroup, use --cgroup");
 	if (request->selection.under && request->selection.host)
 		return error_set(err, -EINVAL,
 				 "--host is the whole machine; leave out --under, or use --all");

@@ -99,7 +99,8 @@ static uint16_t details_of(enum split split)
 
 static void put_contents(struct stream *stream, const struct request *request)
 {
-	uint16_t details = details_of(request->capture.split);
+	uint16_t details = details_of(request->capture.split) |
+			   (request->selection.wants_parts ? DETAIL_CONTAINER : 0);
 	struct contents_record contents = { .details = details,
 					    .io_details =
 						    request->capture.keeps_io_whole ? 0 : details,

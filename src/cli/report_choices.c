@@ -174,6 +174,34 @@ static int choose_targets(struct replay *replay, struct selection *selection, st
 	return list_targets(replay, err);
 }
 
+/* A target with no runtime, other than the rest of --host or a container that got no name. */
+static bool may_hold_containers(const struct record *target)
+{
+	const char *id = record_string(target, TARGET_ID);
+
+	return !*record_string(target, TARGET_RUNTIME) && strcmp(id, "host") != 0 &&
+	       strcmp(id, record_string(target, TARGET_CGROUP)) != 0;
+}
+
+static void note_merged_containers(const struct replay *replay, const struct request *request)
+{
+	const struct contents_record *contents = record_body(replay->contents);
+
+	if (!request->selection.wants_parts || contents->details & DETAIL_CONTAINER)
+		return;
+	table_for_each(struct recorded_target, target, &replay->targets) {
+		if (target->is_left_out || !may_hold_containers(target->record))
+			continue;
+
+		cleanup_free char *note = must_format(
+			"any containers inside %s were recorded as one; to tell them apart, give --by container to `ctbpf record`",
+			record_string(target->record, TARGET_NAME));
+
+		print_notice(note);
+		return;
+	}
+}
+
 static bool is_far_from(uint64_t wanted_ns, uint64_t got_ns, const struct step *step)
 {
 	return (uint64_t)llabs((int64_t)(wanted_ns - got_ns)) > (step->to_ns - step->from_ns) / 10;
@@ -216,5 +244,9 @@ int report_choose(struct replay *replay, struct request *request, struct error *
 		return STATUS_FAILURE;
 	if (format_check(request->command, request->format, err) < 0)
 		return STATUS_USAGE;
-	return choose_records(replay, request, err) ?: choose_targets(replay, &request->selection, err) ?: choose_time(replay, request, err);
+	if (choose_records(replay, request, err) ||
+	    choose_targets(replay, &request->selection, err))
+		return STATUS_FAILURE;
+	note_merged_containers(replay, request);
+	return choose_time(replay, request, err);
 }

@@ -51,7 +51,9 @@ static int resolve(struct scope *scope, struct target *target, const char *text,
 {
 	switch (target->kind) {
 	case SELECT_CONTAINER:
-		return scope_watches(scope) ? 0 : resolve_container(scope, target, text, err);
+		return selection_watches(scope->selection)
+			       ? 0
+			       : resolve_container(scope, target, text, err);
 	case SELECT_CGROUP:
 		return scope->selection->wait
 			       ? 0
@@ -159,11 +161,16 @@ static int add_running(struct scope *scope, struct error *err)
 					 ? "; or leave it out with --exclude"
 					 : "");
 	array_for_each(target, &found) {
+		if (target->is_part) {
+			*array_add(&scope->parts) = *target;
+			*target = target_new(target->kind);
+			continue;
+		}
 		selected += target->choice == CHOICE_SELECTED;
 		if (target->choice != CHOICE_NOT_SELECTED)
 			add_once(scope, target);
 	}
-	if (selected || selection_waits(selection) ||
+	if (selected || selection_waits(selection) || !selection_watches(selection) ||
 	    !(selection_has_patterns(selection) || selection_has(selection, SELECT_CONTAINER)))
 		return 0;
 	return refuse_unmatched(scope, NULL, err);
@@ -227,6 +234,8 @@ int scope_resolve(struct scope *scope, struct selection *selection, struct error
 		return result;
 	if (selection_watches(selection))
 		result = open_watched(scope, err) ?: spell_out_prefixes(scope, selection, err);
+	else if (selection_divides(selection) && scope->layout.mounts.count)
+		result = open_watched(scope, err);
 	result = result ?: add_implied(scope, err);
 	array_for_each(selector, &selection->selectors) {
 		cleanup(target_release) struct target target = target_new(selector->kind);
@@ -236,6 +245,14 @@ int scope_resolve(struct scope *scope, struct selection *selection, struct error
 			add_once(scope, &target);
 	}
 	return result ?: scope_watches(scope) ? add_running(scope, err) : 0;
+}
+
+bool scope_is_open_ended(const struct scope *scope)
+{
+	array_for_each(target, &scope->targets)
+		if (target->kind != SELECT_CONTAINER && scope_divides(scope))
+			return true;
+	return selection_watches(scope->selection);
 }
 
 char *scope_describe(const struct scope *scope)
@@ -256,7 +273,7 @@ char *scope_describe(const struct scope *scope)
 	}
 	if (count > MAX_DESCRIBED_TARGETS)
 		fprintf(file, " and %zu more", count - MAX_DESCRIBED_TARGETS);
-	if (scope_watches(scope) &&
+	if (selection_watches(selection) &&
 	    (selection_waits(selection) || selection_has_patterns(selection)))
 		fprintf(file, "%s%s that start later", count ? " and " : "",
 			selection->all || selection->host ? "all containers" : "matches");
@@ -274,6 +291,7 @@ void scope_release(struct scope *scope)
 	if (!scope->selection)
 		return;
 	targets_release(&scope->targets);
+	targets_release(&scope->parts);
 	survey_release(&scope->survey);
 	cgroup_close(&scope->watched);
 	cgroup_layout_release(&scope->layout);

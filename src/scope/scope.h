@@ -8,6 +8,8 @@ struct scope {
 	struct cgroup_layout layout;
 	/* A target's tag is its index plus one. */
 	target_list targets;
+	/* The running containers, if the targets are to be divided among them. */
+	target_list parts;
 	/* The tracer is inside a target, and is no part of what the user wants to see. */
 	bool hides_tracer;
 	/* Where later containers are looked for; it has no mount if they are not. */
@@ -25,6 +27,14 @@ static inline bool scope_watches(const struct scope *scope)
 {
 	return scope->watched.mount;
 }
+
+static inline bool scope_divides(const struct scope *scope)
+{
+	return scope_watches(scope) && selection_divides(scope->selection);
+}
+
+/* Whether targets are expected to come and go, so that an ended one is shown only once. */
+bool scope_is_open_ended(const struct scope *scope);
 
 static inline uint32_t target_tag(const struct scope *scope, const struct target *target)
 {

@@ -30,6 +30,8 @@ struct selection {
 	bool wait;
 	/* Some SELECT_CONTAINER is a pattern, and no container's name. */
 	bool has_name_pattern;
+	/* The containers inside a target are to be told apart. */
+	bool wants_parts;
 	ARRAY(char *) excluded;
 	struct comm_filter comm_filter;
 	char *under; /* or NULL */
@@ -51,8 +53,14 @@ bool selection_has(const struct selection *selection, enum selector_kind kind);
 bool selection_has_patterns(const struct selection *selection);
 /* Whether the trace goes on when every target has ended. */
 bool selection_waits(const struct selection *selection);
-/* Whether containers that start later must be looked at. */
+/* Whether containers that start later can be selected, or left out. */
 bool selection_watches(const struct selection *selection);
+
+/* With --all or --host, each container is a target anyway. */
+static inline bool selection_divides(const struct selection *selection)
+{
+	return selection->wants_parts && !selection->all && !selection->host;
+}
 
 static inline bool selection_is_bounded(const struct selection *selection)
 {

@@ -28,23 +28,26 @@ static bool is_new(struct survey *survey, const char *key, uint64_t patience_ns)
 	return true;
 }
 
-static void look_at_container(struct survey *survey, const struct container *container,
-			      target_list *found, struct error *refusal)
+static void add_container(struct survey *survey, const struct container *container, bool is_part,
+			  target_list *found, struct error *refusal)
 {
-	cleanup_free char *key = must_format("%d %s", container->pid, container->id);
 	cleanup(target_release) struct target target = target_new(SELECT_CONTAINER);
 	struct error cause = {};
 
-	if (!container->pid || !is_new(survey, key, 0))
-		return;
+	target.is_part = is_part;
 	target.choice = selection_choose(survey->selection, container);
+	if (is_part && target.choice == CHOICE_NOT_SELECTED)
+		target.choice = container->is_pause ? CHOICE_EXCLUDED : CHOICE_SELECTED;
 
 	int result = target_from_container(&target, &survey->containers, container, survey->layout,
 					   survey->watched->mount, &cause);
+	bool is_outside =
+		survey->selection->under &&
+		!(target.cgroup.path && path_below(target.cgroup.path, survey->watched->path));
 
+	/* A refused part has no path. It is mentioned only if the kernel finds it in a target. */
 	if (result == -ESRCH || (result < 0 && target.choice != CHOICE_SELECTED) ||
-	    (survey->selection->under &&
-	     !(target.cgroup.path && path_below(target.cgroup.path, survey->watched->path))))
+	    (is_outside && !(is_part && result < 0)))
 		return;
 	if (result < 0) {
 		cgroup_close(&target.cgroup);
@@ -52,6 +55,20 @@ static void look_at_container(struct survey *survey, const struct container *con
 	}
 	*array_add(found) = target;
 	target = target_new(SELECT_CONTAINER);
+}
+
+static void look_at_container(struct survey *survey, const struct container *container,
+			      target_list *found, struct error *refusal)
+{
+	cleanup_free char *key = must_format("%d %s", container->pid, container->id);
+	struct error ignored;
+
+	if (!container->pid || !is_new(survey, key, 0))
+		return;
+	if (selection_watches(survey->selection))
+		add_container(survey, container, false, found, refusal);
+	if (selection_divides(survey->selection))
+		add_container(survey, container, true, found, &ignored);
 }
 
 static void look_at_cgroup(struct survey *survey, const char *text, target_list *found)

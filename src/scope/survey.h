@@ -16,7 +16,8 @@ struct survey {
 
 /*
  * Adds what is new, selected or not. A selected container that cannot be told apart from others
- * is added with nothing to match it by, and `refusal` says why.
+ * is added with nothing to match it by, and `refusal` says why. Where targets are divided, each
+ * container is added as a part too, and never refused.
  */
 void survey_run(struct survey *survey, target_list *found, struct error *refusal);
 void survey_release(struct survey *survey);

@@ -23,6 +23,8 @@ struct target {
 	/* The process that a container or a pid namespace ends with. */
 	int init_pidfd;
 	bool is_everything;
+	/* A container that counts only where it lies in another target. See capture/parts.h. */
+	bool is_part;
 };
 
 typedef ARRAY(struct target) target_list;

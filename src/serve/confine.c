@@ -162,6 +162,8 @@ static int narrow_to_container(const struct confinement *confinement, struct sel
 
 	/* Nothing is watched: the container is there, and ends with the client. */
 	selection->wait = false;
+	/* A container that the host's runtime has put below this one is a neighbour. */
+	selection->wants_parts = false;
 	/* By its own name alone, or the outcome would tell whether a neighbour has some name. */
 	name_lists_split(selection, own, 1);
 	array_for_each(selector, &selection->selectors) {

@@ -74,6 +74,8 @@ enum detail {
 	DETAIL_CGROUP_NAMESPACE = 1 << 0,
 	DETAIL_PROCESS = 1 << 1,
 	DETAIL_THREAD = 1 << 2,
+	/* The containers inside a wider target are targets of their own. */
+	DETAIL_CONTAINER = 1 << 3,
 };
 
 /* Starts a recording. Tail: the names of the commands that it was made with. */

@@ -16,6 +16,13 @@ EVERYTHING=(record --with 'why,syscall-latency,stat' --slower-than 1 --by thread
 }
 
 # bats test_tags=full-core
+@test "every probe loads where every kind of scope is divided among its containers" {
+	container_start web calls
+	trace "${EVERYTHING[@]}" --by container --pid "$(pid_of web)" --ns "/proc/$(pid_of web)/ns/mnt" \
+		-c web --exclude twin --under "$SANDBOX_CGROUP"
+}
+
+# bats test_tags=full-core
 @test "every probe loads for a user, and for later containers" {
 	local by
 

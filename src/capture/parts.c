@@ -1,0 +1,148 @@
+#include "capture/parts.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "capture/filter.h"
+
+#define SWEEP_NS NS_PER_SECOND
+
+struct sleeping {
+	struct target target;
+	uint32_t tag;
+	bool is_late;
+	bool is_installed;
+};
+
+/* What was asked for by name stays as it is. */
+static bool is_whole_itself(const struct parts *parts, const struct target *target)
+{
+	table_for_each(struct member, member, &parts->roster->members)
+		if (member->target.pid == target->pid && !member->target.is_part &&
+		    member->target.kind == SELECT_CONTAINER)
+			return true;
+	return false;
+}
+
+static void note_if_first(void *wanted, const void *listed)
+{
+	const struct thread_identity *thread = listed;
+	struct thread_identity *first = wanted;
+
+	if (thread->pid == first->pid)
+		first->target = thread->target;
+}
+
+static void advise_of_merge(struct parts *parts, const struct target *target)
+{
+	struct thread_identity first = { .pid = target->pid };
+	cleanup_free char *advice = must_format(
+		"It includes the container %s, which cannot be told apart.", target->name);
+	struct error ignored;
+
+	loader_iterate(parts->tracer->loader.bpf->progs.scope_list_threads, sizeof(first),
+		       note_if_first, &first, &ignored);
+	if (first.target)
+		stream_put(parts->tracer->stream, RECORD_ADVICE, trace_now(parts->tracer),
+			   &(struct advice_record){ .target = first.target }, advice);
+}
+
+static uint32_t entry_of(const struct sleeping *part)
+{
+	return part->target.choice == CHOICE_SELECTED ? part->tag : IGNORED_TAG;
+}
+
+void parts_add(struct parts *parts, struct target *target, bool is_late)
+{
+	struct sleeping part = { .target = *target,
+				 .tag = filter_new_tag(&parts->tracer->loader),
+				 .is_late = is_late };
+
+	if (!part.tag) {
+		parts->roster->left_out++;
+		return;
+	}
+	if (is_whole_itself(parts, target))
+		part.target.choice = CHOICE_EXCLUDED;
+	part.is_installed = filter_add(&parts->tracer->loader, target, entry_of(&part)) == 0;
+	*(struct sleeping *)table_add(&parts->sleeping, &part.tag, sizeof(part.tag), sizeof(part)) =
+		part;
+	*target = target_new(target->kind);
+	parts->has_news = true;
+}
+
+static bool holds_all_of(const struct target *whole, const struct target *part)
+{
+	return target_matches_by_cgroup(whole) && target_matches_by_cgroup(part) &&
+	       path_below(part->cgroup.path, whole->cgroup.path);
+}
+
+static void wake(struct parts *parts, struct sleeping *part, uint32_t whole_number)
+{
+	const struct member *member =
+		roster_add_part(parts->roster, &part->target, part->tag, whole_number);
+	const struct member *whole = roster_numbered(parts->roster, whole_number);
+
+	if (member && part->is_late)
+		roster_advise(
+			parts->roster, member,
+			"It is told apart from when it was found. Its start counts for the target around it.");
+	if (member && whole && !holds_all_of(&whole->target, &member->target)) {
+		cleanup_free char *advice = must_format(
+			"Only its threads that belong to %s are counted.", whole->target.name);
+
+		roster_advise(parts->roster, member, advice);
+	}
+	table_remove(&parts->sleeping, part);
+}
+
+uint32_t parts_route(struct parts *parts, uint32_t tag, uint32_t whole)
+{
+	struct sleeping *part = table_find(&parts->sleeping, &tag, sizeof(tag));
+
+	if (part)
+		wake(parts, part, whole);
+
+	uint32_t number = routes_get(&parts->tracer->routes, tag);
+
+	return number == ROUTE_UNDECIDED || number == ROUTE_NOWHERE ? whole : number;
+}
+
+void parts_update(struct parts *parts)
+{
+	struct loader *loader = &parts->tracer->loader;
+	uint64_t claim_count = loader->bpf->bss->claim_count;
+	bool sweeps = monotonic_ns() - parts->swept_ns >= SWEEP_NS;
+
+	if (!sweeps && !parts->has_news && claim_count == parts->claim_count)
+		return;
+	parts->claim_count = claim_count;
+	parts->has_news = false;
+	parts->swept_ns = sweeps ? monotonic_ns() : parts->swept_ns;
+	table_for_each(struct sleeping, part, &parts->sleeping) {
+		bool is_over = !part->is_installed || (sweeps && target_has_ended(&part->target));
+
+		if (!part->is_installed && part->target.choice == CHOICE_SELECTED)
+			advise_of_merge(parts, &part->target);
+		/* First, so that no claim comes after the last look. */
+		if (is_over && part->is_installed)
+			filter_remove(loader, filter_key_of(loader, &part->target), entry_of(part));
+
+		uint32_t whole = filter_claim(loader, part->tag);
+
+		if (whole) {
+			wake(parts, part, routes_get(&parts->tracer->routes, whole));
+		} else if (is_over) {
+			filter_drop_claim(loader, part->tag);
+			routes_set(&parts->tracer->routes, part->tag, ROUTE_NOWHERE);
+			target_release(&part->target);
+			table_remove(&parts->sleeping, part);
+		}
+	}
+}
+
+void parts_release(struct parts *parts)
+{
+	table_for_each(struct sleeping, part, &parts->sleeping)
+		target_release(&part->target);
+	table_clear(&parts->sleeping);
+}
