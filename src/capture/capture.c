@@ -77,12 +77,12 @@ static int configure_probes(struct capture *capture, struct error *err)
 	/* Arguments can hold secrets, which only root may read of every process. */
 	if (tracer->options->split == SPLIT_PROCESS && geteuid() == 0 &&
 	    !tracer->scope->selection->client_pid)
-		probes |= 1U << PROBE_COMMAND_LINES;
+		probes |= PROBE_BIT(PROBE_COMMAND_LINES);
 	tracer->loader.bpf->rodata->split = tracer->options->split;
 	if (tracer->options->split)
 		loader_enable(&tracer->loader, "exiting_");
 	for (int kind = 0; kind < PROBE_COUNT; kind++) {
-		if (!(probes & 1U << kind))
+		if (!(probes & PROBE_BIT(kind)))
 			continue;
 
 		struct running_probe *probe = array_add(&capture->probes);

@@ -5,20 +5,9 @@
 #include "capture/counter_names.h"
 #include "bpf/sched_types.h"
 #include "scope/scope.h"
+#include "stream/probe_kinds.h"
 #include "stream/writer.h"
 #include "helpers/credentials.h"
-
-enum probe_kind {
-	PROBE_PROFILE,
-	PROBE_SYSCALL,
-	PROBE_BLOCK,
-	PROBE_STAT,
-	PROBE_OFFCPU,
-	PROBE_RUNQ,
-	PROBE_LIMITS,
-	PROBE_COMMAND_LINES,
-	PROBE_COUNT,
-};
 
 struct capture_options {
 	uint64_t ring_size; /* 0: what the probes ask for */
@@ -67,7 +56,7 @@ struct capture_options {
 /* For `why`, which alone reads limits: running time, and what each wait is for. */
 static inline bool accounts_for_all_time(const struct capture_options *options)
 {
-	return options->probes & 1 << PROBE_LIMITS;
+	return options->probes & PROBE_BIT(PROBE_LIMITS);
 }
 
 struct capture;

@@ -30,6 +30,7 @@ struct output output_for(FILE *file, const struct request *request)
 	return (struct output){
 		.file = file,
 		.command = request->command->name,
+		.probes = request->command->probes,
 		.has_intervals = request->interval_ns,
 		.unicode = has_utf8_locale(),
 		.colour = is_terminal && !*(getenv("NO_COLOR") ?: "") &&

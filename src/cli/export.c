@@ -114,8 +114,8 @@ static int run(struct request *request, struct error *err)
 		.max_targets = request->selection.max_targets,
 		.linger_ns = request->linger_ns ?: DEFAULT_LINGER_NS,
 		.admits_every_call = request->capture.choose_calls,
-		.has_queues = request->capture.probes & 1 << PROBE_RUNQ,
-		.has_io = request->capture.probes & 1 << PROBE_BLOCK,
+		.has_queues = request->capture.probes & PROBE_BIT(PROBE_RUNQ),
+		.has_io = request->capture.probes & PROBE_BIT(PROBE_BLOCK),
 	};
 	return http_listen(&run.exporter.server, err) < 0
 		       ? STATUS_FAILURE

@@ -24,6 +24,8 @@ struct option_spec {
 	uint64_t max;
 	/* Whether a server takes it from a client. Never one that names a file. */
 	bool is_served;
+	/* It leaves something out of the results, so they must say that it was given. */
+	bool is_filter;
 };
 
 /* Ends with an entry that has no name. */

@@ -134,9 +134,10 @@ static int prepare_store(struct request *request, struct error *err)
 	struct capture_options *options = &request->capture;
 
 	/* A client has no store. `report` reads its files where they are. */
-	options->fills_store = !request->skips_store && !request_socket(request) &&
-			       (options->probes & (1 << PROBE_PROFILE | 1 << PROBE_OFFCPU) ||
-				options->slower_than_ns);
+	options->fills_store =
+		!request->skips_store && !request_socket(request) &&
+		(options->probes & (PROBE_BIT(PROBE_PROFILE) | PROBE_BIT(PROBE_OFFCPU)) ||
+		 options->slower_than_ns);
 	if (!options->fills_store)
 		return 0;
 	if (!options->store)

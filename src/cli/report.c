@@ -74,6 +74,21 @@ static int open_recording(struct report *report, const char *path, struct error 
 	return result;
 }
 
+/* Whoever reads a recording may not know how it was made. */
+static void tell_of_filters(const struct filters *filters, uint32_t probes)
+{
+	struct error told = {};
+
+	array_for_each(filter, &filters->given)
+		if (filter_narrows(filter, probes))
+			error_append(&told, "%s --%s%s%s", *told.message ? "" : "recorded with",
+				     filter->option, *filter->value ? " " : "", filter->value);
+	if (*told.message) {
+		error_append(&told, ", so the rest is left out");
+		print_notice(told.message);
+	}
+}
+
 static int show(struct report *report, struct request *request, struct error *err)
 {
 	static const struct late_listener listener = { show_naming, print_notice };
@@ -87,6 +102,7 @@ static int show(struct report *report, struct request *request, struct error *er
 	    destination_claim(&sink->destination, err) < 0)
 		return STATUS_FAILURE;
 	late_names_free(take_pointer(report->late));
+	tell_of_filters(&report->presenter.trace.filters, request->command->probes);
 	if (*report->recording.warning.message)
 		print_notice(report->recording.warning.message);
 	return replay_events(&report->replay, err) < 0 || sink->has_failed ? STATUS_FAILURE

@@ -10,17 +10,7 @@
 #include "view/text.h"
 
 #define MAX_LISTED 20
-#define BIT(type) (UINT64_C(1) << (type))
-
-static const uint64_t types_of_probes[PROBE_COUNT] = {
-	[PROBE_PROFILE] = BIT(RECORD_SAMPLE) | BIT(RECORD_SAMPLES_TAKEN),
-	[PROBE_SYSCALL] = BIT(RECORD_CALLS) | BIT(RECORD_OPEN_CALL) | BIT(RECORD_SLOW_CALL),
-	[PROBE_BLOCK] = BIT(RECORD_BLOCK_IO) | BIT(RECORD_OPEN_REQUEST),
-	[PROBE_STAT] = BIT(RECORD_COUNT),
-	[PROBE_OFFCPU] = BIT(RECORD_WAIT),
-	[PROBE_RUNQ] = BIT(RECORD_TIME) | BIT(RECORD_BEHIND_OWN),
-	[PROBE_LIMITS] = BIT(RECORD_LIMIT),
-};
+#define BIT(topic) (1U << (topic))
 
 bool report_is_served(const struct replay *replay)
 {
@@ -67,18 +57,16 @@ static int choose_records(struct replay *replay, const struct request *request, 
 
 	/* `why` takes only a piece of evidence from there. */
 	if (needed & ~contents->io_details)
-		probes &= ~BIT(PROBE_BLOCK);
+		probes &= ~PROBE_BIT(PROBE_BLOCK);
 	if (!probes || (needed & ~contents->details && view != &profile_command))
 		return error_set(
 			err, STATUS_FAILURE,
 			"the sums of %s in %s are not kept apart that finely; give the same --by to `ctbpf record`",
 			view->name, replay->recording->path);
-	replay->types =
-		BIT(RECORD_LOST) | BIT(RECORD_MOVE) | BIT(RECORD_ADVICE) | BIT(RECORD_COMMAND_LINE);
-	for (int kind = 0; kind < PROBE_COUNT; kind++)
-		replay->types |= probes & BIT(kind) ? types_of_probes[kind] : 0;
+	replay->probes = probes;
 	replay->topics =
-		BIT(ADVICE_ON_TARGET) | (probes & BIT(PROBE_BLOCK) ? BIT(ADVICE_ON_DISK) : 0) |
+		BIT(ADVICE_ON_TARGET) |
+		(probes & PROBE_BIT(PROBE_BLOCK) ? BIT(ADVICE_ON_DISK) : 0) |
 		(view->option_groups & OPTIONS_STACKS ? BIT(ADVICE_ON_FILE) | BIT(ADVICE_ON_PROCESS)
 						      : 0);
 	return STATUS_OK;

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/ending.h"
 #include "cli/announce.h"
+#include "cli/options.h"
 #include "cli/presenter.h"
 #include "cli/program.h"
 
@@ -164,6 +165,27 @@ static int trace_program(struct run *run, uint64_t start_ns)
 	return is_cut_short ? STATUS_OK : run->program.status;
 }
 
+/* The probes of the command whose option it is, or 0 if it is every command's. */
+static uint32_t probes_narrowed_by(const struct option_spec *spec)
+{
+	uint32_t probes = 0;
+
+	for (const struct command *const *command = commands; *command; command++)
+		if ((*command)->option_groups & spec->group & OPTIONS_OF_PROBES)
+			probes |= (*command)->probes;
+	return probes;
+}
+
+static void put_filters(const struct request *request, struct stream *stream)
+{
+	stream_put(stream, RECORD_FILTERS, 0, &(struct filters_record){});
+	array_for_each(option, &request->given)
+		if (option->spec->is_filter)
+			stream_put(stream, RECORD_FILTERS, 0,
+				   &(struct filters_record){ probes_narrowed_by(option->spec) },
+				   option->spec->name, option->value);
+}
+
 int run_trace_into(struct request *request, struct sink *sink)
 {
 	struct error *err = sink->err;
@@ -174,6 +196,7 @@ int run_trace_into(struct request *request, struct sink *sink)
 	int status = prepare_process(&run) < 0 ? STATUS_FAILURE
 					       : source_prepare(&run.source, request, err);
 
+	put_filters(request, &sink->stream);
 	if (status == STATUS_OK)
 		status = destination_open(&sink->destination, request, err) < 0
 				 ? STATUS_FAILURE

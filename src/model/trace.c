@@ -41,7 +41,7 @@ static bool apply_to_target(struct trace *trace, const struct record *record)
 	const struct target_state_record *change = record_body(record);
 
 	if (!source) {
-		if (record->type != RECORD_ADVICE && record->type != RECORD_COMMAND_LINE)
+		if (!record_traits_of(record->type)->is_remark)
 			tally_add(&trace->lost, "long_after_end", 1);
 		return true;
 	}
@@ -128,6 +128,9 @@ static bool apply(struct trace *trace, const struct record *record)
 	case RECORD_START:
 		trace->start = *(const struct start_record *)body;
 		return true;
+	case RECORD_FILTERS:
+		filters_add(&trace->filters, record);
+		return true;
 	case RECORD_TARGET:
 		return add_target(trace, record);
 	case RECORD_INTERVAL:
@@ -190,6 +193,7 @@ void trace_release(struct trace *trace)
 	array_free(&trace->targets);
 	code_release(&trace->code);
 	counters_release(&trace->counters);
+	filters_release(&trace->filters);
 	stream_release(&trace->widener);
 }
 

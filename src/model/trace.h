@@ -1,11 +1,13 @@
 /* What the records say of the current interval. */
 #pragma once
 
+#include "model/filters.h"
 #include "model/groups.h"
 #include "stream/writer.h"
 
 struct trace {
 	struct start_record start;
+	struct filters filters;
 	/* Of the interval, since the start of the trace. */
 	uint64_t from_ns, to_ns;
 	bool is_last_interval;

@@ -4,27 +4,6 @@
 
 #include "stream/reader.h"
 
-bool record_is_definition(const struct record *record)
-{
-	switch (record->type) {
-	case RECORD_CONTENTS:
-	case RECORD_START:
-	case RECORD_TARGET:
-	case RECORD_TARGET_STATE:
-	case RECORD_COUNTER:
-	case RECORD_FILE:
-	case RECORD_FRAME:
-	case RECORD_NAME:
-	case RECORD_SOURCE:
-	case RECORD_STORED:
-		return true;
-	case RECORD_ADVICE:
-		return ((const struct advice_record *)record_body(record))->topic <= ADVICE_ON_FILE;
-	default:
-		return false;
-	}
-}
-
 void format_add_header(byte_list *bytes)
 {
 	struct file_header header = { RECORDING_MAGIC, RECORDING_VERSION, 0 };

@@ -44,8 +44,6 @@ _Static_assert(sizeof(struct chunk_header) == 32, "is stored");
 
 typedef ARRAY(char) byte_list;
 
-bool record_is_definition(const struct record *record);
-
 /* These append to `bytes`. */
 void format_add_header(byte_list *bytes);
 void format_add_record(byte_list *bytes, const struct record *record);

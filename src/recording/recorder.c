@@ -67,11 +67,11 @@ int recorder_add(struct recorder *recorder, const struct record *record, struct 
 				    ((const struct interval_record *)record_body(record))->is_last,
 				    err);
 	window_note(&recorder->window, record);
-	if (record->type == RECORD_CODE_ENDED)
+	if (record_role(record) == ROLE_SIGNAL)
 		return 0;
 
 	byte_list *records =
-		record_is_definition(record) ? &recorder->definitions : &recorder->events;
+		record_role(record) == ROLE_DEFINITION ? &recorder->definitions : &recorder->events;
 
 	format_add_record(records, record);
 	if (format_is_chunk_full(records))

@@ -21,44 +21,40 @@ static void keep_copy(struct record **slot, const struct record *record)
 	*slot = must_copy(record, record->size);
 }
 
+/* Returns false for one that refers to what has been dropped. */
+static bool renumber_code(struct replay *replay, struct record *record)
+{
+	const struct record_traits *traits = record_traits_of(record->type);
+	struct numbering *numbering =
+		traits->subject == SUBJECT_FILE ? &replay->files : &replay->frames;
+	struct frame_record *frame = (void *)(record + 1);
+	uint32_t *number = first_field(record);
+
+	*number = traits->introduces ? numbering_add(numbering, *number)
+				     : numbering_find(numbering, *number);
+	if (record->type == RECORD_FRAME)
+		frame->file = numbering_find(&replay->files, frame->file);
+	return *number || traits->introduces;
+}
+
+/* What concerns a target waits for its step; see define_target(). */
 static bool define_code(void *context, struct record *record)
 {
 	struct replay *replay = context;
-	struct frame_record *frame = (void *)(record + 1);
 	uint32_t *number = first_field(record);
-	struct recorded_target *target;
 
-	switch (record->type) {
-	case RECORD_CONTENTS:
+	if (record->type == RECORD_CONTENTS) {
 		keep_copy(&replay->contents, record);
-		return true;
-	case RECORD_TARGET:
-		target = table_find_or_add(&replay->targets, number, sizeof(*number),
-					   sizeof(*target));
+	} else if (record->type == RECORD_TARGET) {
+		struct recorded_target *target = table_find_or_add(
+			&replay->targets, number, sizeof(*number), sizeof(*target));
+
 		keep_copy(&target->record, record);
-		return true;
-	case RECORD_FILE:
-		*number = numbering_add(&replay->files, *number);
-		break;
-	case RECORD_FRAME:
-		*number = numbering_add(&replay->frames, *number);
-		frame->file = numbering_find(&replay->files, frame->file);
-		break;
-	case RECORD_STORED:
-	case RECORD_NAME:
-	case RECORD_SOURCE:
-		*number = numbering_find(
-			record->type == RECORD_STORED ? &replay->files : &replay->frames, *number);
-		if (!*number)
-			return true;
-		break;
-	case RECORD_START:
-	case RECORD_COUNTER:
-		break;
-	default:
-		return true;
+	} else if (record_role(record) == ROLE_DEFINITION && !record_has_target(record) &&
+		   (record_traits_of(record->type)->subject == SUBJECT_NONE ||
+		    renumber_code(replay, record))) {
+		pass_on(replay, record);
 	}
-	pass_on(replay, record);
 	return true;
 }
 
@@ -144,14 +140,13 @@ static bool define_target(void *context, struct record *record)
 	struct replay *replay = context;
 	uint32_t *number = first_field(record);
 
-	if ((record->type != RECORD_TARGET && record->type != RECORD_TARGET_STATE &&
-	     record->type != RECORD_ADVICE) ||
+	if (record_role(record) != ROLE_DEFINITION || !record_has_target(record) ||
 	    is_left_out(replay, *number))
 		return true;
 
 	uint32_t known = numbering_find(&replay->target_numbers, *number);
 
-	*number = known || record->type != RECORD_TARGET
+	*number = known || !record_traits_of(record->type)->introduces
 			  ? known
 			  : numbering_add(&replay->target_numbers, *number);
 	if (*number && record->type == RECORD_ADVICE)
@@ -170,13 +165,21 @@ static void renumber_frames(const struct replay *replay, struct record *record)
 		frames[i] = numbering_find(&replay->frames, frames[i]) ?: replay->unknown_frame;
 }
 
+static bool is_wanted(const struct replay *replay, const struct record *record)
+{
+	const struct record_traits *traits = record_traits_of(record->type);
+	enum record_role role = record_role(record);
+
+	return traits->body_size && (role == ROLE_EVENT || role == ROLE_SNAPSHOT) &&
+	       (!traits->probes || traits->probes & replay->probes);
+}
+
 static bool replay_event(void *context, struct record *record)
 {
 	struct replay *replay = context;
 	uint32_t *number = first_field(record);
 
-	if (record->type >= RECORD_TYPE_END || record_is_definition(record) ||
-	    !(replay->types & UINT64_C(1) << record->type) ||
+	if (!is_wanted(replay, record) ||
 	    (!replay->is_end_of_interval && !record_outlast_interval(record)))
 		return true;
 	if (record_has_target(record) && is_left_out(replay, *number)) {

@@ -28,7 +28,7 @@ struct replay {
 	struct table targets; /* of struct recorded_target, by number */
 
 	/* Set by the caller before replay_events(). */
-	uint64_t types;	 /* a bit for each enum record_type of events */
+	uint32_t probes; /* whose events are wanted */
 	uint32_t topics; /* a bit for each enum advice_topic */
 	const struct step *first, *last;
 	uint64_t interval_ns; /* 0: all in one */

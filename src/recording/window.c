@@ -10,18 +10,13 @@
 #include "recording/recording.h"
 #include "stream/reader.h"
 
-enum ended_kind {
-	ENDED_TARGET,
-	ENDED_FILE,
-	ENDED_FRAME,
-};
-
-static uint64_t *last_use(const struct window *window, enum ended_kind kind, uint32_t number)
+static uint64_t *last_use(const struct window *window, enum record_subject kind, uint32_t number)
 {
 	return table_find(&window->ended, (uint32_t[]){ kind, number }, 2 * sizeof(number));
 }
 
-static void note_end(struct window *window, enum ended_kind kind, uint32_t number, uint64_t time_ns)
+static void note_end(struct window *window, enum record_subject kind, uint32_t number,
+		     uint64_t time_ns)
 {
 	*(uint64_t *)table_find_or_add(&window->ended, (uint32_t[]){ kind, number },
 				       2 * sizeof(number), sizeof(time_ns)) = time_ns;
@@ -37,15 +32,15 @@ void window_note(struct window *window, const struct record *record)
 	if (!window->length_ns)
 		return;
 	if (record->type == RECORD_TARGET_STATE && change->state == TARGET_FORGOTTEN)
-		note_end(window, ENDED_TARGET, change->target, record->time_ns);
+		note_end(window, SUBJECT_TARGET, change->target, record->time_ns);
 	if (record->type == RECORD_CODE_ENDED && ended->file)
-		note_end(window, ENDED_FILE, ended->file, record->time_ns);
+		note_end(window, SUBJECT_FILE, ended->file, record->time_ns);
 	/* A thread can sleep on in code whose file has been let go. */
 	for (size_t i = 0; (record->type == RECORD_CODE_ENDED || record->type == RECORD_WAIT) &&
 			   i < size / sizeof(*frames);
 	     i++)
-		if (record->type == RECORD_CODE_ENDED || last_use(window, ENDED_FRAME, frames[i]))
-			note_end(window, ENDED_FRAME, frames[i], record->time_ns);
+		if (record->type == RECORD_CODE_ENDED || last_use(window, SUBJECT_FRAME, frames[i]))
+			note_end(window, SUBJECT_FRAME, frames[i], record->time_ns);
 }
 
 /* With a quarter to spare, each byte is copied about four times in its life. */
@@ -69,17 +64,9 @@ struct rewrite {
 static bool keep_if_needed(void *context, struct record *record)
 {
 	struct rewrite *rewrite = context;
-	enum ended_kind kind = ENDED_FRAME;
+	enum record_subject kind = record_traits_of(record->type)->subject;
 
-	if (record->type == RECORD_TARGET || record_has_target(record))
-		kind = ENDED_TARGET;
-	else if (record->type == RECORD_FILE || record->type == RECORD_STORED)
-		kind = ENDED_FILE;
-
-	bool lasts = record->type == RECORD_CONTENTS || record->type == RECORD_START ||
-		     record->type == RECORD_COUNTER;
-
-	if (lasts ||
+	if (kind == SUBJECT_NONE ||
 	    !has_expired(rewrite->window,
 			 last_use(rewrite->window, kind, *(const uint32_t *)record_body(record))))
 		format_add_record(&rewrite->records, record);

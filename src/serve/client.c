@@ -150,8 +150,13 @@ static int read_greeting(struct client *client, struct ask *ask, struct error *e
 
 	size_t size = end ? end + 1 - client->received.items : 0;
 
-	if (greeting_parse(client->received.items, size, ask->challenge, &cause) < 0)
+	int revision = greeting_parse(client->received.items, size, ask->challenge, &cause);
+
+	if (revision < 0)
 		return error_set(err, -EPROTO, "cannot use %s: %s", client->path, cause.message);
+	if (revision < PROTOCOL_REVISION)
+		client->on_notice(
+			"the server is an older ctbpf than this one, so it may refuse what is new or leave it out; upgrade ctbpf on the host");
 	drop_received(client, size);
 	return 0;
 }

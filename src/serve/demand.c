@@ -28,7 +28,7 @@ static struct policy_value reach_of(const struct demand *demand, const struct ru
 	for (int kind = 0; kind < PROBE_COUNT; kind++) {
 		const struct policy_value *value = &rules->values[settings_of_probes[kind]];
 
-		if (demand->capture.probes & 1U << kind &&
+		if (demand->capture.probes & PROBE_BIT(kind) &&
 		    (!narrowest || value->number < narrowest->number))
 			narrowest = value;
 	}
@@ -59,7 +59,7 @@ int demand_check(const struct demand *demand, const struct peer *peer, const str
 					     : reach_of(demand, rules);
 	if (reach->number == REACH_NONE)
 		return refuse("this", reach, err);
-	if (options->probes & 1 << PROBE_PROFILE &&
+	if (options->probes & PROBE_BIT(PROBE_PROFILE) &&
 	    options->sample_hz > values[SETTING_MAX_FREQUENCY].number)
 		return refuse("so high a frequency", &values[SETTING_MAX_FREQUENCY], err);
 	if (demand->duration_ns > values[SETTING_MAX_DURATION].number)

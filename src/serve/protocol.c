@@ -23,8 +23,8 @@ static json_t *json_bytes(const char *bytes)
 
 char *greeting_format(const char *challenge)
 {
-	return as_line(
-		json_pack("{s:[i],s:s}", "versions", PROTOCOL_VERSION, "challenge", challenge));
+	return as_line(json_pack("{s:[i],s:i,s:s}", "versions", PROTOCOL_VERSION, "revision",
+				 PROTOCOL_REVISION, "challenge", challenge));
 }
 
 char *ask_format(const struct ask *ask)
@@ -48,14 +48,16 @@ int greeting_parse(const char *line, size_t size, char challenge[CHALLENGE_SIZE]
 	json_t *versions, *version;
 	const char *text;
 	size_t index;
+	int revision = 0;
 
-	if (json_unpack(greeting, "{s:o,s:s}", "versions", &versions, "challenge", &text) < 0 ||
-	    strlen(text) >= CHALLENGE_SIZE)
+	if (json_unpack(greeting, "{s:o,s:s,s?i}", "versions", &versions, "challenge", &text,
+			"revision", &revision) < 0 ||
+	    revision < 0 || strlen(text) >= CHALLENGE_SIZE)
 		return error_set(err, -EPROTO, "what listens there is not `ctbpf serve`");
 	memcpy(challenge, text, strlen(text) + 1);
 	json_array_foreach(versions, index, version)
 		if (json_integer_value(version) == PROTOCOL_VERSION)
-			return 0;
+			return revision;
 	return error_set(
 		err, -EPROTO,
 		"the server does not speak version %d of the protocol; use the same ctbpf as the host",

@@ -7,6 +7,9 @@
 
 #define DEFAULT_SOCKET "/run/ctbpf/ctbpf.sock"
 #define PROTOCOL_VERSION 1
+/* Rises when a server gives more or truer results in the same version. The first release sent none.
+ */
+#define PROTOCOL_REVISION 1
 #define MAX_ASK_SIZE 16384
 #define MAX_ASKED_OPTIONS 256
 #define CHALLENGE_SIZE 33
@@ -29,6 +32,7 @@ struct ask {
 char *greeting_format(const char *challenge);
 char *ask_format(const struct ask *ask);
 
+/* Returns the server's revision, or a negative errno. */
 int greeting_parse(const char *line, size_t size, char challenge[CHALLENGE_SIZE],
 		   struct error *err);
 int ask_parse(struct ask *ask, const char *line, size_t size, struct error *err);

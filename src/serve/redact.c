@@ -10,6 +10,11 @@ static void know(struct redactor *redactor, const char *name)
 	table_find_or_add(&redactor->known_names, name, strlen(name), 0);
 }
 
+static void put_as_it_is(struct redactor *redactor, const struct record *record)
+{
+	redactor->outlet->consume(redactor->outlet->consumer, record);
+}
+
 static void put_target(struct redactor *redactor, const struct record *record)
 {
 	struct target_record facts = *(const struct target_record *)record_body(record);
@@ -38,6 +43,11 @@ static void put_time(struct redactor *redactor, const struct record *record)
 	const struct time_record *time = record_body(record);
 	const char *name = record_string(record, 0);
 
+	if (!redactor->hides_strangers &&
+	    (time->kind != TIME_BEHIND_HOST || !redactor->peer->container)) {
+		put_as_it_is(redactor, record);
+		return;
+	}
 	if (time->kind != TIME_BEHIND_CONTAINER)
 		name = "";
 	else if (!table_find(&redactor->known_names, name, strlen(name)))
@@ -61,57 +71,19 @@ static void put_limit(struct redactor *redactor, const struct record *record)
 	stream_put(redactor->outlet, RECORD_LIMIT, record->time_ns, limit, *shown ? shown : hidden);
 }
 
-static void redact(void *context, const struct record *record)
+/* Names of code and advice pass, since the capture has made them for this client. */
+static void redact(void *redactor, const struct record *record)
 {
-	struct redactor *redactor = context;
-	const struct time_record *time = record_body(record);
+	static void (*const rules[REDACTION_COUNT])(struct redactor *, const struct record *) = {
+		[REDACT_NOTHING] = put_as_it_is,
+		[REDACT_TARGET] = put_target,
+		[REDACT_NEIGHBOUR] = put_time,
+		[REDACT_CGROUP_PATH] = put_limit,
+	};
+	enum redaction redaction = record_traits_of(record->type)->redaction;
 
-	/* With no default, a new type of record does not compile until it is decided on here. */
-	switch ((enum record_type)record->type) {
-	case RECORD_TARGET:
-		put_target(redactor, record);
-		return;
-	case RECORD_LIMIT:
-		put_limit(redactor, record);
-		return;
-	case RECORD_TIME:
-		if (!redactor->hides_strangers &&
-		    (time->kind != TIME_BEHIND_HOST || !redactor->peer->container))
-			break;
-		put_time(redactor, record);
-		return;
-	case RECORD_STORED:
-	case RECORD_COMMAND_LINE:
-	case RECORD_CONTENTS:
-	case RECORD_TYPE_END:
-		return;
-	/* The capture has made these for this client: see struct capture_options. */
-	case RECORD_ADVICE:
-	case RECORD_FILE:
-	case RECORD_FRAME:
-	case RECORD_NAME:
-	case RECORD_SOURCE:
-	/* These have only numbers, and the names of calls, devices and the targets' threads. */
-	case RECORD_START:
-	case RECORD_TARGET_STATE:
-	case RECORD_INTERVAL:
-	case RECORD_LOST:
-	case RECORD_CALLS:
-	case RECORD_OPEN_CALL:
-	case RECORD_SAMPLE:
-	case RECORD_SAMPLES_TAKEN:
-	case RECORD_SLOW_CALL:
-	case RECORD_MOVE:
-	case RECORD_BLOCK_IO:
-	case RECORD_OPEN_REQUEST:
-	case RECORD_COUNTER:
-	case RECORD_COUNT:
-	case RECORD_WAIT:
-	case RECORD_BEHIND_OWN:
-	case RECORD_CODE_ENDED:
-		break;
-	}
-	redactor->outlet->consume(redactor->outlet->consumer, record);
+	if (rules[redaction])
+		rules[redaction](redactor, record);
 }
 
 void redactor_init(struct redactor *redactor, struct stream *outlet, const struct peer *peer,

@@ -218,7 +218,7 @@ static void restrict_capture(struct session *session)
 	options->hides_host_files = session->redactor.hides_strangers && grant->peer->container;
 	options->hides_kernel_frames = !kernel_stacks->number;
 	if (options->hides_kernel_frames && !options->user_only &&
-	    options->probes & (1 << PROBE_PROFILE | 1 << PROBE_OFFCPU)) {
+	    options->probes & (PROBE_BIT(PROBE_PROFILE) | PROBE_BIT(PROBE_OFFCPU))) {
 		cleanup_free char *notice =
 			must_format("the server's policy leaves out the kernel's frames: %s",
 				    kernel_stacks->rule);

@@ -79,24 +79,17 @@ const char *record_string(const struct record *record, size_t index)
 	return string < end ? string : "";
 }
 
+enum record_role record_role(const struct record *record)
+{
+	const struct record_traits *traits = record_traits_of(record->type);
+
+	return traits->role_of ? traits->role_of(record_body(record)) : traits->role;
+}
+
 bool record_outlast_interval(struct record *record)
 {
-	void *body = record + 1;
+	const struct record_traits *traits = record_traits_of(record->type);
 
-	switch (record->type) {
-	case RECORD_OPEN_REQUEST:
-		return false;
-	case RECORD_OPEN_CALL:
-		return ((const struct open_call_record *)body)->has_returned;
-	case RECORD_TIME:
-		return ((const struct time_record *)body)->kind != TIME_THREAD;
-	case RECORD_WAIT: {
-		struct wait_record *wait = body;
-
-		wait->open = 0;
-		return wait->total_ns || wait->ended;
-	}
-	default:
-		return true;
-	}
+	return record_role(record) != ROLE_SNAPSHOT &&
+	       (!traits->drop_snapshot || traits->drop_snapshot(record + 1));
 }

@@ -9,6 +9,8 @@
 /* Whether body and tail fit the type. An unknown type is sound, and its reader skips it. */
 bool record_is_sound(const struct record *record);
 
+enum record_role record_role(const struct record *record);
+
 static inline bool record_has_thread(const struct record *record)
 {
 	return record_traits_of(record->type)->subject == SUBJECT_THREAD;
@@ -46,7 +48,7 @@ size_t record_own_size(const struct record *record);
 struct record_extras record_extras(const struct record *record);
 
 /*
- * A snapshot says what was so at the end of one interval, and is wrong for a later one. This takes
- * any snapshot out of a record that is to count for a later one. Returns whether anything is left.
+ * Takes any snapshot out of a record that is to count for a later interval than its own. Returns
+ * whether anything is left.
  */
 bool record_outlast_interval(struct record *record);

@@ -1,50 +1,86 @@
 #include "stream/record_types.h"
 
+static enum record_role role_of_advice(const void *body)
+{
+	return ((const struct advice_record *)body)->topic <= ADVICE_ON_FILE ? ROLE_DEFINITION
+									     : ROLE_EVENT;
+}
+
+static enum record_role role_of_open_call(const void *body)
+{
+	return ((const struct open_call_record *)body)->has_returned ? ROLE_EVENT : ROLE_SNAPSHOT;
+}
+
+static enum record_role role_of_time(const void *body)
+{
+	return ((const struct time_record *)body)->kind == TIME_THREAD ? ROLE_SNAPSHOT : ROLE_EVENT;
+}
+
+static bool drop_open_waits(void *body)
+{
+	struct wait_record *wait = body;
+
+	wait->open = 0;
+	return wait->total_ns || wait->ended;
+}
+
+#define BODY(name) .body_size = sizeof(struct name##_record)
+#define GROWN(name, field) BODY(name), .first_body_size = offsetof(struct name##_record, field)
+#define OF(probe) .probes = PROBE_BIT(PROBE_##probe)
+
+// clang-format off
 static const struct record_traits types[RECORD_TYPE_END] = {
-	[RECORD_START] = { .body_size = sizeof(struct start_record),
-			   .first_body_size = offsetof(struct start_record, traits) },
-	[RECORD_TARGET] = { .body_size = sizeof(struct target_record) },
-	[RECORD_TARGET_STATE] = { .body_size = sizeof(struct target_state_record),
-				  .subject = SUBJECT_TARGET },
-	[RECORD_INTERVAL] = { .body_size = sizeof(struct interval_record) },
-	[RECORD_LOST] = { .body_size = sizeof(struct lost_record) },
-	[RECORD_ADVICE] = { .body_size = sizeof(struct advice_record), .subject = SUBJECT_TARGET },
-	[RECORD_CALLS] = { .body_size = sizeof(struct calls_record), .subject = SUBJECT_THREAD },
-	[RECORD_OPEN_CALL] = { .body_size = sizeof(struct open_call_record),
-			       .subject = SUBJECT_THREAD },
-	[RECORD_FILE] = { .body_size = sizeof(struct file_record) },
-	[RECORD_FRAME] = { .body_size = sizeof(struct frame_record) },
-	[RECORD_NAME] = { .body_size = sizeof(struct name_record) },
-	[RECORD_SAMPLE] = { .body_size = sizeof(struct sample_record),
-			    .subject = SUBJECT_THREAD,
-			    .tail = TAIL_FRAMES },
-	[RECORD_SAMPLES_TAKEN] = { .body_size = sizeof(struct samples_taken_record) },
-	[RECORD_SOURCE] = { .body_size = sizeof(struct source_record) },
-	[RECORD_SLOW_CALL] = { .body_size = sizeof(struct slow_call_record),
-			       .subject = SUBJECT_THREAD,
-			       .tail = TAIL_FRAMES },
-	[RECORD_MOVE] = { .body_size = sizeof(struct move_record), .subject = SUBJECT_THREAD },
-	[RECORD_BLOCK_IO] = { .body_size = sizeof(struct block_io_record),
-			      .subject = SUBJECT_THREAD },
-	[RECORD_OPEN_REQUEST] = { .body_size = sizeof(struct open_request_record),
-				  .subject = SUBJECT_THREAD },
-	[RECORD_COUNTER] = { .body_size = sizeof(struct counter_record) },
-	[RECORD_COUNT] = { .body_size = sizeof(struct count_record), .subject = SUBJECT_THREAD },
-	[RECORD_WAIT] = { .body_size = sizeof(struct wait_record),
-			  .first_body_size = offsetof(struct wait_record, open_ns),
-			  .subject = SUBJECT_THREAD,
-			  .tail = TAIL_FRAMES },
-	[RECORD_TIME] = { .body_size = sizeof(struct time_record), .subject = SUBJECT_THREAD },
-	[RECORD_LIMIT] = { .body_size = sizeof(struct limit_record), .subject = SUBJECT_TARGET },
-	[RECORD_CONTENTS] = { .body_size = sizeof(struct contents_record) },
-	[RECORD_STORED] = { .body_size = sizeof(struct stored_record) },
-	[RECORD_CODE_ENDED] = { .body_size = sizeof(struct code_ended_record),
-				.tail = TAIL_FRAMES },
-	[RECORD_BEHIND_OWN] = { .body_size = sizeof(struct behind_own_record),
-				.subject = SUBJECT_THREAD },
-	[RECORD_COMMAND_LINE] = { .body_size = sizeof(struct command_line_record),
-				  .subject = SUBJECT_THREAD },
+	[RECORD_CONTENTS]	= { BODY(contents), .role = ROLE_DEFINITION },
+	[RECORD_FILTERS]	= { BODY(filters), .role = ROLE_DEFINITION },
+	[RECORD_START]		= { GROWN(start, traits), .role = ROLE_DEFINITION, .redaction = REDACT_NOTHING },
+	[RECORD_INTERVAL]	= { BODY(interval), .role = ROLE_SIGNAL, .redaction = REDACT_NOTHING },
+	[RECORD_LOST]		= { BODY(lost), .redaction = REDACT_NOTHING },
+
+	[RECORD_TARGET]		= { BODY(target), .role = ROLE_DEFINITION, .subject = SUBJECT_TARGET, .introduces = true,
+				    .redaction = REDACT_TARGET },
+	[RECORD_TARGET_STATE]	= { BODY(target_state), .role = ROLE_DEFINITION, .subject = SUBJECT_TARGET,
+				    .redaction = REDACT_NOTHING },
+	[RECORD_ADVICE]		= { BODY(advice), .role_of = role_of_advice, .subject = SUBJECT_TARGET, .is_remark = true,
+				    .redaction = REDACT_NOTHING },
+	[RECORD_MOVE]		= { BODY(move), .subject = SUBJECT_THREAD, .redaction = REDACT_NOTHING },
+	[RECORD_COMMAND_LINE]	= { BODY(command_line), .subject = SUBJECT_THREAD, .is_remark = true },
+
+	[RECORD_FILE]		= { BODY(file), .role = ROLE_DEFINITION, .subject = SUBJECT_FILE, .introduces = true,
+				    .redaction = REDACT_NOTHING },
+	[RECORD_STORED]		= { BODY(stored), .role = ROLE_DEFINITION, .subject = SUBJECT_FILE },
+	[RECORD_FRAME]		= { BODY(frame), .role = ROLE_DEFINITION, .subject = SUBJECT_FRAME, .introduces = true,
+				    .redaction = REDACT_NOTHING },
+	[RECORD_NAME]		= { BODY(name), .role = ROLE_DEFINITION, .subject = SUBJECT_FRAME, .redaction = REDACT_NOTHING },
+	[RECORD_SOURCE]		= { BODY(source), .role = ROLE_DEFINITION, .subject = SUBJECT_FRAME, .redaction = REDACT_NOTHING },
+	[RECORD_CODE_ENDED]	= { BODY(code_ended), .role = ROLE_SIGNAL, .tail = TAIL_FRAMES, .redaction = REDACT_NOTHING },
+
+	[RECORD_SAMPLE]		= { BODY(sample), OF(PROFILE), .subject = SUBJECT_THREAD, .tail = TAIL_FRAMES,
+				    .redaction = REDACT_NOTHING },
+	[RECORD_SAMPLES_TAKEN]	= { BODY(samples_taken), OF(PROFILE), .redaction = REDACT_NOTHING },
+
+	[RECORD_CALLS]		= { BODY(calls), OF(SYSCALL), .subject = SUBJECT_THREAD, .redaction = REDACT_NOTHING },
+	[RECORD_OPEN_CALL]	= { BODY(open_call), OF(SYSCALL), .role_of = role_of_open_call, .subject = SUBJECT_THREAD,
+				    .redaction = REDACT_NOTHING },
+	[RECORD_SLOW_CALL]	= { BODY(slow_call), OF(SYSCALL), .subject = SUBJECT_THREAD, .tail = TAIL_FRAMES,
+				    .redaction = REDACT_NOTHING },
+
+	[RECORD_BLOCK_IO]	= { BODY(block_io), OF(BLOCK), .subject = SUBJECT_THREAD, .redaction = REDACT_NOTHING },
+	[RECORD_OPEN_REQUEST]	= { BODY(open_request), OF(BLOCK), .role = ROLE_SNAPSHOT, .subject = SUBJECT_THREAD,
+				    .redaction = REDACT_NOTHING },
+
+	[RECORD_COUNTER]	= { BODY(counter), OF(STAT), .role = ROLE_DEFINITION, .redaction = REDACT_NOTHING },
+	[RECORD_COUNT]		= { BODY(count), OF(STAT), .subject = SUBJECT_THREAD, .redaction = REDACT_NOTHING },
+
+	[RECORD_WAIT]		= { GROWN(wait, open_ns), OF(OFFCPU), .drop_snapshot = drop_open_waits, .subject = SUBJECT_THREAD,
+				    .tail = TAIL_FRAMES, .redaction = REDACT_NOTHING },
+
+	[RECORD_TIME]		= { BODY(time), OF(RUNQ), .role_of = role_of_time, .subject = SUBJECT_THREAD,
+				    .redaction = REDACT_NEIGHBOUR },
+	[RECORD_BEHIND_OWN]	= { BODY(behind_own), OF(RUNQ), .subject = SUBJECT_THREAD, .redaction = REDACT_NOTHING },
+
+	[RECORD_LIMIT]		= { BODY(limit), OF(LIMITS), .subject = SUBJECT_TARGET, .redaction = REDACT_CGROUP_PATH },
 };
+// clang-format on
 
 const struct record_traits *record_traits_of(unsigned int type)
 {

@@ -6,6 +6,9 @@
  * Recordings and clients of `serve` get these as they are. So a field is only ever added at the end
  * of a body, where 0 must mean "not known": that is what it reads as in an older, shorter body. An
  * older reader skips a new type of record, but refuses a new value of an enumeration.
+ *
+ * A new type needs a row in record_types.c. It carries codes and numbers, and leaves the wording to
+ * the views, so that an old recording gets a later release's sentences.
  */
 #pragma once
 
@@ -47,6 +50,7 @@ enum record_type {
 	RECORD_CODE_ENDED,
 	RECORD_BEHIND_OWN,
 	RECORD_COMMAND_LINE,
+	RECORD_FILTERS,
 	RECORD_TYPE_END,
 };
 
@@ -84,6 +88,14 @@ struct contents_record {
 	uint16_t io_details;
 	/* It was made through `serve`, so its paths are those that its maker saw. */
 	uint32_t is_served;
+};
+
+/*
+ * One of these starts a trace for each option that leaves something out, after one with no name
+ * that only says that the filters are known. Tail: the option's name; its value, or "" for a flag.
+ */
+struct filters_record {
+	uint64_t probes; /* those that it narrows, or 0 for all */
 };
 
 extern const char *const namespace_names[NAMESPACE_COUNT];

@@ -58,6 +58,22 @@ json_t *json_time(uint64_t realtime_ns)
 	return json_sprintf("%s.%06" PRIu64 "Z", date, realtime_ns % NS_PER_SECOND / NS_PER_US);
 }
 
+static json_t *json_filters(const struct filters *filters, uint32_t probes)
+{
+	json_t *array = filters->are_known ? json_array() : json_null();
+
+	array_for_each(filter, &filters->given) {
+		if (!filter_narrows(filter, probes))
+			continue;
+
+		json_t *object = json_append_object(array);
+
+		json_add(object, "option", json_text(filter->option));
+		json_add(object, "value", json_text(*filter->value ? filter->value : NULL));
+	}
+	return array;
+}
+
 struct json_writer json_begin_result(const struct trace *trace, const struct output *output)
 {
 	struct json_writer writer = { .file = output->file };
@@ -68,6 +84,7 @@ struct json_writer json_begin_result(const struct trace *trace, const struct out
 	json_add(result, "start", json_time(trace->start.realtime_ns + trace->from_ns));
 	json_add_number(result, "duration_ns", trace->to_ns - trace->from_ns);
 	json_add(result, "lost", json_tally(&trace->lost));
+	json_add(result, "filters", json_filters(&trace->filters, output->probes));
 	json_open_object(&writer, result);
 	json_open_array(&writer, "targets");
 	return writer;

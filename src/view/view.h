@@ -19,6 +19,7 @@ enum format {
 struct output {
 	FILE *file;
 	const char *command;
+	uint32_t probes; /* of that command */
 	/* One of several results, so each says when it was. */
 	bool has_intervals;
 	bool unicode;

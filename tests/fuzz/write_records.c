@@ -23,6 +23,7 @@ int main(void)
 	to_model = *stream;
 	stream->consume = write_record;
 	stream_put(stream, RECORD_CONTENTS, 0, &(struct contents_record){}, "why");
+	stream_put(stream, RECORD_FILTERS, 0, &(struct filters_record){}, "comm", HOSTILE);
 	stream_put(stream, RECORD_START, 0,
 		   (&(struct start_record){ .realtime_ns = 1, .sample_hz = 99 }));
 	sketch_end_interval(sketch, NS_PER_SECOND);

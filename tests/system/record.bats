@@ -178,3 +178,14 @@ load lib/recording
 	trace record -c web -o "$RECORDING" --no-store -i 100ms -d 0.7
 	refute_matches "$ERR" $'\r'
 }
+
+@test "a report names the filters that bear on its view" {
+	container_start web calls 10
+	record_start -c web --with syscall-latency,offcpu --syscall getsid --errors --min 5ms --comm 'c*'
+	trace_stop
+	report --view syscall-latency
+	expect '.filters | map([.option, .value]) | is([["syscall", "getsid"], ["errors", null], ["comm", "c*"]])'
+	assert_matches "$ERR" '^ctbpf: recorded with --syscall getsid --errors --comm c\*, so'
+	report --view offcpu
+	expect '.filters | map(.option) | is(["min", "comm"])'
+}

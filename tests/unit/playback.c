@@ -38,7 +38,7 @@ int playback_run(struct playback *playback, int fd, enum grouping by)
 			    .stream = &playback->stream,
 			    .must_stop = &playback->is_refused,
 			    .on_progress = ignore_progress,
-			    .types = ~(UINT64_C(1) << RECORD_INTERVAL),
+			    .probes = UINT32_MAX,
 			    .topics = UINT32_MAX },
 		.sketch = sketch_blank(),
 		.stream = { .consume = consume, .consumer = playback },

@@ -114,6 +114,13 @@ TEST(extras_are_found_behind_a_body_of_any_length)
 	}
 }
 
+TEST(an_unknown_type_is_withheld_from_clients_and_so_are_command_lines)
+{
+	assert_int_equal(record_traits_of(RECORD_TYPE_END)->redaction, REDACT_ALL);
+	assert_int_equal(record_traits_of(RECORD_COMMAND_LINE)->redaction, REDACT_ALL);
+	assert_int_equal((struct record_traits){}.redaction, REDACT_ALL);
+}
+
 TEST(a_tail_holds_whole_strings_or_whole_numbers)
 {
 	assert_false(is_sound(RECORD_FILE, sizeof(struct file_record), "path", 4));
@@ -136,5 +143,6 @@ RUN_TESTS(cmocka_unit_test(a_record_reads_back_as_it_was_written),
 	  cmocka_unit_test(no_known_type_is_sound_without_its_body),
 	  cmocka_unit_test(a_body_of_the_first_release_reads_as_if_filled_with_zeros),
 	  cmocka_unit_test(extras_are_found_behind_a_body_of_any_length),
+	  cmocka_unit_test(an_unknown_type_is_withheld_from_clients_and_so_are_command_lines),
 	  cmocka_unit_test(a_tail_holds_whole_strings_or_whole_numbers),
 	  cmocka_unit_test(a_size_that_contradicts_the_header_is_unsound))
