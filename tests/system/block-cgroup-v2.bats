@@ -115,10 +115,11 @@ prepare() {
 	done
 }
 
+# The disk is numbered after whichever controller answers first.
 nvme_has_two_paths() {
-	local paths=(/sys/class/block/nvme0c*n1)
+	local paths=(/sys/class/block/nvme?c*n1)
 
-	((${#paths[@]} == 2)) && [[ -b /dev/nvme0n1 ]]
+	((${#paths[@]} == 2)) && compgen -G "/dev/nvme?n1"
 }
 
 # bats test_tags=guest-only,full-core
@@ -128,8 +129,8 @@ nvme_has_two_paths() {
 	[[ -d /dev/.exchange ]] || skip "needs a guest"
 	modprobe nvme
 	wait_until nvme_has_two_paths
-	echo round-robin >/sys/class/nvme-subsystem/nvme-subsys0/iopolicy
-	disk_use /dev/nvme0n1
+	echo round-robin | tee /sys/class/nvme-subsystem/*/iopolicy
+	disk_use /dev/nvme?n1
 	addpart "$DISK" 1 32768 32768
 	process_start both/part disk write "${DISK}p1" 10
 	process_start both/whole disk write "$DISK" 7
@@ -137,15 +138,16 @@ nvme_has_two_paths() {
 	trace_start "${scope[@]}"
 	workload_run both/part both/whole
 	trace_stop
-	expect '[target.io[] | [.device, .count, .bytes]] | is([["nvme0n1", 17, 17 * 4096]])'
-	for path in /sys/class/block/nvme0c*n1; do
+	expect '[target.io[] | [.device, .count, .bytes]] | is([[env.DISK_NAME, 17, 17 * 4096]])'
+	for path in /sys/class/block/nvme?c*n1; do
 		(($(DISK_NAME=${path##*/} disk_counter 5) > 0))
 	done
 
-	trace_start "${scope[@]}" --device "$DISK,nvme0n1p1"
+	trace_start "${scope[@]}" --device "$DISK,${DISK_NAME}p1"
 	workload_run both/part both/whole
 	trace_stop
-	expect '[target.io[] | [.device, .count]] | sort | is([["nvme0n1", 7], ["nvme0n1p1", 10]])'
+	expect '[target.io[] | [.device, .count]] | sort | is([[env.DISK_NAME, 7], [env.DISK_NAME + "p1", 10]])'
 
-	trace_fails 2 'only one path.*the devices are: nvme0n1, nvme0n1p1, [^n]' "${scope[@]}" --device "${path##*/}"
+	trace_fails 2 "only one path.*the devices are: $DISK_NAME, ${DISK_NAME}p1, [^n]" \
+		"${scope[@]}" --device "${path##*/}"
 }

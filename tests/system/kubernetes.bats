@@ -98,7 +98,7 @@ scrape_has() {
 
 # bats test_tags=daemonset
 @test "the DaemonSet's pod, with its few privileges, counts a later pod from its first call" {
-	local labels='namespace="shop",pod="web-node",container="app",id="[0-9a-f]{12}"'
+	local exporter labels='namespace="shop",pod="web-node",container="app",id="[0-9a-f]{12}"'
 
 	# As on k3s, there is no /run/containerd/io.containerd.runtime.v2.task.
 	kubelet_start systemd --state /run/k3s/containerd
@@ -113,6 +113,12 @@ scrape_has() {
 	POLL_SECONDS=1 wait_until scrape_has "^ctbpf_syscall_duration_seconds_count\\{$labels,syscall=\"getsid\"\\} 1000\$"
 	assert_matches "$OUT" "^ctbpf_block_writeback_included\\{$labels\\} 1\$"
 	assert_matches "$OUT" "^ctbpf_runqueue_wait_seconds_count\\{$labels\\} [1-9]"
+	exporter=/proc/$(pgrep --oldest --full 'ctbpf export')
+	refute_matches "$exporter/mountinfo" '/rootfs '
+	if printf '%s\n' 7.2 "$(uname -r)" | sort --version-sort --check=quiet; then
+		# It has the trace events, which are still skipped while a task is preempted inside bpf().
+		[[ $(readlink "$exporter"/fd/*) == *perf_event* ]] || fail 'it has no trace event'
+		sed -i '/cause="probe_skipped"/d' "$OUT"
+	fi
 	refute_matches "$OUT" '^ctbpf_lost_total.* [1-9]'
-	refute_matches "/proc/$(pgrep --oldest --full 'ctbpf export')/mountinfo" '/rootfs '
 }
