@@ -105,8 +105,8 @@ static __always_inline bool note_owner(struct bio *bio, bool is_second)
 	if (!owned.thread.target)
 		return false;
 	if (splits_io) {
-		identify_member(&owned.thread, task, owned.thread.target);
-		owned.member = member_of(task);
+		identify_even_exiting(&owned.thread, task, owned.thread.target);
+		owned.split_id = split_id_of(task);
 	}
 	owned.was_throttled = is_throttle_worker(task);
 	owned.submitted_ns = bpf_ktime_get_ns();
@@ -224,7 +224,7 @@ __noinline int block_count(const struct share *share, bool is_totals, bool is_wh
 				: histogram_bucket(share->now_ns - owner->issued_ns) / BAND_BUCKETS,
 		.flags = CELL_OF_BLOCK | owner->op | (is_totals ? CELL_BLOCK_TOTALS : 0),
 		.shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS,
-		.member = owner->member,
+		.split_id = owner->split_id,
 	};
 	struct hashed_cell *hashed = find_hashed_cell(&key);
 
@@ -283,7 +283,7 @@ static long complete_bio(__u32 index, struct completion *completion)
 	if (owned && owned->bytes < size)
 		owned = NULL;
 	if (!owned || owned->thread.target != share->owner.thread.target ||
-	    owned->member != share->owner.member)
+	    owned->split_id != share->owner.split_id)
 		end_share(share, true);
 	if (owned) {
 		if (!share->owner.thread.target) {

@@ -32,7 +32,7 @@ enum block_total {
 /* A bio of a target, from when it joins a request until it completes. */
 struct owned_bio {
 	struct thread_identity thread; /* only its target, unless cells are split */
-	__u64 member;
+	__u64 split_id;
 	__u64 submitted_ns;
 	__u64 issued_ns; /* or 0 */
 	__u64 request;	 /* once it is issued */

@@ -185,7 +185,7 @@ struct cell_key {
 	__u8 band;
 	__u8 flags;
 	__u32 shard;
-	__u64 member; /* see enum split */
+	__u64 split_id; /* see enum split */
 };
 _Static_assert(sizeof(struct cell_key) == 24, "shared with BPF");
 

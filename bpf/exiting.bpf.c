@@ -1,4 +1,4 @@
-/* Remembers who a thread is while that can still be read, for identify_member(). */
+/* Remembers who a thread is while that can still be read, for identify_even_exiting(). */
 #include "bpf/scope.h"
 
 const volatile __u32 split = SPLIT_NONE;

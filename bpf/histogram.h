@@ -122,7 +122,7 @@ static __always_inline struct hashed_cell *find_hashed_cell(struct cell_key *key
 static __noinline __attribute__((unused)) void name_cell(struct hashed_cell *hashed,
 							 struct task_struct *task, __u32 target)
 {
-	identify_member(&hashed->thread, task, target);
+	identify_even_exiting(&hashed->thread, task, target);
 	hashed->named_as = name_hash(task);
 	hashed->named_ns = bpf_ktime_get_ns();
 }
@@ -134,7 +134,7 @@ static __always_inline struct stored_cell *find_cell(struct cell_key *key, struc
 	if (split != SPLIT_THREAD)
 		key->shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS;
 	if (split)
-		key->member = member_of(task);
+		key->split_id = split_id_of(task);
 	else if (has_quick_cells && !(key->flags & CELL_TOTAL_ONLY) &&
 		 (stored = find_quick_cell(key)))
 		return stored;

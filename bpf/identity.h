@@ -111,8 +111,8 @@ static __always_inline const struct thread_identity *identity_at_exit(struct tas
 }
 
 /* For results that can be split, where what a thread does as it exits must stay its own. */
-static __always_inline void identify_member(struct thread_identity *thread,
-					    struct task_struct *task, __u32 target)
+static __always_inline void identify_even_exiting(struct thread_identity *thread,
+						  struct task_struct *task, __u32 target)
 {
 	const struct thread_identity *last = identity_at_exit(task);
 
@@ -125,7 +125,7 @@ static __always_inline void identify_member(struct thread_identity *thread,
 }
 
 /* What its sums are kept under, within its target: see enum split. */
-static __always_inline __u64 member_of(struct task_struct *task)
+static __always_inline __u64 split_id_of(struct task_struct *task)
 {
 	if (split == SPLIT_CGROUP_NAMESPACE) {
 		const struct thread_identity *last = identity_at_exit(task);

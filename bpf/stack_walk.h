@@ -247,7 +247,7 @@ static __always_inline void begin_stack(struct stack_buffer *buffer, enum event_
 	buffer->event =
 		(struct stack_event){ .header = { .type = type, .time_ns = bpf_ktime_get_ns() },
 				      .end = WALK_WHOLE };
-	identify_member(&buffer->event.thread, task, target);
+	identify_even_exiting(&buffer->event.thread, task, target);
 }
 
 static __always_inline void add_kernel_stack(struct stack_buffer *buffer, void *context)

@@ -85,13 +85,13 @@ static __always_inline struct counts_cell *cell_of(struct task_struct *task)
 	if (!key.target)
 		return NULL;
 	if (split)
-		key.member = member_of(task);
+		key.split_id = split_id_of(task);
 
 	struct counts_cell *cell = cell_at(&key);
 
 	if (!split || !cell || cell->named_as == name_hash(task))
 		return cell;
-	identify_member(&cell->thread, task, key.target);
+	identify_even_exiting(&cell->thread, task, key.target);
 	cell->named_as = name_hash(task);
 	return cell;
 }

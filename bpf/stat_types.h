@@ -22,7 +22,7 @@ struct counter_reading {
 };
 
 struct counts_key {
-	__u64 member; /* see enum split */
+	__u64 split_id; /* see enum split */
 	__u32 target;
 	__u16 shard;
 	/* Nothing writes to the cells of earlier rounds, so user space takes them whole. */

@@ -284,7 +284,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
 	return 0;
 }
 
-/* In place of those two where they can be preempted: see src/capture/call_events.h. */
+/* In place of those two where they can be preempted: see src/kernel/call_events.h. */
 SEC("tracepoint")
 int call_event_enter(struct call_event *event)
 {

@@ -155,7 +155,7 @@ static __always_inline __u64 id_of(struct stack_buffer *buffer, struct task_stru
 				  task->self_exec_id);
 
 	bpf_probe_read_kernel(comm, sizeof(comm), task->comm);
-	hash = mix(mix(mix(mix(hash, comm[0]), comm[1]), task->tgid), member_of(task));
+	hash = mix(mix(mix(mix(hash, comm[0]), comm[1]), task->tgid), split_id_of(task));
 	event->wait.id = mix(hash, (__u64)target << 32 | event->wait.facts << 8 | event->end);
 	bpf_loop(event->kernel_frames + event->user_frames, mix_address, &buffer, 0);
 	return event->wait.id | FIRST_STACK_ID;
@@ -200,7 +200,7 @@ static __always_inline __u64 wait_begin(void *context, struct task_struct *task,
 		return id;
 	}
 	event->wait.id = id;
-	identify_member(&event->thread, task, target);
+	identify_even_exiting(&event->thread, task, target);
 	/* If the stack is lost, the time still counts. */
 	if (!send_stack(buffer, task))
 		return target;

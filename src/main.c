@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "cli/commands.h"
-#include "helpers/protocol.h"
+#include "isolation/protocol.h"
 
 int main(int argc, char **argv)
 {
@@ -12,7 +12,7 @@ int main(int argc, char **argv)
 		return worker_main();
 	if (argc == 1 && strcmp(argv[0], FETCHER_NAME) == 0)
 		return fetcher_main();
-	if (argc == 1 && strcmp(argv[0], KEEPER_NAME) == 0)
-		return keeper_main();
+	if (argc == 1 && strcmp(argv[0], STORE_WRITER_NAME) == 0)
+		return store_writer_main();
 	return cli_main(argc, argv);
 }

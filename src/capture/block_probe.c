@@ -6,7 +6,7 @@
 #include "capture/block_advice.h"
 #include "capture/block_devices.h"
 #include "capture/histograms.h"
-#include "capture/roster.h"
+#include "capture/target_table.h"
 
 #define DEFAULT_BIOS 16384
 #define BIO_BATCH 1024
@@ -79,18 +79,18 @@ static void handle(void *context, const struct event *event)
 }
 
 /* At once, since a container may be gone by the end of the interval. */
-static void meet(void *context, const struct member *member)
+static void meet(void *context, const struct target_entry *entry)
 {
 	struct block_state *state = context;
 
-	block_setup_read(table_find_or_add(&state->setups, &member->tag, sizeof(member->tag),
+	block_setup_read(table_find_or_add(&state->setups, &entry->tag, sizeof(entry->tag),
 					   sizeof(struct block_setup)),
-			 state->tracer, &member->target);
+			 state->tracer, &entry->target);
 }
 
 static void add_to_share(struct table *shares, const struct owned_bio *bio)
 {
-	const uint64_t key[] = { bio->request, bio->thread.target, bio->member };
+	const uint64_t key[] = { bio->request, bio->thread.target, bio->split_id };
 	struct owned_bio *share = table_find(shares, key, sizeof(key));
 
 	if (share)
@@ -153,16 +153,16 @@ static void advise(struct block_state *state)
 	table_for_each(struct block_setup, setup, &state->setups) {
 		uint32_t tag = *(const uint32_t *)table_key(setup);
 		uint32_t number = routes_get(&tracer->routes, tag);
-		const struct member *member =
-			table_find(&tracer->roster->members, &tag, sizeof(tag));
+		const struct target_entry *entry =
+			table_find(&tracer->targets->entries, &tag, sizeof(tag));
 		uint64_t *throttled = table_find(&by_number, &number, sizeof(number));
 
-		if (member)
-			block_setup_read(setup, tracer, &member->target);
+		if (entry)
+			block_setup_read(setup, tracer, &entry->target);
 		block_advise(tracer, tag, setup, throttled ? *throttled : 0);
 		if (throttled)
 			*throttled = 0;
-		if (!member) {
+		if (!entry) {
 			block_setup_release(setup);
 			table_remove(&state->setups, setup);
 		}

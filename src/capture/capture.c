@@ -40,7 +40,7 @@ struct running_probe {
 struct capture {
 	struct tracer tracer;
 	ARRAY(struct running_probe) probes;
-	struct roster roster;
+	struct target_table targets;
 	struct watch watch;
 	uint64_t states_checked_ns;
 	uint64_t upkeep_ns;
@@ -103,13 +103,13 @@ static int configure_probes(struct capture *capture, struct error *err)
 		valid_ring_size(tracer->options->ring_size ?: default_ring_size(tracer)));
 }
 
-static void introduce(void *context, const struct member *member)
+static void introduce(void *context, const struct target_entry *entry)
 {
 	struct capture *capture = context;
 
 	array_for_each(probe, &capture->probes)
 		if (probe->type->meet)
-			probe->type->meet(probe->state, member);
+			probe->type->meet(probe->state, entry);
 }
 
 struct capture *capture_start(struct scope *scope, const struct capture_options *options,
@@ -121,28 +121,28 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 
 	*tracer = (struct tracer){ .scope = scope,
 				   .options = options,
-				   .roster = &capture->roster,
+				   .targets = &capture->targets,
 				   .stream = &tracer->routes.inlet,
 				   .start_ns = UINT64_MAX };
 	routes_init(&tracer->routes, stream);
 	if (loader_open(loader, options->show_libbpf_log, err) < 0 ||
 	    filter_configure(loader, scope, err) < 0 || configure_probes(capture, err) < 0 ||
 	    loader_load(loader, err) < 0 || filter_meet_client(loader, err) < 0 ||
-	    roster_install(&capture->roster, tracer, scope, err) < 0)
+	    target_table_install(&capture->targets, tracer, scope, err) < 0)
 		return NULL;
-	watch_install(&capture->watch, tracer, &capture->roster, scope);
+	watch_install(&capture->watch, tracer, &capture->targets, scope);
 	if (loader_attach(loader, err) < 0 || filter_mark_processes(loader, err) < 0 ||
 	    moves_check(tracer, err) < 0)
 		return NULL;
 	histograms_start(tracer);
-	tracer->pump = pump_new(bpf_map__fd(loader->bpf->maps.ring), err);
-	if (!tracer->pump || (tracer->stacks && stacks_start(tracer->stacks, err) < 0) ||
+	tracer->ring_reader = ring_reader_new(bpf_map__fd(loader->bpf->maps.ring), err);
+	if (!tracer->ring_reader || (tracer->stacks && stacks_start(tracer->stacks, err) < 0) ||
 	    watch_start(&capture->watch, &scope->survey, err) < 0)
 		return NULL;
 	array_for_each(probe, &capture->probes)
 		if (probe->type->start && probe->type->start(probe->state, err) < 0)
 			return NULL;
-	if (pump_start(tracer->pump, err) < 0 || threads_find(tracer, err) < 0)
+	if (ring_reader_start(tracer->ring_reader, err) < 0 || threads_find(tracer, err) < 0)
 		return NULL;
 	tracer->start_ns = loader_now_ns(loader);
 	loader->bpf->bss->trace_start_ns = tracer->start_ns;
@@ -151,9 +151,9 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	stream_put(stream, RECORD_START, 0,
 		   (&(struct start_record){ clock_read_ns(CLOCK_REALTIME), options->sample_hz,
 					    scope_is_open_ended(scope), TRAIT_BEHIND_OWN }));
-	capture->roster.introduce = introduce;
-	capture->roster.listener = capture;
-	roster_announce(&capture->roster);
+	capture->targets.introduce = introduce;
+	capture->targets.listener = capture;
+	target_table_announce(&capture->targets);
 	watch_decide(&capture->watch, DECIDE_WHEN_SURE);
 	return take_pointer(capture);
 }
@@ -162,9 +162,9 @@ void capture_free(struct capture *capture)
 {
 	if (!capture)
 		return;
-	pump_stop(capture->tracer.pump);
+	ring_reader_stop(capture->tracer.ring_reader);
 	watch_release(&capture->watch);
-	pump_free(capture->tracer.pump);
+	ring_reader_free(capture->tracer.ring_reader);
 	array_for_each(probe, &capture->probes) {
 		if (probe->type->release)
 			probe->type->release(probe->state);
@@ -173,14 +173,14 @@ void capture_free(struct capture *capture)
 	array_free(&capture->probes);
 	stacks_free(capture->tracer.stacks);
 	loader_release(&capture->tracer.loader);
-	roster_release(&capture->roster);
+	target_table_release(&capture->targets);
 	routes_release(&capture->tracer.routes);
 	free(capture);
 }
 
 int capture_fd(const struct capture *capture)
 {
-	return pump_fd(capture->tracer.pump);
+	return ring_reader_fd(capture->tracer.ring_reader);
 }
 
 static void handle_events(struct capture *capture, enum urgency urgency)
@@ -190,7 +190,7 @@ static void handle_events(struct capture *capture, enum urgency urgency)
 	watch_collect(&capture->watch, urgency);
 
 	uint64_t batch_ns = loader_now_ns(&tracer->loader);
-	const struct event *end, *event = pump_take(tracer->pump, &end);
+	const struct event *end, *event = ring_reader_take(tracer->ring_reader, &end);
 
 	if (tracer->stacks)
 		stacks_begin_batch(tracer->stacks);
@@ -228,7 +228,8 @@ int capture_poll(struct capture *capture, struct error *err)
 	handle_events(capture, DECIDE_WHEN_SURE);
 	if (needs_upkeep || monotonic_ns() - capture->states_checked_ns >= CAPTURE_POLL_NS / 2) {
 		capture->states_checked_ns = monotonic_ns();
-		roster_update(&capture->roster, needs_upkeep ? UPDATE_NAMESPACES : UPDATE_ENDED);
+		target_table_update(&capture->targets,
+				    needs_upkeep ? UPDATE_NAMESPACES : UPDATE_ENDED);
 	}
 	array_for_each(probe, &capture->probes)
 		if (probe->type->poll && probe->type->poll(probe->state, err) < 0)
@@ -243,7 +244,7 @@ int capture_poll(struct capture *capture, struct error *err)
 
 bool capture_all_targets_ended(const struct capture *capture)
 {
-	return capture->roster.selected_count == capture->roster.part_count &&
+	return capture->targets.selected_count == capture->targets.part_count &&
 	       !selection_waits(capture->tracer.scope->selection);
 }
 
@@ -275,7 +276,7 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 	/* First, since what is in flight cannot wait for its cgroup to be named. */
 	if (watch_has_undecided(&capture->watch))
 		handle_events(capture, urgency);
-	roster_update(&capture->roster, UPDATE_ALL);
+	target_table_update(&capture->targets, UPDATE_ALL);
 
 	uint64_t cut_off_ns = is_last ? threads_cut_off(tracer) : 0;
 

@@ -7,7 +7,7 @@
 #include "scope/scope.h"
 #include "stream/probe_kinds.h"
 #include "stream/writer.h"
-#include "helpers/credentials.h"
+#include "isolation/credentials.h"
 
 struct capture_options {
 	uint64_t ring_size; /* 0: what the probes ask for */

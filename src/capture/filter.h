@@ -1,7 +1,7 @@
 /* Tells bpf/scope.h what the targets are. */
 #pragma once
 
-#include "capture/loader.h"
+#include "kernel/loader.h"
 #include "scope/scope.h"
 
 /* Before the load. */

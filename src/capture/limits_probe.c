@@ -2,7 +2,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/parse.h"
-#include "capture/roster.h"
+#include "capture/target_table.h"
 
 /* v1 spells "no limit" as a number near 2^63. */
 #define NO_MEMORY_LIMIT (UINT64_C(1) << 62)
@@ -87,11 +87,12 @@ static void put_change(struct limits_state *state, struct limit_record now, cons
 	*last = (struct counts){ now.periods, now.hits, state->round + 1 };
 }
 
-static void read_kind(struct limits_state *state, const struct member *member, enum limit_kind kind)
+static void read_kind(struct limits_state *state, const struct target_entry *entry,
+		      enum limit_kind kind)
 {
 	const struct cgroup_mount *mount = cgroup_layout_with(&state->tracer->scope->layout,
 							      kind == LIMIT_CPU ? "cpu" : "memory");
-	cleanup_free char *path = target_path_in(&member->target, mount);
+	cleanup_free char *path = target_path_in(&entry->target, mount);
 
 	for (bool is_own = true; path && *path; is_own = false) {
 		cleanup_free char *directory = cgroup_mount_directory(mount, path);
@@ -102,7 +103,7 @@ static void read_kind(struct limits_state *state, const struct member *member, e
 		struct limit_record limit = (kind == LIMIT_CPU ? read_cpu : read_memory)(
 			directory, mount->hierarchy == HIERARCHY_V2);
 
-		limit.target = member->tag;
+		limit.target = entry->tag;
 		limit.kind = kind;
 		limit.is_own = is_own;
 		if (limit.amount)
@@ -111,10 +112,10 @@ static void read_kind(struct limits_state *state, const struct member *member, e
 	}
 }
 
-static void meet(void *context, const struct member *member)
+static void meet(void *context, const struct target_entry *entry)
 {
 	for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
-		read_kind(context, member, kind);
+		read_kind(context, entry, kind);
 }
 
 /* Each second, since a container takes its files with it when it ends. */
@@ -124,9 +125,9 @@ static int flush(void *context, struct error *err)
 
 	(void)err;
 	state->round++;
-	table_for_each(struct member, member, &state->tracer->roster->members)
-		if (member->number != ROUTE_NOWHERE)
-			meet(state, member);
+	table_for_each(struct target_entry, entry, &state->tracer->targets->entries)
+		if (entry->number != ROUTE_NOWHERE)
+			meet(state, entry);
 	table_for_each(struct counts, last, &state->last)
 		if (last->read_in_round <= state->round)
 			table_remove(&state->last, last);

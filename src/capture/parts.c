@@ -16,9 +16,9 @@ struct sleeping {
 /* What was asked for by name stays as it is. */
 static bool is_whole_itself(const struct parts *parts, const struct target *target)
 {
-	table_for_each(struct member, member, &parts->roster->members)
-		if (member->target.pid == target->pid && !member->target.is_part &&
-		    member->target.kind == SELECT_CONTAINER)
+	table_for_each(struct target_entry, entry, &parts->targets->entries)
+		if (entry->target.pid == target->pid && !entry->target.is_part &&
+		    entry->target.kind == SELECT_CONTAINER)
 			return true;
 	return false;
 }
@@ -58,7 +58,7 @@ void parts_add(struct parts *parts, struct target *target, bool is_late)
 				 .is_late = is_late };
 
 	if (!part.tag) {
-		parts->roster->left_out++;
+		parts->targets->left_out++;
 		return;
 	}
 	if (is_whole_itself(parts, target))
@@ -78,19 +78,19 @@ static bool holds_all_of(const struct target *whole, const struct target *part)
 
 static void wake(struct parts *parts, struct sleeping *part, uint32_t whole_number)
 {
-	const struct member *member =
-		roster_add_part(parts->roster, &part->target, part->tag, whole_number);
-	const struct member *whole = roster_numbered(parts->roster, whole_number);
+	const struct target_entry *entry =
+		target_table_add_part(parts->targets, &part->target, part->tag, whole_number);
+	const struct target_entry *whole = target_table_numbered(parts->targets, whole_number);
 
-	if (member && part->is_late)
-		roster_advise(
-			parts->roster, member,
+	if (entry && part->is_late)
+		target_table_advise(
+			parts->targets, entry,
 			"It is told apart from when it was found. Its start counts for the target around it.");
-	if (member && whole && !holds_all_of(&whole->target, &member->target)) {
+	if (entry && whole && !holds_all_of(&whole->target, &entry->target)) {
 		cleanup_free char *advice = must_format(
 			"Only its threads that belong to %s are counted.", whole->target.name);
 
-		roster_advise(parts->roster, member, advice);
+		target_table_advise(parts->targets, entry, advice);
 	}
 	table_remove(&parts->sleeping, part);
 }

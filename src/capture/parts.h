@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "capture/roster.h"
+#include "capture/target_table.h"
 
 struct parts {
 	struct tracer *tracer;
-	struct roster *roster;
+	struct target_table *targets;
 	struct table sleeping; /* by tag */
 	uint64_t claim_count;  /* the kernel's, when they were last looked at */
 	uint64_t swept_ns;

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "capture/capture.h"
-#include "capture/loader.h"
-#include "capture/pump.h"
+#include "kernel/loader.h"
+#include "kernel/ring_reader.h"
 #include "capture/routes.h"
 
-struct member;
+struct target_entry;
 
 struct tracer {
 	const struct scope *scope;
@@ -14,9 +14,9 @@ struct tracer {
 	/* The inlet of `routes`. Its records name a target by its tag. */
 	struct stream *stream;
 	struct routes routes;
-	const struct roster *roster;
+	const struct target_table *targets;
 	struct loader loader;
-	struct pump *pump;
+	struct ring_reader *ring_reader;
 	/* Set by the probe that wants blocked threads: see struct sleeper and struct open_wait. */
 	void (*meet_sleeper)(void *state, const void *sleeper);
 	void (*meet_open_wait)(void *state, const void *wait);
@@ -91,7 +91,7 @@ struct probe {
 	/* Once its programs are attached, before the trace starts. */
 	int (*start)(void *state, struct error *err);
 	/* For each target, at the start or when it is found. */
-	void (*meet)(void *state, const struct member *member);
+	void (*meet)(void *state, const struct target_entry *entry);
 	void (*handle)(void *state, const struct event *event);
 	/* At least every CAPTURE_POLL_NS. */
 	int (*poll)(void *state, struct error *err);

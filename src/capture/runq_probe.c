@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "capture/filter.h"
 #include "capture/histograms.h"
-#include "capture/roster.h"
+#include "capture/target_table.h"
 #include "capture/threads.h"
 #include "scope/neighbours.h"
 
@@ -92,11 +92,11 @@ static struct neighbour describe(struct runq_state *state, uint32_t cgroup_id)
 					   .pod = must_copy_string(container->pod ?: "") };
 	if (!path)
 		return (struct neighbour){ .kind = TIME_BEHIND_UNKNOWN };
-	table_for_each(struct member, member, &state->tracer->roster->members)
-		if (member->target.kind == SELECT_CGROUP && !member->target.is_everything &&
-		    path_below(path, member->target.cgroup.path))
+	table_for_each(struct target_entry, entry, &state->tracer->targets->entries)
+		if (entry->target.kind == SELECT_CGROUP && !entry->target.is_everything &&
+		    path_below(path, entry->target.cgroup.path))
 			return (struct neighbour){ .kind = TIME_BEHIND_CONTAINER,
-						   .name = must_copy_string(member->target.name) };
+						   .name = must_copy_string(entry->target.name) };
 	return (struct neighbour){ .kind = TIME_BEHIND_HOST, .name = take_pointer(path) };
 }
 

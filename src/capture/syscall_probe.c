@@ -1,6 +1,6 @@
 /* The user-space half of bpf/syscall.bpf.c. */
 #include "base/cleanup.h"
-#include "capture/call_events.h"
+#include "kernel/call_events.h"
 #include "capture/histograms.h"
 #include "capture/stacks/stacks.h"
 #include "capture/syscall_names.h"

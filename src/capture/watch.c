@@ -23,18 +23,18 @@ struct undecided {
 	bool is_closed;
 };
 
-static void poke_on_cgroup_event(void *scout, const struct event *event)
+static void poke_on_cgroup_event(void *discovery, const struct event *event)
 {
 	if (event->type == EVENT_CGROUP_ENTERED || event->type == EVENT_CGROUP_EXEC)
-		scout_poke(scout);
+		discovery_poke(discovery);
 }
 
-void watch_install(struct watch *watch, struct tracer *tracer, struct roster *roster,
+void watch_install(struct watch *watch, struct tracer *tracer, struct target_table *targets,
 		   struct scope *scope)
 {
 	*watch = (struct watch){ .tracer = tracer,
-				 .roster = roster,
-				 .parts = { .tracer = tracer, .roster = roster } };
+				 .targets = targets,
+				 .parts = { .tracer = tracer, .targets = targets } };
 	array_for_each(part, &scope->parts)
 		parts_add(&watch->parts, part, false);
 }
@@ -45,16 +45,16 @@ int watch_start(struct watch *watch, struct survey *survey, struct error *err)
 
 	if (!scope_watches(tracer->scope))
 		return 0;
-	watch->scout = scout_start(survey, pump_fd(tracer->pump), err);
-	if (!watch->scout)
+	watch->discovery = discovery_start(survey, ring_reader_fd(tracer->ring_reader), err);
+	if (!watch->discovery)
 		return -EAGAIN;
-	pump_also_show(tracer->pump, poke_on_cgroup_event, watch->scout);
+	ring_reader_also_show(tracer->ring_reader, poke_on_cgroup_event, watch->discovery);
 	return 0;
 }
 
 void watch_release(struct watch *watch)
 {
-	scout_free(watch->scout);
+	discovery_free(watch->discovery);
 	targets_release(&watch->found);
 	table_clear(&watch->undecided);
 	parts_release(&watch->parts);
@@ -62,11 +62,11 @@ void watch_release(struct watch *watch)
 
 void watch_collect(struct watch *watch, enum urgency urgency)
 {
-	if (!watch->scout)
+	if (!watch->discovery)
 		return;
 	if (urgency == DECIDE_ALL)
-		scout_wait_for_look(watch->scout);
-	watch->looked_ns = scout_take(watch->scout, &watch->found, &watch->refusal);
+		discovery_wait_for_look(watch->discovery);
+	watch->looked_ns = discovery_take(watch->discovery, &watch->found, &watch->refusal);
 }
 
 /* The tag of the deepest entry of its layer that the cgroup lies in, or NO_TARGET. */
@@ -140,7 +140,7 @@ static uint32_t enclosing_route(const struct watch *watch, const struct undecide
 
 static uint32_t default_route(const struct watch *watch, const struct undecided *cgroup)
 {
-	return enclosing_route(watch, cgroup) ?: watch->roster->host_number ?: ROUTE_NOWHERE;
+	return enclosing_route(watch, cgroup) ?: watch->targets->host_number ?: ROUTE_NOWHERE;
 }
 
 /* The watched hierarchy is the first, so its space is just the layer. */
@@ -158,28 +158,29 @@ static void admit(struct watch *watch, struct target *target)
 	bool is_refused = !target_matches_by_cgroup(target) && !target_matches_by_namespace(target);
 	bool is_from_start = false;
 	struct scope_key key = filter_key_of(&watch->tracer->loader, target);
-	const struct member *member =
-		target->choice == CHOICE_NOT_SELECTED ? NULL : roster_add(watch->roster, target);
+	const struct target_entry *entry = target->choice == CHOICE_NOT_SELECTED
+						   ? NULL
+						   : target_table_add(watch->targets, target);
 
 	table_for_each(struct undecided, cgroup, &watch->undecided) {
 		if (lies_in(cgroup, key)) {
 			settle(watch, cgroup,
-			       member && !member->is_installed ? member->number
-							       : default_route(watch, cgroup));
+			       entry && !entry->is_installed ? entry->number
+							     : default_route(watch, cgroup));
 			is_from_start = true;
 		}
 	}
-	if (!member)
+	if (!entry)
 		return;
 	if (is_refused)
-		roster_advise(watch->roster, member, watch->refusal.message);
-	else if (!member->is_installed)
-		roster_advise(
-			watch->roster, member,
+		target_table_advise(watch->targets, entry, watch->refusal.message);
+	else if (!entry->is_installed)
+		target_table_advise(
+			watch->targets, entry,
 			"It is not counted: the kernel's table is full, or its cgroup is in a hierarchy that is not watched.");
-	else if (!is_from_start && member->target.kind == SELECT_CONTAINER)
-		roster_advise(watch->roster, member,
-			      "It is counted from when it was found, not from its start.");
+	else if (!is_from_start && entry->target.kind == SELECT_CONTAINER)
+		target_table_advise(watch->targets, entry,
+				    "It is counted from when it was found, not from its start.");
 }
 
 static char *path_of(const struct watch *watch, const struct undecided *cgroup)
@@ -199,7 +200,7 @@ static bool has_vanished(const struct watch *watch, const struct undecided *cgro
 	cleanup_free char *directory =
 		cgroup_mount_directory(watch->tracer->scope->watched.mount, path);
 	cleanup_fd int fd = directory ? file_open(O_PATH | O_DIRECTORY, "%s", directory) : -1;
-	cleanup_free char *pids = cgroup_read_members(fd);
+	cleanup_free char *pids = cgroup_read_pids(fd);
 
 	return !pids || !*pids;
 }
@@ -221,7 +222,7 @@ static uint32_t route_of_vanished(struct watch *watch, const struct undecided *c
 
 	cleanup_free char *path = path_of(watch, cgroup);
 
-	return roster_add_vanished(watch->roster, path, own_id(cgroup));
+	return target_table_add_vanished(watch->targets, path, own_id(cgroup));
 }
 
 static uint32_t route_in_whole(struct watch *watch, const struct undecided *cgroup, uint32_t whole)
@@ -233,11 +234,11 @@ static uint32_t route_in_whole(struct watch *watch, const struct undecided *cgro
 		return whole;
 
 	cleanup_free char *path = path_of(watch, cgroup);
-	const struct member *around = roster_numbered(watch->roster, whole);
+	const struct target_entry *around = target_table_numbered(watch->targets, whole);
 
 	if (around && around->target.cgroup.path && strcmp(around->target.cgroup.path, path) == 0)
 		return whole;
-	return roster_add_vanished(watch->roster, path, own_id(cgroup));
+	return target_table_add_vanished(watch->targets, path, own_id(cgroup));
 }
 
 static void settle_in_parts(struct watch *watch, struct undecided *cgroup)
@@ -282,7 +283,7 @@ static bool is_due(const struct watch *watch, const struct undecided *cgroup, en
 	if (urgency == DECIDE_FOR_INTERVAL &&
 	    (is_in_parts ? cgroup->part : enclosing_route(watch, cgroup)))
 		patience_ns = 0;
-	else if (urgency == DECIDE_FOR_INTERVAL && (is_in_parts || watch->roster->host_number))
+	else if (urgency == DECIDE_FOR_INTERVAL && (is_in_parts || watch->targets->host_number))
 		patience_ns = INTERVAL_PATIENCE_NS;
 	return urgency == DECIDE_ALL || cgroup->is_closed ||
 	       watch->looked_ns > (cgroup->removed_ns ?: cgroup->entered_ns + patience_ns);

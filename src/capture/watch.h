@@ -2,15 +2,15 @@
 #pragma once
 
 #include "capture/parts.h"
-#include "capture/scout.h"
+#include "capture/discovery.h"
 
 struct watch {
 	struct tracer *tracer;
-	struct roster *roster;
-	struct scout *scout;	/* NULL if nothing is watched */
-	struct table undecided; /* by tag */
+	struct target_table *targets;
+	struct discovery *discovery; /* NULL if nothing is watched */
+	struct table undecided;	     /* by tag */
 	struct parts parts;
-	/* Taken from the scout, and waiting for the events that came before them. */
+	/* Taken from the discovery thread, and waiting for the events that came before them. */
 	target_list found;
 	struct error refusal;
 	uint64_t looked_ns;
@@ -22,12 +22,13 @@ enum urgency {
 	DECIDE_ALL,
 };
 
-/* Takes over the scope's parts. After the roster is installed, before anything is attached. */
-void watch_install(struct watch *watch, struct tracer *tracer, struct roster *roster,
+/* Takes over the scope's parts. After the target table is installed, before anything is attached.
+ */
+void watch_install(struct watch *watch, struct tracer *tracer, struct target_table *targets,
 		   struct scope *scope);
-/* Before the pump starts. */
+/* Before the ring reader starts. */
 int watch_start(struct watch *watch, struct survey *survey, struct error *err);
-/* After the pump has stopped, and before it is freed. */
+/* After the ring reader has stopped, and before it is freed. */
 void watch_release(struct watch *watch);
 
 /* In this order, around each batch of events. */

@@ -4,9 +4,9 @@
 #include "cli/destination.h"
 #include "view/text.h"
 
-void announce_trace(const struct request *request, const struct source *source)
+void announce_trace(const struct invocation *invocation, const struct source *source)
 {
-	struct output output = output_for(stderr, request);
+	struct output output = output_for(stderr, invocation);
 	cleanup_free char *targets = source_describe(source);
 	cleanup_free char *line = NULL;
 	size_t size;
@@ -15,21 +15,21 @@ void announce_trace(const struct request *request, const struct source *source)
 	output.file = must(open_memstream(&line, &size));
 	fputs("Tracing ", output.file);
 	print_untrusted(&output, targets);
-	if (request->duration_ns)
+	if (invocation->duration_ns)
 		fprintf(output.file, " for %s",
-			format_duration(request->duration_ns, output.unicode).text);
-	if (request->program && !selection_has(&request->selection, SELECT_PROGRAM)) {
+			format_duration(invocation->duration_ns, output.unicode).text);
+	if (invocation->program && !selection_has(&invocation->selection, SELECT_PROGRAM)) {
 		fputs(" while ", output.file);
-		print_untrusted(&output, request->program[0]);
+		print_untrusted(&output, invocation->program[0]);
 		fputs(source_is_around(source) ? " runs" : " runs untraced", output.file);
 	}
-	fputs(request->program || request->duration_ns ? ".\n" : ". Ctrl-C ends the trace.\n",
+	fputs(invocation->program || invocation->duration_ns ? ".\n" : ". Ctrl-C ends the trace.\n",
 	      output.file);
 	/* Other commands go on with -i, so this would come as a surprise. */
-	if (request->interval_ns && request->duration_ns && !request->has_duration)
+	if (invocation->interval_ns && invocation->duration_ns && !invocation->has_duration)
 		fprintf(output.file,
 			"%s stops then even with -i. To run on until Ctrl-C, add -d forever.\n",
-			request->command->name);
+			invocation->command->name);
 	fclose(output.file);
 	fputs(line, stderr);
 }

@@ -3,4 +3,4 @@
 #include "cli/source.h"
 
 /* Prints the `Tracing` line. */
-void announce_trace(const struct request *request, const struct source *source);
+void announce_trace(const struct invocation *invocation, const struct source *source);

@@ -64,7 +64,7 @@ static int watch_signals(const struct command *command, struct error *err)
 
 static int run(int argc, char **argv, struct error *err)
 {
-	cleanup(request_release) struct request request = {};
+	cleanup(invocation_release) struct invocation invocation = {};
 
 	if (argc < 2) {
 		help_print_overview(stderr);
@@ -88,22 +88,22 @@ static int run(int argc, char **argv, struct error *err)
 			help_print_overview(stdout);
 			return STATUS_OK;
 		}
-		request.command = find_command(argv[2], err);
-		request.wants_help = true;
+		invocation.command = find_command(argv[2], err);
+		invocation.wants_help = true;
 	} else {
-		request.command = find_command(argv[1], err);
-		if (request.command && options_parse(&request, argc - 1, argv + 1, err) < 0)
+		invocation.command = find_command(argv[1], err);
+		if (invocation.command && options_parse(&invocation, argc - 1, argv + 1, err) < 0)
 			return STATUS_USAGE;
 	}
-	if (!request.command)
+	if (!invocation.command)
 		return STATUS_USAGE;
-	if (request.wants_help) {
-		help_print_command(stdout, request.command);
+	if (invocation.wants_help) {
+		help_print_command(stdout, invocation.command);
 		return STATUS_OK;
 	}
-	if (watch_signals(request.command, err) < 0)
-		return request.program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
-	return request.command->run(&request, err);
+	if (watch_signals(invocation.command, err) < 0)
+		return invocation.program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
+	return invocation.command->run(&invocation, err);
 }
 
 void print_notice(const char *message)

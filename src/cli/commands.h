@@ -45,7 +45,7 @@ struct given_option {
 	const char *value; /* or NULL */
 };
 
-struct request {
+struct invocation {
 	const struct command *command;
 	bool wants_help;
 	/* The groups of the options that were given. */
@@ -88,7 +88,7 @@ struct command {
 	const char *arguments;
 	unsigned int option_groups;
 	/* Returns the exit status. A message in `err` is printed, whatever the status. */
-	int (*run)(struct request *request, struct error *err);
+	int (*run)(struct invocation *invocation, struct error *err);
 	/* For commands that trace. A format with no view is refused. */
 	uint32_t probes; /* a bit for each enum probe_kind */
 	view_function *views[FORMAT_COUNT];

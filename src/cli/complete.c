@@ -40,7 +40,7 @@ static void offer_containers(const char *typed, enum target_string which)
 	cleanup(listing_release) struct listing listing = {};
 	struct error ignored;
 
-	listing_fetch(&listing, &(struct request){ .command = &list_command }, &ignored);
+	listing_fetch(&listing, &(struct invocation){ .command = &list_command }, &ignored);
 	array_for_each(listed, &listing.containers)
 		offer(typed, "", listed->target.strings[which]);
 }

@@ -22,16 +22,16 @@ static bool has_utf8_locale(void)
 	return is_utf8;
 }
 
-struct output output_for(FILE *file, const struct request *request)
+struct output output_for(FILE *file, const struct invocation *invocation)
 {
 	struct winsize window = {};
 	bool is_terminal = ioctl(fileno(file), TIOCGWINSZ, &window) == 0;
 
 	return (struct output){
 		.file = file,
-		.command = request->command->name,
-		.probes = request->command->probes,
-		.has_intervals = request->interval_ns,
+		.command = invocation->command->name,
+		.probes = invocation->command->probes,
+		.has_intervals = invocation->interval_ns,
 		.unicode = has_utf8_locale(),
 		.colour = is_terminal && !*(getenv("NO_COLOR") ?: "") &&
 			  strcmp(getenv("TERM") ?: "", "dumb") != 0,
@@ -44,15 +44,15 @@ static int cannot_write(const struct destination *destination, struct error *err
 	return error_from_errno(err, "cannot write to %s", destination->path ?: "standard output");
 }
 
-int destination_open(struct destination *destination, const struct request *request,
+int destination_open(struct destination *destination, const struct invocation *invocation,
 		     struct error *err)
 {
 	FILE *file = stdout;
 
 	/* A rolling window is read back. */
-	int access = O_CLOEXEC | (request->keep_last_ns ? O_RDWR : O_WRONLY);
+	int access = O_CLOEXEC | (invocation->keep_last_ns ? O_RDWR : O_WRONLY);
 
-	destination->path = request->output_path;
+	destination->path = invocation->output_path;
 	if (destination->path) {
 		int fd = open(destination->path, access | O_CREAT | O_EXCL,
 			      destination->is_private ? 0600 : 0666);
@@ -66,8 +66,8 @@ int destination_open(struct destination *destination, const struct request *requ
 			return cannot_write(destination, err);
 		file = must(fdopen(fd, "w"));
 	}
-	destination->output = output_for(file, request);
-	if (request->format == FORMAT_PPROF && isatty(fileno(file)))
+	destination->output = output_for(file, invocation);
+	if (invocation->format == FORMAT_PPROF && isatty(fileno(file)))
 		return error_set(
 			err, -EINVAL,
 			"pprof is binary, and this is a terminal; write it to a file with -o cpu.pprof");

@@ -14,7 +14,7 @@ struct destination {
 };
 
 /* Fails early if the file cannot be written, but leaves its content alone. */
-int destination_open(struct destination *destination, const struct request *request,
+int destination_open(struct destination *destination, const struct invocation *invocation,
 		     struct error *err);
 /* Empties the file, once there is sure to be a result. */
 int destination_claim(struct destination *destination, struct error *err);
@@ -23,4 +23,4 @@ int destination_flush(struct destination *destination, struct error *err);
 void destination_close(struct destination *destination);
 
 /* How to print on `file`, given the terminal and the locale. */
-struct output output_for(FILE *file, const struct request *request);
+struct output output_for(FILE *file, const struct invocation *invocation);

@@ -1,17 +1,17 @@
 #include "base/cleanup.h"
-#include "capture/checks.h"
+#include "kernel/checks.h"
 #include "cli/destination.h"
 
-static int run(struct request *request, struct error *err)
+static int run(struct invocation *invocation, struct error *err)
 {
 	cleanup(destination_close) struct destination destination = {};
 	struct check checks[CHECK_COUNT];
 
-	if (destination_open(&destination, request, err) < 0 ||
+	if (destination_open(&destination, invocation, err) < 0 ||
 	    destination_claim(&destination, err) < 0)
 		return STATUS_FAILURE;
 	checks_run(checks);
-	if (request->format == FORMAT_JSON)
+	if (invocation->format == FORMAT_JSON)
 		view_checks_json(checks, CHECK_COUNT, &destination.output);
 	else
 		view_checks_text(checks, CHECK_COUNT, &destination.output);

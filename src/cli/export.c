@@ -1,7 +1,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/asking.h"
+#include "cli/server_request.h"
 #include "cli/options.h"
 #include "cli/presenter.h"
 #include "cli/run_trace.h"
@@ -51,75 +51,75 @@ static void add_interval(struct presenter *presenter)
 	exporter_add_interval(&((struct export_run *)presenter)->exporter, &presenter->trace);
 }
 
-static bool was_given(const struct request *request, const char *name)
+static bool was_given(const struct invocation *invocation, const char *name)
 {
-	array_for_each(option, &request->given)
+	array_for_each(option, &invocation->given)
 		if (strcmp(option->spec->name, name) == 0)
 			return true;
 	return false;
 }
 
-static int choose(struct request *request, struct error *err)
+static int choose(struct invocation *invocation, struct error *err)
 {
-	struct selection *selection = &request->selection;
+	struct selection *selection = &invocation->selection;
 	uint32_t probes = 0;
 
 	for (size_t i = 0; i < COUNT_OF(exported); i++) {
 		probes |= exported[i]->probes;
-		if (!was_given(request, "with"))
-			*array_add(&request->chosen) = exported[i];
+		if (!was_given(invocation, "with"))
+			*array_add(&invocation->chosen) = exported[i];
 	}
-	if (options_choose_probes(request, NULL, err) < 0)
+	if (options_choose_probes(invocation, NULL, err) < 0)
 		return STATUS_USAGE;
-	if (request->capture.probes & ~probes)
+	if (invocation->capture.probes & ~probes)
 		return error_set(
 			err, STATUS_USAGE,
 			"export has metrics only of syscall-latency, runq-latency and block-latency; for profiles, add --pprof");
-	if (request->has_grouping || request->capture.slower_than_ns ||
-	    request->capture.errors_only)
+	if (invocation->has_grouping || invocation->capture.slower_than_ns ||
+	    invocation->capture.errors_only)
 		return error_set(
 			err, STATUS_USAGE,
 			"export takes no --by, --errors or --slower-than: each metric has one meaning, for whole containers");
 	/* A client of `serve` gets its own, as with any command. */
-	selection->all |= !selection->selectors.count && !selection->host && !request->program &&
-			  !request_socket(request);
-	if (!was_given(request, "max-targets"))
+	selection->all |= !selection->selectors.count && !selection->host && !invocation->program &&
+			  !invocation_socket(invocation);
+	if (!was_given(invocation, "max-targets"))
 		selection->max_targets = DEFAULT_MAX_TARGETS;
-	request->capture.skips_neighbours = true;
-	request->interval_ns = request->interval_ns ?: DEFAULT_UPDATE_NS;
+	invocation->capture.skips_neighbours = true;
+	invocation->interval_ns = invocation->interval_ns ?: DEFAULT_UPDATE_NS;
 	return STATUS_OK;
 }
 
-static int run(struct request *request, struct error *err)
+static int run(struct invocation *invocation, struct error *err)
 {
 	cleanup(release) struct export_run run;
 
-	presenter_init(&run.presenter, request, err);
+	presenter_init(&run.presenter, invocation, err);
 	exporter_init(&run.exporter, print_log_line);
 	run.presenter.on_start = start_serving;
 	run.presenter.on_interval = add_interval;
-	if (choose(request, err))
+	if (choose(invocation, err))
 		return STATUS_USAGE;
-	if (!listener_parse(&run.exporter.server.listener, request->listen ?: DEFAULT_LISTEN))
+	if (!listener_parse(&run.exporter.server.listener, invocation->listen ?: DEFAULT_LISTEN))
 		return error_set(
 			err, STATUS_USAGE,
 			"bad --listen '%s': expected 127.0.0.1:9817, [::1]:9817, or :9817 for every address",
-			request->listen);
-	run.exporter.serves_profiles = request->serves_profiles;
-	run.exporter.socket_path = request->socket_path;
+			invocation->listen);
+	run.exporter.serves_profiles = invocation->serves_profiles;
+	run.exporter.socket_path = invocation->socket_path;
 	run.exporter.metrics = (struct metrics){
-		.max_calls = request->max_calls
-				     ?: request->capture.choose_calls ? MAX_CHOSEN_CALL
-								      : DEFAULT_MAX_CALLS,
-		.max_targets = request->selection.max_targets,
-		.linger_ns = request->linger_ns ?: DEFAULT_LINGER_NS,
-		.admits_every_call = request->capture.choose_calls,
-		.has_queues = request->capture.probes & PROBE_BIT(PROBE_RUNQ),
-		.has_io = request->capture.probes & PROBE_BIT(PROBE_BLOCK),
+		.max_calls = invocation->max_calls
+				     ?: invocation->capture.choose_calls ? MAX_CHOSEN_CALL
+									 : DEFAULT_MAX_CALLS,
+		.max_targets = invocation->selection.max_targets,
+		.linger_ns = invocation->linger_ns ?: DEFAULT_LINGER_NS,
+		.admits_every_call = invocation->capture.choose_calls,
+		.has_queues = invocation->capture.probes & PROBE_BIT(PROBE_RUNQ),
+		.has_io = invocation->capture.probes & PROBE_BIT(PROBE_BLOCK),
 	};
 	return http_listen(&run.exporter.server, err) < 0
 		       ? STATUS_FAILURE
-		       : run_trace_into(request, &run.presenter.sink);
+		       : run_trace_into(invocation, &run.presenter.sink);
 }
 
 const struct command export_command = {

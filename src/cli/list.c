@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "cli/asking.h"
+#include "cli/server_request.h"
 #include "cli/destination.h"
 #include "scope/listing.h"
 #include "stream/reader.h"
@@ -73,32 +73,32 @@ static int compare_listed(const void *left, const void *right)
 	return strcmp(a[TARGET_POD], b[TARGET_POD]) ?: strverscmp(a[TARGET_NAME], b[TARGET_NAME]) ?: strcmp(a[TARGET_ID], b[TARGET_ID]);
 }
 
-int listing_fetch(struct listing *listing, const struct request *request, struct error *err)
+int listing_fetch(struct listing *listing, const struct invocation *invocation, struct error *err)
 {
 	cleanup(stream_release) struct stream stream = { .consume = add, .consumer = listing };
 	cleanup(client_release) struct client client = { .stream = &stream, .socket = -1 };
 
 	listing->realtime_ns = clock_read_ns(CLOCK_REALTIME);
-	if (request_socket(request) ? request_send(request, &client, err)
-				    : list_here(listing, &stream, err))
+	if (invocation_socket(invocation) ? invocation_send(invocation, &client, err)
+					  : list_here(listing, &stream, err))
 		return -EIO;
 	array_sort(&listing->containers, compare_listed);
 	return 0;
 }
 
-static int run(struct request *request, struct error *err)
+static int run(struct invocation *invocation, struct error *err)
 {
 	cleanup(destination_close) struct destination destination = {};
 	cleanup(listing_release) struct listing listing = {};
 	struct error trouble = {};
 
-	if (destination_open(&destination, request, err) < 0)
+	if (destination_open(&destination, invocation, err) < 0)
 		return STATUS_FAILURE;
-	if (listing_fetch(&listing, request, &trouble) < 0)
+	if (listing_fetch(&listing, invocation, &trouble) < 0)
 		return error_set(err, STATUS_FAILURE, "%s", trouble.message);
 	if (destination_claim(&destination, err) < 0)
 		return STATUS_FAILURE;
-	if (request->format == FORMAT_JSON)
+	if (invocation->format == FORMAT_JSON)
 		view_list_json(&listing, &destination.output);
 	else
 		view_list_text(&listing, &destination.output);

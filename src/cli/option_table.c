@@ -21,8 +21,8 @@
 #define MAX_WATCHED_TARGETS 65536
 
 /* Calls `apply` with each item of a list that commas or blanks separate. */
-static int apply_to_each(struct request *request, char *list, struct error *err,
-			 int (*apply)(struct request *, char *, struct error *))
+static int apply_to_each(struct invocation *invocation, char *list, struct error *err,
+			 int (*apply)(struct invocation *, char *, struct error *))
 {
 	int result = error_set(err, -EINVAL, "the list is empty");
 
@@ -30,25 +30,25 @@ static int apply_to_each(struct request *request, char *list, struct error *err,
 		if (!*item)
 			continue;
 		*err->message = '\0';
-		result = apply(request, item, err);
+		result = apply(invocation, item, err);
 		if (result < 0)
 			break;
 	}
 	return result;
 }
 
-static int add_selector(struct request *request, enum selector_kind kind, const char *value)
+static int add_selector(struct invocation *invocation, enum selector_kind kind, const char *value)
 {
-	*array_add(&request->selection.selectors) =
+	*array_add(&invocation->selection.selectors) =
 		(struct selector){ kind, must_copy_string(value) };
 	return 0;
 }
 
-#define DEFINE_SELECTOR(name, kind)                                              \
-	static int name(struct request *request, char *value, struct error *err) \
-	{                                                                        \
-		(void)err;                                                       \
-		return add_selector(request, kind, value);                       \
+#define DEFINE_SELECTOR(name, kind)                                                    \
+	static int name(struct invocation *invocation, char *value, struct error *err) \
+	{                                                                              \
+		(void)err;                                                             \
+		return add_selector(invocation, kind, value);                          \
 	}
 
 DEFINE_SELECTOR(add_container, SELECT_CONTAINER)
@@ -59,19 +59,19 @@ DEFINE_SELECTOR(add_pod, SELECT_POD)
 DEFINE_SELECTOR(add_label, SELECT_LABEL)
 DEFINE_SELECTOR(add_image, SELECT_IMAGE)
 
-static int add_excluded(struct request *request, char *value, struct error *err)
+static int add_excluded(struct invocation *invocation, char *value, struct error *err)
 {
 	(void)err;
-	*array_add(&request->selection.excluded) = must_copy_string(value);
+	*array_add(&invocation->selection.excluded) = must_copy_string(value);
 	return 0;
 }
 
-static int add_comm(struct request *request, char *value, struct error *err)
+static int add_comm(struct invocation *invocation, char *value, struct error *err)
 {
-	return comm_filter_add(&request->selection.comm_filter, value, err);
+	return comm_filter_add(&invocation->selection.comm_filter, value, err);
 }
 
-static int set_grouping(struct request *request, char *value, struct error *err)
+static int set_grouping(struct invocation *invocation, char *value, struct error *err)
 {
 	static const struct {
 		const char *name;
@@ -86,91 +86,91 @@ static int set_grouping(struct request *request, char *value, struct error *err)
 
 	for (size_t by = 0; by < COUNT_OF(groupings); by++) {
 		if (strcasecmp(value, groupings[by].name) == 0) {
-			request->grouping = by;
-			request->has_grouping = true;
-			request->selection.wants_parts = by == BY_CONTAINER || by == BY_POD;
-			request->capture.split = groupings[by].split;
+			invocation->grouping = by;
+			invocation->has_grouping = true;
+			invocation->selection.wants_parts = by == BY_CONTAINER || by == BY_POD;
+			invocation->capture.split = groupings[by].split;
 			return 0;
 		}
 	}
 	return error_set(err, -EINVAL, "expected container, pod, process, thread or cgroupns");
 }
 
-static int add_pid(struct request *request, char *value, struct error *err)
+static int add_pid(struct invocation *invocation, char *value, struct error *err)
 {
 	uint64_t pid;
 
 	return expect_count(value, INT32_MAX, &pid, err)
-		       ?: add_selector(request, SELECT_PID, value);
+		       ?: add_selector(invocation, SELECT_PID, value);
 }
 
-static int add_pids(struct request *request, char *value, struct error *err)
+static int add_pids(struct invocation *invocation, char *value, struct error *err)
 {
-	return apply_to_each(request, value, err, add_pid);
+	return apply_to_each(invocation, value, err, add_pid);
 }
 
-static int set_duration(struct request *request, char *value, struct error *err)
+static int set_duration(struct invocation *invocation, char *value, struct error *err)
 {
-	request->has_duration = true;
-	request->duration_ns = 0;
+	invocation->has_duration = true;
+	invocation->duration_ns = 0;
 	if (strcasecmp(value, "forever") == 0 ||
-	    expect_time(value, &request->duration_ns, err) == 0)
+	    expect_time(value, &invocation->duration_ns, err) == 0)
 		return 0;
 	error_append(err, "; or forever");
 	return -EINVAL;
 }
 
-static int set_interval(struct request *request, char *value, struct error *err)
+static int set_interval(struct invocation *invocation, char *value, struct error *err)
 {
-	int result = expect_time(value, &request->interval_ns, err);
+	int result = expect_time(value, &invocation->interval_ns, err);
 
-	if (result == 0 && request->interval_ns < MIN_INTERVAL_NS)
+	if (result == 0 && invocation->interval_ns < MIN_INTERVAL_NS)
 		return error_set(err, -EINVAL, "the shortest interval is 10ms");
 	return result;
 }
 
-static int set_min_blocked(struct request *request, char *value, struct error *err)
+static int set_min_blocked(struct invocation *invocation, char *value, struct error *err)
 {
-	if (!parse_duration(value, &request->capture.min_blocked_ns))
+	if (!parse_duration(value, &invocation->capture.min_blocked_ns))
 		return error_set(err, -EINVAL, "expected a time, such as 500us or 10ms");
 	return 0;
 }
 
-static int set_blocked_state(struct request *request, char *value, struct error *err)
+static int set_blocked_state(struct invocation *invocation, char *value, struct error *err)
 {
 	if (strcasecmp(value, "sleep") == 0)
-		request->capture.blocked_states |= BLOCKED_ASLEEP;
+		invocation->capture.blocked_states |= BLOCKED_ASLEEP;
 	else if (strcasecmp(value, "disk") == 0)
-		request->capture.blocked_states |= BLOCKED_ON_DISK;
+		invocation->capture.blocked_states |= BLOCKED_ON_DISK;
 	else
 		return error_set(err, -EINVAL, "expected sleep or disk");
 	return 0;
 }
 
-static int set_format(struct request *request, char *value, struct error *err)
+static int set_format(struct invocation *invocation, char *value, struct error *err)
 {
-	request->has_format = true;
-	return format_parse(request->command, value, &request->format, err);
+	invocation->has_format = true;
+	return format_parse(invocation->command, value, &invocation->format, err);
 }
 
-static int set_output(struct request *request, char *value, struct error *err)
+static int set_output(struct invocation *invocation, char *value, struct error *err)
 {
 	(void)err;
-	free(request->output_path);
-	request->output_path = strcmp(value, "-") == 0 ? NULL : must_copy_string(value);
+	free(invocation->output_path);
+	invocation->output_path = strcmp(value, "-") == 0 ? NULL : must_copy_string(value);
 	return 0;
 }
 
-static int set_ring_size(struct request *request, char *value, struct error *err)
+static int set_ring_size(struct invocation *invocation, char *value, struct error *err)
 {
-	uint64_t *size = &request->capture.ring_size;
+	uint64_t *size = &invocation->capture.ring_size;
 
 	if (!parse_size(value, size) || *size < 4096 || *size > MAX_RING_SIZE)
 		return error_set(err, -EINVAL, "expected a size from 4K to 1G");
 	return 0;
 }
 
-static int set_unwind_mode(struct request *request, char *value, struct error *err)
+static int set_unwind_mode(struct invocation *invocation, char *value, struct error *err)
 {
 	static const char *const names[] = {
 		[UNWIND_AUTO] = "auto", [UNWIND_USER] = "user", [UNWIND_FRAME_POINTER] = "fp"
@@ -178,27 +178,27 @@ static int set_unwind_mode(struct request *request, char *value, struct error *e
 
 	for (size_t mode = 0; mode < COUNT_OF(names); mode++) {
 		if (strcasecmp(value, names[mode]) == 0) {
-			request->capture.unwind_mode = mode;
+			invocation->capture.unwind_mode = mode;
 			return 0;
 		}
 	}
 	return error_set(err, -EINVAL, "expected auto, user or fp");
 }
 
-static int add_debug_directory(struct request *request, char *value, struct error *err)
+static int add_debug_directory(struct invocation *invocation, char *value, struct error *err)
 {
 	cleanup_fd int directory = open(value, O_PATH | O_DIRECTORY | O_CLOEXEC);
 
 	if (directory < 0)
 		return error_from_errno(err, "expected a directory");
-	*array_add(&request->capture.debug_directories) = must_copy_string(value);
+	*array_add(&invocation->capture.debug_directories) = must_copy_string(value);
 	return 0;
 }
 
-static int choose_call(struct request *request, char *name, struct error *err)
+static int choose_call(struct invocation *invocation, char *name, struct error *err)
 {
-	request->capture.choose_calls = true;
-	if (syscall_choose(name, request->capture.chosen_calls))
+	invocation->capture.choose_calls = true;
+	if (syscall_choose(name, invocation->capture.chosen_calls))
 		return 0;
 
 	cleanup_free char *suggestion = syscall_suggest(name);
@@ -211,40 +211,40 @@ static int choose_call(struct request *request, char *name, struct error *err)
 			 name);
 }
 
-static int choose_calls(struct request *request, char *value, struct error *err)
+static int choose_calls(struct invocation *invocation, char *value, struct error *err)
 {
-	return apply_to_each(request, value, err, choose_call);
+	return apply_to_each(invocation, value, err, choose_call);
 }
 
-static int choose_device(struct request *request, char *name, struct error *err)
+static int choose_device(struct invocation *invocation, char *name, struct error *err)
 {
 	for (size_t i = 0; i < MAX_CHOSEN_DEVICES; i++)
-		if (!request->capture.devices[i])
-			return block_device_find(name, &request->capture.devices[i], err);
+		if (!invocation->capture.devices[i])
+			return block_device_find(name, &invocation->capture.devices[i], err);
 	return error_set(err, -E2BIG, "at most %d devices can be chosen", MAX_CHOSEN_DEVICES);
 }
 
-static int choose_devices(struct request *request, char *value, struct error *err)
+static int choose_devices(struct invocation *invocation, char *value, struct error *err)
 {
-	return apply_to_each(request, value, err, choose_device);
+	return apply_to_each(invocation, value, err, choose_device);
 }
 
-static int choose_event(struct request *request, char *name, struct error *err)
+static int choose_event(struct invocation *invocation, char *name, struct error *err)
 {
-	return counters_choose(&request->capture.counters, name, err);
+	return counters_choose(&invocation->capture.counters, name, err);
 }
 
-static int choose_events(struct request *request, char *value, struct error *err)
+static int choose_events(struct invocation *invocation, char *value, struct error *err)
 {
-	return apply_to_each(request, value, err, choose_event);
+	return apply_to_each(invocation, value, err, choose_event);
 }
 
-static int choose_command(struct request *request, char *name, struct error *err)
+static int choose_command(struct invocation *invocation, char *name, struct error *err)
 {
 	const struct command *chosen = command_named(name);
 
 	if (chosen && chosen->probes) {
-		*array_add(&request->chosen) = chosen;
+		*array_add(&invocation->chosen) = chosen;
 		return 0;
 	}
 	error_format(err, "expected one of:");
@@ -254,34 +254,34 @@ static int choose_command(struct request *request, char *name, struct error *err
 	return -EINVAL;
 }
 
-static int choose_commands(struct request *request, char *value, struct error *err)
+static int choose_commands(struct invocation *invocation, char *value, struct error *err)
 {
-	return apply_to_each(request, value, err, choose_command);
+	return apply_to_each(invocation, value, err, choose_command);
 }
 
-static int set_max_size(struct request *request, char *value, struct error *err)
+static int set_max_size(struct invocation *invocation, char *value, struct error *err)
 {
-	if (!parse_size(value, &request->max_size) || request->max_size < 4096)
+	if (!parse_size(value, &invocation->max_size) || invocation->max_size < 4096)
 		return error_set(err, -EINVAL, "expected a size of 4K or more, such as 100M");
 	return 0;
 }
 
-static int set_from(struct request *request, char *value, struct error *err)
+static int set_from(struct invocation *invocation, char *value, struct error *err)
 {
-	if (!parse_duration(value, &request->from_ns))
+	if (!parse_duration(value, &invocation->from_ns))
 		return error_set(err, -EINVAL,
 				 "expected a time from the start, such as 0, 90 or 2m");
 	return 0;
 }
 
-static int set_store_size(struct request *request, char *value, struct error *err)
+static int set_store_size(struct invocation *invocation, char *value, struct error *err)
 {
-	if (!parse_size(value, &request->capture.store_size))
+	if (!parse_size(value, &invocation->capture.store_size))
 		return error_set(err, -EINVAL, "expected a size, such as 0, 500M or 4G");
 	return 0;
 }
 
-#define FIELD(field) .field_at = offsetof(struct request, field)
+#define FIELD(field) .field_at = offsetof(struct invocation, field)
 #define FLAG(field) FIELD(field)
 #define TEXT(field) FIELD(field), .kind = FIELD_TEXT
 #define TIME(field) FIELD(field), .kind = FIELD_TIME

@@ -76,10 +76,10 @@ int expect_time(const char *value, uint64_t *time_ns, struct error *err)
 	return 0;
 }
 
-static int set_field(struct request *request, const struct option_spec *spec, const char *value,
-		     struct error *err)
+static int set_field(struct invocation *invocation, const struct option_spec *spec,
+		     const char *value, struct error *err)
 {
-	void *field = (char *)request + spec->field_at;
+	void *field = (char *)invocation + spec->field_at;
 
 	if (spec->kind == FIELD_TIME)
 		return expect_time(value, field, err);
@@ -90,13 +90,14 @@ static int set_field(struct request *request, const struct option_spec *spec, co
 	return 0;
 }
 
-int options_apply(struct request *request, const struct option_spec *spec, const char *typed,
+int options_apply(struct invocation *invocation, const struct option_spec *spec, const char *typed,
 		  struct error *err)
 {
-	request->given_groups |= spec->group;
-	*array_add(&request->given) = (struct given_option){ spec, spec->argument ? typed : NULL };
+	invocation->given_groups |= spec->group;
+	*array_add(&invocation->given) =
+		(struct given_option){ spec, spec->argument ? typed : NULL };
 	if (!spec->argument) {
-		*((bool *)request + spec->field_at) = true;
+		*((bool *)invocation + spec->field_at) = true;
 		return 0;
 	}
 
@@ -104,8 +105,8 @@ int options_apply(struct request *request, const struct option_spec *spec, const
 	char *value = trim(copy);
 	struct error cause = { "the value is empty" };
 
-	if (*value && (spec->apply ? spec->apply(request, value, &cause)
-				   : set_field(request, spec, value, &cause)) == 0)
+	if (*value && (spec->apply ? spec->apply(invocation, value, &cause)
+				   : set_field(invocation, spec, value, &cause)) == 0)
 		return 0;
 	error_format(err, "bad --%s", spec->name);
 	if (spec->letter)
@@ -114,30 +115,32 @@ int options_apply(struct request *request, const struct option_spec *spec, const
 	return -EINVAL;
 }
 
-static int check_together(struct request *request, struct error *err)
+static int check_together(struct invocation *invocation, struct error *err)
 {
-	if (request->capture.user_only && request->capture.kernel_only)
+	if (invocation->capture.user_only && invocation->capture.kernel_only)
 		return error_set(err, -EINVAL,
 				 "--user-only and --kernel-only leave nothing; give one of them");
-	if (request->selection.under && !selection_watches(&request->selection) &&
-	    !name_lists_may_have_pattern(&request->selection) && !request->selection.wants_parts &&
-	    (request->command != &export_command || request->selection.selectors.count))
+	if (invocation->selection.under && !selection_watches(&invocation->selection) &&
+	    !name_lists_may_have_pattern(&invocation->selection) &&
+	    !invocation->selection.wants_parts &&
+	    (invocation->command != &export_command || invocation->selection.selectors.count))
 		return error_set(
 			err, -EINVAL,
 			"--under narrows --all, --wait, --pod, --label, --image or --by container; to trace a cgroup, use --cgroup");
-	if (request->selection.under && request->selection.host)
+	if (invocation->selection.under && invocation->selection.host)
 		return error_set(err, -EINVAL,
 				 "--host is the whole machine; leave out --under, or use --all");
-	if (request->to_ns && request->to_ns <= request->from_ns)
+	if (invocation->to_ns && invocation->to_ns <= invocation->from_ns)
 		return error_set(err, -EINVAL, "--to must be later than --from");
-	if (!request->has_format && request->output_path &&
-	    request->command->option_groups & OPTIONS_OUTPUT &&
-	    format_of_path(request->command, request->output_path, &request->format, err) < 0)
+	if (!invocation->has_format && invocation->output_path &&
+	    invocation->command->option_groups & OPTIONS_OUTPUT &&
+	    format_of_path(invocation->command, invocation->output_path, &invocation->format, err) <
+		    0)
 		return -EINVAL;
-	if (request->interval_ns && format_is_one_document(request->format))
+	if (invocation->interval_ns && format_is_one_document(invocation->format))
 		return error_set(err, -EINVAL,
 				 "%s holds one result; leave out -i, or use text, json or folded",
-				 format_name(request->format));
+				 format_name(invocation->format));
 	return 0;
 }
 
@@ -150,26 +153,26 @@ static char *default_store(void)
 	return home && *home ? must_format("%s/.cache/ctbpf", home) : NULL;
 }
 
-void request_init(struct request *request, const struct command *command)
+void invocation_init(struct invocation *invocation, const struct command *command)
 {
-	request->command = command;
-	request->capture.sample_hz = DEFAULT_SAMPLE_HZ;
-	request->selection.max_targets = MAX_TARGETS;
-	request->capture.store = default_store();
-	request->capture.store_size = DEFAULT_STORE_SIZE;
+	invocation->command = command;
+	invocation->capture.sample_hz = DEFAULT_SAMPLE_HZ;
+	invocation->selection.max_targets = MAX_TARGETS;
+	invocation->capture.store = default_store();
+	invocation->capture.store_size = DEFAULT_STORE_SIZE;
 	if (command == &record_command)
-		request->output_path = must_copy_string(DEFAULT_RECORDING);
+		invocation->output_path = must_copy_string(DEFAULT_RECORDING);
 }
 
-int options_parse(struct request *request, int argc, char **argv, struct error *err)
+int options_parse(struct invocation *invocation, int argc, char **argv, struct error *err)
 {
-	const struct command *command = request->command;
+	const struct command *command = invocation->command;
 	unsigned int groups = command->option_groups | OPTIONS_HELP;
 	cleanup(release_tables) struct getopt_tables tables =
 		make_tables(groups, command->arguments);
 	int word = 1, code;
 
-	request_init(request, command);
+	invocation_init(invocation, command);
 	opterr = 0;
 	optind = 0;
 	for (;
@@ -184,12 +187,12 @@ int options_parse(struct request *request, int argc, char **argv, struct error *
 		if (code == '?')
 			return error_set(err, -EINVAL, "%s has no option %s; see `ctbpf %s --help`",
 					 command->name, argv[word], command->name);
-		if (options_apply(request, spec_of(code, groups), optarg, err) < 0)
+		if (options_apply(invocation, spec_of(code, groups), optarg, err) < 0)
 			return -EINVAL;
 	}
 	if (command->arguments) {
-		request->arguments = argv + optind;
-		return check_together(request, err);
+		invocation->arguments = argv + optind;
+		return check_together(invocation, err);
 	}
 	if (word < argc && !(command->option_groups & OPTIONS_SCOPE))
 		return error_set(err, -EINVAL, "%s takes no argument, and got '%s'", command->name,
@@ -201,57 +204,57 @@ int options_parse(struct request *request, int argc, char **argv, struct error *
 			argv[word]);
 	if (word < argc && optind == argc)
 		return error_set(err, -EINVAL, "expected a program after --");
-	request->program = optind < argc ? argv + optind : NULL;
-	return check_together(request, err);
+	invocation->program = optind < argc ? argv + optind : NULL;
+	return check_together(invocation, err);
 }
 
-int options_choose_probes(struct request *request, const struct command *fallback,
+int options_choose_probes(struct invocation *invocation, const struct command *fallback,
 			  struct error *err)
 {
-	struct capture_options *options = &request->capture;
+	struct capture_options *options = &invocation->capture;
 	unsigned int groups = 0;
 
-	if (!request->chosen.count)
-		*array_add(&request->chosen) = fallback;
-	array_for_each(command, &request->chosen) {
+	if (!invocation->chosen.count)
+		*array_add(&invocation->chosen) = fallback;
+	array_for_each(command, &invocation->chosen) {
 		options->probes |= (*command)->probes;
 		groups |= (*command)->option_groups;
 	}
 	for (const struct command *const *command = commands; *command; command++)
-		if ((*command)->probes &&
-		    (*command)->option_groups & request->given_groups & OPTIONS_OF_PROBES & ~groups)
+		if ((*command)->probes && (*command)->option_groups & invocation->given_groups &
+						  OPTIONS_OF_PROBES & ~groups)
 			return error_set(err, -EINVAL,
 					 "an option of %s was given; add that to --with",
 					 (*command)->name);
 	if (accounts_for_all_time(options) &&
-	    (options->user_only || options->kernel_only || request->given_groups & OPTIONS_OFFCPU ||
-	     options->devices[0]))
+	    (options->user_only || options->kernel_only ||
+	     invocation->given_groups & OPTIONS_OFFCPU || options->devices[0]))
 		return error_set(
 			err, -EINVAL,
 			"why accounts for all time, so it does not go with --user-only, --kernel-only, --min, --state or --device");
 	return 0;
 }
 
-void request_release(struct request *request)
+void invocation_release(struct invocation *invocation)
 {
-	selection_release(&request->selection);
-	array_for_each(directory, &request->capture.debug_directories)
+	selection_release(&invocation->selection);
+	array_for_each(directory, &invocation->capture.debug_directories)
 		free(*directory);
-	array_free(&request->capture.debug_directories);
-	free(request->output_path);
-	free(request->capture.store);
-	array_free(&request->chosen);
-	array_free(&request->given);
-	free(request->socket_path);
-	free(request->policy_path);
-	free(request->listen);
+	array_free(&invocation->capture.debug_directories);
+	free(invocation->output_path);
+	free(invocation->capture.store);
+	array_free(&invocation->chosen);
+	array_free(&invocation->given);
+	free(invocation->socket_path);
+	free(invocation->policy_path);
+	free(invocation->listen);
 }
 
-void options_prepare_recording(struct request *request)
+void options_prepare_recording(struct invocation *invocation)
 {
-	if (!request->has_grouping) {
-		request->capture.split = SPLIT_THREAD;
-		request->capture.keeps_io_whole = true;
+	if (!invocation->has_grouping) {
+		invocation->capture.split = SPLIT_THREAD;
+		invocation->capture.keeps_io_whole = true;
 	}
-	request->capture.wants_addresses = true;
+	invocation->capture.wants_addresses = true;
 }

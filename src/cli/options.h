@@ -12,8 +12,8 @@ struct option_spec {
 	const char *argument; /* or NULL */
 	const char *help;
 	/* On failure it says what was expected. */
-	int (*apply)(struct request *request, char *value, struct error *err);
-	/* With no function, the value goes to the field of the request at this offset. */
+	int (*apply)(struct invocation *invocation, char *value, struct error *err);
+	/* With no function, the value goes to the field of the invocation at this offset. */
 	size_t field_at;
 	enum {
 		FIELD_FLAG,
@@ -35,13 +35,13 @@ int expect_count(const char *value, uint64_t max, uint64_t *count, struct error 
 int expect_time(const char *value, uint64_t *time_ns, struct error *err);
 
 /* `argv[0]` is the command's name. */
-int options_parse(struct request *request, int argc, char **argv, struct error *err);
+int options_parse(struct invocation *invocation, int argc, char **argv, struct error *err);
 /* The two halves of that, for options that come another way. */
-void request_init(struct request *request, const struct command *command);
-int options_apply(struct request *request, const struct option_spec *spec, const char *typed,
+void invocation_init(struct invocation *invocation, const struct command *command);
+int options_apply(struct invocation *invocation, const struct option_spec *spec, const char *typed,
 		  struct error *err);
 /* Sets the probes of --with, and checks that the options which were given are theirs. */
-int options_choose_probes(struct request *request, const struct command *fallback,
+int options_choose_probes(struct invocation *invocation, const struct command *fallback,
 			  struct error *err);
-void options_prepare_recording(struct request *request);
-void request_release(struct request *request);
+void options_prepare_recording(struct invocation *invocation);
+void invocation_release(struct invocation *invocation);

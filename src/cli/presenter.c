@@ -6,19 +6,20 @@
 
 static void show_interval(struct presenter *presenter)
 {
-	const struct request *request = presenter->request;
+	const struct invocation *invocation = presenter->invocation;
 	struct sink *sink = &presenter->sink;
 
 	progress_clear();
-	request->command->views[request->format](&presenter->trace, &sink->destination.output);
+	invocation->command->views[invocation->format](&presenter->trace,
+						       &sink->destination.output);
 	if (destination_flush(&sink->destination, sink->err) < 0)
 		sink_fail(sink);
 	sink->is_done |= sink->destination.is_closed;
-	if (request->format != FORMAT_TEXT && request->format != FORMAT_JSON &&
+	if (invocation->format != FORMAT_TEXT && invocation->format != FORMAT_JSON &&
 	    !sink->destination.is_closed) {
-		struct output notes = output_for(stderr, request);
+		struct output notes = output_for(stderr, invocation);
 
-		request->command->notes(&presenter->trace, &notes);
+		invocation->command->notes(&presenter->trace, &notes);
 	}
 }
 
@@ -49,12 +50,13 @@ static void consume(void *context, const struct record *record)
 	}
 }
 
-void presenter_init(struct presenter *presenter, const struct request *request, struct error *err)
+void presenter_init(struct presenter *presenter, const struct invocation *invocation,
+		    struct error *err)
 {
 	*presenter = (struct presenter){
 		.sink = { .stream = { .consume = consume, .consumer = presenter }, .err = err },
-		.request = request,
-		.trace.groups.by = request->grouping
+		.invocation = invocation,
+		.trace.groups.by = invocation->grouping
 	};
 }
 

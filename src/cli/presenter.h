@@ -5,7 +5,7 @@
 
 struct presenter {
 	struct sink sink;
-	const struct request *request;
+	const struct invocation *invocation;
 	struct trace trace;
 	/* For a replay, which starts by ending what is not to be shown. */
 	bool skips_interval;
@@ -16,5 +16,6 @@ struct presenter {
 	void (*on_interval)(struct presenter *presenter);
 };
 
-void presenter_init(struct presenter *presenter, const struct request *request, struct error *err);
+void presenter_init(struct presenter *presenter, const struct invocation *invocation,
+		    struct error *err);
 void presenter_release(struct presenter *presenter);

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/text.h"
-#include "cli/asking.h"
+#include "cli/server_request.h"
 #include "cli/options.h"
 #include "cli/progress.h"
 #include "cli/run_trace.h"
@@ -19,7 +19,7 @@
 
 struct recording_run {
 	struct sink sink;
-	const struct request *request;
+	const struct invocation *invocation;
 	struct recorder recorder;
 	uint64_t lost;
 	uint64_t failed_copies;
@@ -71,7 +71,7 @@ static void consume(void *context, const struct record *record)
 		run->recorder.fd = fcntl(fileno(sink->destination.output.file), F_DUPFD_CLOEXEC, 0);
 	if (record->type == RECORD_LOST)
 		run->lost += ((const struct lost_record *)record_body(record))->count;
-	if (record->type == RECORD_ADVICE && run->request->capture.fills_store)
+	if (record->type == RECORD_ADVICE && run->invocation->capture.fills_store)
 		note_if_not_stored(run, record_string(record, 0));
 
 	int result = recorder_add(&run->recorder, record, sink->err);
@@ -80,7 +80,7 @@ static void consume(void *context, const struct record *record)
 	sink->has_failed = result < 0 && result != -EPIPE;
 	if (result == -EPIPE)
 		*sink->err->message = '\0';
-	if (run->recorder.size && !run->request->program &&
+	if (run->recorder.size && !run->invocation->program &&
 	    (record->type == RECORD_INTERVAL || record->type == RECORD_STORED))
 		progress_show("Recorded %s, %s", recorded_time(&run->recorder).text,
 			      format_size(run->recorder.size).text);
@@ -97,45 +97,46 @@ static uint16_t details_of(enum split split)
 	return details[split];
 }
 
-static void put_contents(struct stream *stream, const struct request *request)
+static void put_contents(struct stream *stream, const struct invocation *invocation)
 {
-	uint16_t details = details_of(request->capture.split) |
-			   (request->selection.wants_parts ? DETAIL_CONTAINER : 0);
+	uint16_t details = details_of(invocation->capture.split) |
+			   (invocation->selection.wants_parts ? DETAIL_CONTAINER : 0);
 	struct contents_record contents = { .details = details,
-					    .io_details =
-						    request->capture.keeps_io_whole ? 0 : details,
-					    .is_served = request_socket(request) != NULL };
+					    .io_details = invocation->capture.keeps_io_whole
+								  ? 0
+								  : details,
+					    .is_served = invocation_socket(invocation) != NULL };
 
 	stream_begin(stream, RECORD_CONTENTS, 0, &contents, sizeof(contents));
-	array_for_each(command, &request->chosen)
+	array_for_each(command, &invocation->chosen)
 		stream_add_string(stream, (*command)->name);
 	stream_end(stream);
 }
 
-static int check_output(const struct request *request, struct error *err)
+static int check_output(const struct invocation *invocation, struct error *err)
 {
 	struct stat status;
 
-	if (!request->output_path && isatty(STDOUT_FILENO))
+	if (!invocation->output_path && isatty(STDOUT_FILENO))
 		return error_set(
 			err, -EINVAL,
 			"a recording is binary, and this is a terminal; write it to a file with -o " DEFAULT_RECORDING);
-	if (request->keep_last_ns &&
-	    (!request->output_path ||
-	     (stat(request->output_path, &status) == 0 && !S_ISREG(status.st_mode))))
+	if (invocation->keep_last_ns &&
+	    (!invocation->output_path ||
+	     (stat(invocation->output_path, &status) == 0 && !S_ISREG(status.st_mode))))
 		return error_set(
 			err, -EINVAL,
 			"--keep-last rewrites the recording, so -o must name a regular file");
 	return 0;
 }
 
-static int prepare_store(struct request *request, struct error *err)
+static int prepare_store(struct invocation *invocation, struct error *err)
 {
-	struct capture_options *options = &request->capture;
+	struct capture_options *options = &invocation->capture;
 
 	/* A client has no store. `report` reads its files where they are. */
 	options->fills_store =
-		!request->skips_store && !request_socket(request) &&
+		!invocation->skips_store && !invocation_socket(invocation) &&
 		(options->probes & (PROBE_BIT(PROBE_PROFILE) | PROBE_BIT(PROBE_OFFCPU)) ||
 		 options->slower_than_ns);
 	if (!options->fills_store)
@@ -158,7 +159,7 @@ static int prepare_store(struct request *request, struct error *err)
 static void summarize(const struct recording_run *run)
 {
 	const struct recorder *recorder = &run->recorder;
-	struct output output = output_for(stderr, run->request);
+	struct output output = output_for(stderr, run->invocation);
 
 	progress_clear();
 	fprintf(stderr, "%s %s in ", recorder->is_full ? "Stopped at --max-size, with" : "Recorded",
@@ -172,32 +173,32 @@ static void summarize(const struct recording_run *run)
 	if (run->failed_copies)
 		fprintf(stderr,
 			"Copies that the store %s did not get: %s. `ctbpf report --lines` may lack their lines.\n",
-			run->request->capture.store, format_count(run->failed_copies).text);
+			run->invocation->capture.store, format_count(run->failed_copies).text);
 }
 
-static int run(struct request *request, struct error *err)
+static int run(struct invocation *invocation, struct error *err)
 {
 	cleanup(release) struct recording_run run = {
 		.sink = { .stream = { .consume = consume, .consumer = &run },
 			  .destination.is_private = true,
 			  .err = err },
-		.request = request,
+		.invocation = invocation,
 		.recorder = { .fd = -1,
-			      .path = request->output_path ?: "standard output",
-			      .max_size = request->max_size,
-			      .window.length_ns = request->keep_last_ns },
+			      .path = invocation->output_path ?: "standard output",
+			      .max_size = invocation->max_size,
+			      .window.length_ns = invocation->keep_last_ns },
 	};
 
-	if (options_choose_probes(request, &profile_command, err) < 0 ||
-	    check_output(request, err) < 0)
+	if (options_choose_probes(invocation, &profile_command, err) < 0 ||
+	    check_output(invocation, err) < 0)
 		return STATUS_USAGE;
-	if (prepare_store(request, err) < 0)
-		return request->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
-	options_prepare_recording(request);
-	request->interval_ns = request->interval_ns ?: DEFAULT_STEP_NS;
-	put_contents(&run.sink.stream, request);
+	if (prepare_store(invocation, err) < 0)
+		return invocation->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
+	options_prepare_recording(invocation);
+	invocation->interval_ns = invocation->interval_ns ?: DEFAULT_STEP_NS;
+	put_contents(&run.sink.stream, invocation);
 
-	int status = run_trace_into(request, &run.sink);
+	int status = run_trace_into(invocation, &run.sink);
 
 	if (run.recorder.size && !run.sink.has_failed &&
 	    (run.recorder.is_full || !run.sink.is_done))

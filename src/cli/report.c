@@ -89,29 +89,29 @@ static void tell_of_filters(const struct filters *filters, uint32_t probes)
 	}
 }
 
-static int show(struct report *report, struct request *request, struct error *err)
+static int show(struct report *report, struct invocation *invocation, struct error *err)
 {
 	static const struct late_listener listener = { show_naming, print_notice };
 	struct sink *sink = &report->presenter.sink;
 	bool has_stacks = report->replay.topics & 1 << ADVICE_ON_FILE;
 
-	if (destination_open(&sink->destination, request, err) < 0 ||
+	if (destination_open(&sink->destination, invocation, err) < 0 ||
 	    (has_stacks &&
 	     late_names_find(report->late, &sink->stream, report_is_served(&report->replay),
 			     &listener, err) < 0) ||
 	    destination_claim(&sink->destination, err) < 0)
 		return STATUS_FAILURE;
 	late_names_free(take_pointer(report->late));
-	tell_of_filters(&report->presenter.trace.filters, request->command->probes);
+	tell_of_filters(&report->presenter.trace.filters, invocation->command->probes);
 	if (*report->recording.warning.message)
 		print_notice(report->recording.warning.message);
 	return replay_events(&report->replay, err) < 0 || sink->has_failed ? STATUS_FAILURE
 									   : STATUS_OK;
 }
 
-static int run(struct request *request, struct error *err)
+static int run(struct invocation *invocation, struct error *err)
 {
-	const char *path = request->arguments[0] ?: DEFAULT_RECORDING;
+	const char *path = invocation->arguments[0] ?: DEFAULT_RECORDING;
 	cleanup(release) struct report report = {
 		.fd = -1,
 		.stream = { .consume = consume, .consumer = &report },
@@ -119,24 +119,24 @@ static int run(struct request *request, struct error *err)
 			    .stream = &report.stream,
 			    .must_stop = &report.presenter.sink.is_done,
 			    .on_progress = show_reading },
-		.late = late_names_new(&request->capture),
+		.late = late_names_new(&invocation->capture),
 	};
 
 	signal(SIGPIPE, SIG_IGN);
-	presenter_init(&report.presenter, request, err);
+	presenter_init(&report.presenter, invocation, err);
 	report.presenter.skips_interval = true;
 	report.presenter.origin = path;
-	if (request->arguments[0] && request->arguments[1])
+	if (invocation->arguments[0] && invocation->arguments[1])
 		return error_set(err, STATUS_USAGE, "report takes one recording, and got '%s' too",
-				 request->arguments[1]);
+				 invocation->arguments[1]);
 	if (open_recording(&report, path, err) < 0)
 		return STATUS_FAILURE;
-	if (is_same_file(report.fd, request->output_path))
+	if (is_same_file(report.fd, invocation->output_path))
 		return error_set(err, STATUS_USAGE,
 				 "-o would overwrite the recording; name another file");
 	if (replay_definitions(&report.replay, err) < 0 || report.presenter.sink.has_failed)
 		return STATUS_FAILURE;
-	return report_choose(&report.replay, request, err) ?: show(&report, request, err);
+	return report_choose(&report.replay, invocation, err) ?: show(&report, invocation, err);
 }
 
 const struct command report_command = {

@@ -17,10 +17,12 @@ bool report_is_served(const struct replay *replay)
 	return ((const struct contents_record *)record_body(replay->contents))->is_served;
 }
 
-static int choose_view(const struct replay *replay, struct request *request, struct error *err)
+static int choose_view(const struct replay *replay, struct invocation *invocation,
+		       struct error *err)
 {
 	const struct command *view =
-		request->chosen.count ? request->chosen.items[request->chosen.count - 1] : NULL;
+		invocation->chosen.count ? invocation->chosen.items[invocation->chosen.count - 1]
+					 : NULL;
 	uint32_t recorded = 0;
 	size_t size;
 	const char *names = record_tail(replay->contents, &size);
@@ -34,7 +36,7 @@ static int choose_view(const struct replay *replay, struct request *request, str
 		}
 	}
 	if (view && !(view->probes & ~recorded)) {
-		request->command = view;
+		invocation->command = view;
 		return STATUS_OK;
 	}
 	error_format(err, "%s has no %s; its views are:", replay->recording->path,
@@ -45,15 +47,16 @@ static int choose_view(const struct replay *replay, struct request *request, str
 	return STATUS_FAILURE;
 }
 
-static int choose_records(struct replay *replay, const struct request *request, struct error *err)
+static int choose_records(struct replay *replay, const struct invocation *invocation,
+			  struct error *err)
 {
 	static const uint16_t needed_details[] = { [BY_PROCESS] = DETAIL_PROCESS,
 						   [BY_THREAD] = DETAIL_THREAD,
 						   [BY_CGROUP_NAMESPACE] =
 							   DETAIL_CGROUP_NAMESPACE };
 	const struct contents_record *contents = record_body(replay->contents);
-	const struct command *view = request->command;
-	uint32_t probes = view->probes, needed = needed_details[request->grouping];
+	const struct command *view = invocation->command;
+	uint32_t probes = view->probes, needed = needed_details[invocation->grouping];
 
 	/* `why` takes only a piece of evidence from there. */
 	if (needed & ~contents->io_details)
@@ -171,11 +174,11 @@ static bool may_hold_containers(const struct record *target)
 	       strcmp(id, record_string(target, TARGET_CGROUP)) != 0;
 }
 
-static void note_merged_containers(const struct replay *replay, const struct request *request)
+static void note_merged_containers(const struct replay *replay, const struct invocation *invocation)
 {
 	const struct contents_record *contents = record_body(replay->contents);
 
-	if (!request->selection.wants_parts || contents->details & DETAIL_CONTAINER)
+	if (!invocation->selection.wants_parts || contents->details & DETAIL_CONTAINER)
 		return;
 	table_for_each(struct recorded_target, target, &replay->targets) {
 		if (target->is_left_out || !may_hold_containers(target->record))
@@ -195,7 +198,8 @@ static bool is_far_from(uint64_t wanted_ns, uint64_t got_ns, const struct step *
 	return (uint64_t)llabs((int64_t)(wanted_ns - got_ns)) > (step->to_ns - step->from_ns) / 10;
 }
 
-static int choose_time(struct replay *replay, const struct request *request, struct error *err)
+static int choose_time(struct replay *replay, const struct invocation *invocation,
+		       struct error *err)
 {
 	const struct recording *recording = replay->recording;
 	const struct step *steps = recording->steps.items;
@@ -203,8 +207,8 @@ static int choose_time(struct replay *replay, const struct request *request, str
 		 length_ns = steps[recording->steps.count - 1].to_ns - origin_ns;
 	struct short_text step = format_duration(steps->to_ns - origin_ns, false);
 
-	replay->interval_ns = request->interval_ns;
-	if (!replay_choose_steps(replay, request->from_ns, request->to_ns ?: UINT64_MAX))
+	replay->interval_ns = invocation->interval_ns;
+	if (!replay_choose_steps(replay, invocation->from_ns, invocation->to_ns ?: UINT64_MAX))
 		return error_set(err, STATUS_FAILURE,
 				 "%s has nothing from then: it is %s long, in steps of %s",
 				 recording->path, format_duration(length_ns, false).text,
@@ -213,10 +217,10 @@ static int choose_time(struct replay *replay, const struct request *request, str
 	uint64_t from_ns = replay->first->from_ns - origin_ns,
 		 to_ns = replay->last->to_ns - origin_ns;
 
-	if (is_far_from(request->from_ns, from_ns, steps) ||
-	    (request->to_ns && is_far_from(request->to_ns, to_ns, steps)) ||
-	    (request->interval_ns && request->interval_ns < steps->to_ns - origin_ns &&
-	     is_far_from(request->interval_ns, steps->to_ns - origin_ns, steps))) {
+	if (is_far_from(invocation->from_ns, from_ns, steps) ||
+	    (invocation->to_ns && is_far_from(invocation->to_ns, to_ns, steps)) ||
+	    (invocation->interval_ns && invocation->interval_ns < steps->to_ns - origin_ns &&
+	     is_far_from(invocation->interval_ns, steps->to_ns - origin_ns, steps))) {
 		cleanup_free char *note = must_format(
 			"the recording has steps of %s, so this is from %.2f s to %.2f s, in whole steps",
 			step.text, (double)from_ns / NS_PER_SECOND, (double)to_ns / NS_PER_SECOND);
@@ -226,15 +230,15 @@ static int choose_time(struct replay *replay, const struct request *request, str
 	return STATUS_OK;
 }
 
-int report_choose(struct replay *replay, struct request *request, struct error *err)
+int report_choose(struct replay *replay, struct invocation *invocation, struct error *err)
 {
-	if (choose_view(replay, request, err))
+	if (choose_view(replay, invocation, err))
 		return STATUS_FAILURE;
-	if (format_check(request->command, request->format, err) < 0)
+	if (format_check(invocation->command, invocation->format, err) < 0)
 		return STATUS_USAGE;
-	if (choose_records(replay, request, err) ||
-	    choose_targets(replay, &request->selection, err))
+	if (choose_records(replay, invocation, err) ||
+	    choose_targets(replay, &invocation->selection, err))
 		return STATUS_FAILURE;
-	note_merged_containers(replay, request);
-	return choose_time(replay, request, err);
+	note_merged_containers(replay, invocation);
+	return choose_time(replay, invocation, err);
 }

@@ -14,7 +14,7 @@
 #include "cli/program.h"
 
 struct run {
-	struct request *request;
+	struct invocation *invocation;
 	struct error *err;
 
 	struct inheritance inheritance;
@@ -92,15 +92,15 @@ static bool is_over(struct run *run, uint64_t end_ns)
 	if (run->stop_signal.si_signo || run->sink->is_done || source_is_finished(&run->source) ||
 	    monotonic_ns() >= end_ns)
 		return true;
-	return run->request->program ? program_reap(&run->program)
-				     : source_all_targets_ended(&run->source);
+	return run->invocation->program ? program_reap(&run->program)
+					: source_all_targets_ended(&run->source);
 }
 
 static void follow(struct run *run, uint64_t start_ns)
 {
-	uint64_t interval_ns = run->request->interval_ns;
+	uint64_t interval_ns = run->invocation->interval_ns;
 	uint64_t end_ns =
-		run->request->duration_ns ? start_ns + run->request->duration_ns : UINT64_MAX;
+		run->invocation->duration_ns ? start_ns + run->invocation->duration_ns : UINT64_MAX;
 	uint64_t next_ns = interval_ns ? start_ns + interval_ns : UINT64_MAX;
 
 	for (;;) {
@@ -138,15 +138,15 @@ static void end_program(struct run *run)
 
 static int trace_program(struct run *run, uint64_t start_ns)
 {
-	const struct request *request = run->request;
+	const struct invocation *invocation = run->invocation;
 
 	if (source_adopt_children(&run->source, true, run->err) < 0)
 		return STATUS_TRACER_FAILED;
 
 	int result = program_start(
-		&run->program, request->program, &run->inheritance,
-		(request->format != FORMAT_TEXT || request->command == &record_command) &&
-			!request->output_path,
+		&run->program, invocation->program, &run->inheritance,
+		(invocation->format != FORMAT_TEXT || invocation->command == &record_command) &&
+			!invocation->output_path,
 		run->err);
 
 	check(run, source_adopt_children(&run->source, false, run->err));
@@ -176,38 +176,38 @@ static uint32_t probes_narrowed_by(const struct option_spec *spec)
 	return probes;
 }
 
-static void put_filters(const struct request *request, struct stream *stream)
+static void put_filters(const struct invocation *invocation, struct stream *stream)
 {
 	stream_put(stream, RECORD_FILTERS, 0, &(struct filters_record){});
-	array_for_each(option, &request->given)
+	array_for_each(option, &invocation->given)
 		if (option->spec->is_filter)
 			stream_put(stream, RECORD_FILTERS, 0,
 				   &(struct filters_record){ probes_narrowed_by(option->spec) },
 				   option->spec->name, option->value);
 }
 
-int run_trace_into(struct request *request, struct sink *sink)
+int run_trace_into(struct invocation *invocation, struct sink *sink)
 {
 	struct error *err = sink->err;
 	cleanup(release_run) struct run run = {
-		.request = request, .sink = sink, .err = err, .child_fd = -1
+		.invocation = invocation, .sink = sink, .err = err, .child_fd = -1
 	};
-	int failure = request->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
+	int failure = invocation->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
 	int status = prepare_process(&run) < 0 ? STATUS_FAILURE
-					       : source_prepare(&run.source, request, err);
+					       : source_prepare(&run.source, invocation, err);
 
-	put_filters(request, &sink->stream);
+	put_filters(invocation, &sink->stream);
 	if (status == STATUS_OK)
-		status = destination_open(&sink->destination, request, err) < 0
+		status = destination_open(&sink->destination, invocation, err) < 0
 				 ? STATUS_FAILURE
-				 : source_start(&run.source, request, &sink->stream, err);
+				 : source_start(&run.source, invocation, &sink->stream, err);
 	if (status != STATUS_OK)
 		return status == STATUS_USAGE ? status : failure;
 
 	uint64_t start_ns = monotonic_ns();
 
-	announce_trace(request, &run.source);
-	if (request->program)
+	announce_trace(invocation, &run.source);
+	if (invocation->program)
 		return trace_program(&run, start_ns);
 	if (destination_claim(&sink->destination, err) < 0)
 		return failure;
@@ -215,11 +215,11 @@ int run_trace_into(struct request *request, struct sink *sink)
 	return sink->has_failed ? failure : STATUS_OK;
 }
 
-int run_trace(struct request *request, struct error *err)
+int run_trace(struct invocation *invocation, struct error *err)
 {
 	cleanup(presenter_release) struct presenter presenter;
 
-	presenter_init(&presenter, request, err);
-	request->capture.probes = request->command->probes;
-	return run_trace_into(request, &presenter.sink);
+	presenter_init(&presenter, invocation, err);
+	invocation->capture.probes = invocation->command->probes;
+	return run_trace_into(invocation, &presenter.sink);
 }

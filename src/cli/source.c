@@ -3,47 +3,48 @@
 #include <errno.h>
 
 #include "base/cleanup.h"
-#include "capture/checks.h"
+#include "kernel/checks.h"
 #include "scope/own_container.h"
 
-static int refuse_without_scope(const struct request *request, struct error *err)
+static int refuse_without_scope(const struct invocation *invocation, struct error *err)
 {
 	cleanup(containers_release) struct containers containers = {};
 
 	error_format(
 		err,
 		"%s needs a scope: --container, --pod, --all, --cgroup, --pid, -- PROGRAM or another that --help lists.",
-		request->command->name);
+		invocation->command->name);
 	containers_discover(&containers);
 	containers_append_list(&containers, err);
 	return STATUS_USAGE;
 }
 
-int source_prepare(struct source *source, struct request *request, struct error *err)
+int source_prepare(struct source *source, struct invocation *invocation, struct error *err)
 {
-	struct selection *selection = &request->selection;
+	struct selection *selection = &invocation->selection;
 	bool has_scope = selection->selectors.count || selection->all || selection->host;
 
-	source->client = (struct client){ .path = request_socket(request), .socket = -1 };
-	if (!has_scope && request->program)
+	source->client = (struct client){ .path = invocation_socket(invocation), .socket = -1 };
+	if (!has_scope && invocation->program)
 		*array_add(&selection->selectors) =
-			(struct selector){ SELECT_PROGRAM, must_copy_string(request->program[0]) };
+			(struct selector){ SELECT_PROGRAM,
+					   must_copy_string(invocation->program[0]) };
 	if (source->client.path)
 		return STATUS_OK;
-	if (!has_scope && !request->program && !is_in_container())
-		return refuse_without_scope(request, err);
+	if (!has_scope && !invocation->program && !is_in_container())
+		return refuse_without_scope(invocation, err);
 	return checks_require_access(err) < 0 || scope_resolve(&source->scope, selection, err) < 0
 		       ? STATUS_FAILURE
 		       : STATUS_OK;
 }
 
-int source_start(struct source *source, const struct request *request, struct stream *stream,
+int source_start(struct source *source, const struct invocation *invocation, struct stream *stream,
 		 struct error *err)
 {
 	source->client.stream = stream;
 	if (source->client.path)
-		return request_send(request, &source->client, err);
-	source->capture = capture_start(&source->scope, &request->capture, stream, err);
+		return invocation_send(invocation, &source->client, err);
+	source->capture = capture_start(&source->scope, &invocation->capture, stream, err);
 	return source->capture ? STATUS_OK : STATUS_FAILURE;
 }
 

@@ -1,7 +1,7 @@
 /* Where a trace's records come from: probes that this process loads, or a server's. */
 #pragma once
 
-#include "cli/asking.h"
+#include "cli/server_request.h"
 
 struct source {
 	struct scope scope;
@@ -10,9 +10,9 @@ struct source {
 };
 
 /* Everything that can be refused before any file is touched. These two return an exit status. */
-int source_prepare(struct source *source, struct request *request, struct error *err);
+int source_prepare(struct source *source, struct invocation *invocation, struct error *err);
 /* When this returns, the probes are live. */
-int source_start(struct source *source, const struct request *request, struct stream *stream,
+int source_start(struct source *source, const struct invocation *invocation, struct stream *stream,
 		 struct error *err);
 /* May be called again. */
 void source_release(struct source *source);

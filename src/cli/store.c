@@ -9,10 +9,10 @@
 #include "cli/progress.h"
 #include "view/store_view.h"
 
-static int cannot_use(const struct request *request, int failure, struct error *err)
+static int cannot_use(const struct invocation *invocation, int failure, struct error *err)
 {
-	return error_set(err, STATUS_FAILURE, "cannot use the store %s: %s", request->capture.store,
-			 strerror(-failure));
+	return error_set(err, STATUS_FAILURE, "cannot use the store %s: %s",
+			 invocation->capture.store, strerror(-failure));
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -22,16 +22,16 @@ static int compare_entries(const void *left, const void *right)
 	return strcmp(a->build_id, b->build_id) ?: strcmp(a->digest, b->digest);
 }
 
-static int list(const struct request *request, const struct output *output, struct error *err)
+static int list(const struct invocation *invocation, const struct output *output, struct error *err)
 {
 	cleanup(store_list_release) store_list entries = {};
 	stored_file_list files = {};
 
 	for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++) {
-		int result = store_read_shelf(request->capture.store, shelf, &entries);
+		int result = store_read_shelf(invocation->capture.store, shelf, &entries);
 
 		if (result < 0)
-			return cannot_use(request, result, err);
+			return cannot_use(invocation, result, err);
 	}
 	array_for_each(entry, &entries)
 		*array_add(&files) = (struct stored_file){ entry->build_id,	      entry->digest,
@@ -39,15 +39,15 @@ static int list(const struct request *request, const struct output *output, stru
 							   store_read_origin(entry),  entry->size,
 							   entry->used.tv_sec };
 	array_sort(&files, compare_entries);
-	(request->format == FORMAT_JSON ? view_store_json : view_store_text)(request->capture.store,
-									     &files, output);
+	(invocation->format == FORMAT_JSON ? view_store_json : view_store_text)(
+		invocation->capture.store, &files, output);
 	array_for_each(file, &files)
 		free(file->origin);
 	array_free(&files);
 	return STATUS_OK;
 }
 
-static int add_one(const struct request *request, struct code_files *parsed, const char *path,
+static int add_one(const struct invocation *invocation, struct code_files *parsed, const char *path,
 		   struct error *err)
 {
 	cleanup_fd int fd = file_open(O_RDONLY | O_NONBLOCK, "%s", path);
@@ -68,7 +68,7 @@ static int add_one(const struct request *request, struct code_files *parsed, con
 
 	struct store_addition addition = { SHELF_ADDED, fd,
 					   code_files_describe(parsed, file)->build_id,
-					   origin ?: path, request->capture.store_size };
+					   origin ?: path, invocation->capture.store_size };
 
 	if (!*addition.build_id)
 		return error_set(
@@ -76,14 +76,14 @@ static int add_one(const struct request *request, struct code_files *parsed, con
 			"%s has no build id, so it could not be found again; link it with -Wl,--build-id, or use --debug-dir",
 			path);
 
-	int result = store_add(request->capture.store, &addition, name);
+	int result = store_add(invocation->capture.store, &addition, name);
 
 	return result < 0 ? error_set(err, result, "cannot add %s to the store %s: %s", path,
-				      request->capture.store, strerror(-result))
+				      invocation->capture.store, strerror(-result))
 			  : 0;
 }
 
-static int add(const struct request *request, const struct output *output, struct error *err)
+static int add(const struct invocation *invocation, const struct output *output, struct error *err)
 {
 	struct code_files parsed = { .roots = &(struct roots){},
 				     .symbolizer = symbolizer_new(err) };
@@ -91,11 +91,11 @@ static int add(const struct request *request, const struct output *output, struc
 
 	if (!parsed.symbolizer)
 		return STATUS_FAILURE;
-	for (char **path = request->arguments + 1; *path; path++) {
+	for (char **path = invocation->arguments + 1; *path; path++) {
 		struct error cause = {};
 
 		progress_show("Adding file %zu", added + failed + 1);
-		if (add_one(request, &parsed, *path, &cause) == 0) {
+		if (add_one(invocation, &parsed, *path, &cause) == 0) {
 			added++;
 		} else {
 			print_notice(cause.message);
@@ -106,27 +106,28 @@ static int add(const struct request *request, const struct output *output, struc
 	code_files_sweep(&parsed, UINT64_MAX);
 	symbolizer_free(parsed.symbolizer);
 	progress_clear();
-	view_store_added(added, request->format, output);
+	view_store_added(added, invocation->format, output);
 	return failed ? STATUS_FAILURE : STATUS_OK;
 }
 
-static int prune(const struct request *request, const struct output *output, struct error *err)
+static int prune(const struct invocation *invocation, const struct output *output,
+		 struct error *err)
 {
-	struct pruning pruning = { .max_size = request->capture.store_size };
-	int result = store_prune(request->capture.store, &pruning);
+	struct pruning pruning = { .max_size = invocation->capture.store_size };
+	int result = store_prune(invocation->capture.store, &pruning);
 
 	if (result < 0)
-		return cannot_use(request, result, err);
+		return cannot_use(invocation, result, err);
 	view_store_pruned(pruning.removed_count, pruning.removed_size, pruning.left_size,
-			  request->format, output);
+			  invocation->format, output);
 	return STATUS_OK;
 }
 
-static int run(struct request *request, struct error *err)
+static int run(struct invocation *invocation, struct error *err)
 {
 	cleanup(destination_close) struct destination destination = {};
-	const char *action = request->arguments[0] ?: "list";
-	bool has_more = request->arguments[0] && request->arguments[1];
+	const char *action = invocation->arguments[0] ?: "list";
+	bool has_more = invocation->arguments[0] && invocation->arguments[1];
 	typeof(list) *act = strcasecmp(action, "list") == 0    ? list
 			    : strcasecmp(action, "add") == 0   ? add
 			    : strcasecmp(action, "prune") == 0 ? prune
@@ -140,14 +141,14 @@ static int run(struct request *request, struct error *err)
 		return error_set(err, STATUS_USAGE,
 				 has_more ? "store %s takes no file" : "store %s needs a file",
 				 action);
-	if (!request->capture.store)
+	if (!invocation->capture.store)
 		return error_set(err, STATUS_FAILURE,
 				 "HOME is not set, so there is no store; give --store DIR");
-	if (destination_open(&destination, request, err) < 0 ||
+	if (destination_open(&destination, invocation, err) < 0 ||
 	    destination_claim(&destination, err) < 0)
 		return STATUS_FAILURE;
 
-	int status = act(request, &destination.output, err);
+	int status = act(invocation, &destination.output, err);
 
 	return destination_flush(&destination, err) < 0 ? STATUS_FAILURE : status;
 }

@@ -3,11 +3,11 @@
 
 #define DEFAULT_DURATION_NS (10 * NS_PER_SECOND)
 
-static int run(struct request *request, struct error *err)
+static int run(struct invocation *invocation, struct error *err)
 {
-	if (!request->has_duration && !request->program)
-		request->duration_ns = DEFAULT_DURATION_NS;
-	return run_trace(request, err);
+	if (!invocation->has_duration && !invocation->program)
+		invocation->duration_ns = DEFAULT_DURATION_NS;
+	return run_trace(invocation, err);
 }
 
 const struct command why_command = {

@@ -48,34 +48,34 @@ static struct traced_target *namespace_of(struct groups *groups, const struct tr
 }
 
 /* It goes by the last name that it was seen with, and has its target's other facts. */
-static struct traced_target *member_of(struct groups *groups, const struct traced_target *source,
-				       const struct record *record)
+static struct traced_target *task_group_of(struct groups *groups,
+					   const struct traced_target *source,
+					   const struct record *record)
 {
-	struct record_thread member = *(const struct record_thread *)record_body(record);
-	uint64_t named_ns = member.named_ns ?: record->time_ns;
+	struct record_thread task = *(const struct record_thread *)record_body(record);
+	uint64_t named_ns = task.named_ns ?: record->time_ns;
 	uint64_t start_ns = record_extras(record).thread_start_ns;
 
 	if (groups->by == BY_PROCESS) {
-		member.tid = 0;
-		memcpy(member.comm, member.process_comm, sizeof(member.comm));
+		task.tid = 0;
+		memcpy(task.comm, task.process_comm, sizeof(task.comm));
 	}
-	member.comm[sizeof(member.comm) - 1] = '\0';
+	task.comm[sizeof(task.comm) - 1] = '\0';
 
 	cleanup_free char *key =
-		must_format("%u %u %u %u %" PRIu64, member.target, member.pid, member.tid,
-			    member.birth, groups->by == BY_THREAD ? start_ns : 0);
+		must_format("%u %u %u %u %" PRIu64, task.target, task.pid, task.tid, task.birth,
+			    groups->by == BY_THREAD ? start_ns : 0);
 	struct traced_target *group = group_named(groups, source, key);
 
-	group->member_start_ns =
-		group->container ? MIN(group->member_start_ns, start_ns) : start_ns;
+	group->task_start_ns = group->container ? MIN(group->task_start_ns, start_ns) : start_ns;
 	if (group->container &&
-	    (named_ns < group->member_named_ns || strcmp(group->member.comm, member.comm) == 0)) {
-		group->member_named_ns = MAX(group->member_named_ns, named_ns);
+	    (named_ns < group->task_named_ns || strcmp(group->task.comm, task.comm) == 0)) {
+		group->task_named_ns = MAX(group->task_named_ns, named_ns);
 		return group;
 	}
 
-	cleanup_free char *id = must_format("%u", member.tid ?: member.pid);
-	cleanup_free char *name = must_format("%s:%s", member.comm, id);
+	cleanup_free char *id = must_format("%u", task.tid ?: task.pid);
+	cleanup_free char *name = must_format("%s:%s", task.comm, id);
 
 	for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
 		target_set_string(group, i,
@@ -83,9 +83,9 @@ static struct traced_target *member_of(struct groups *groups, const struct trace
 				  : i == TARGET_NAME ? name
 						     : source->strings[i]);
 	group->facts = source->facts;
-	group->facts.pid = member.pid;
-	group->member = member;
-	group->member_named_ns = named_ns;
+	group->facts.pid = task.pid;
+	group->task = task;
+	group->task_named_ns = named_ns;
 	group->container = "";
 	return group;
 }
@@ -103,13 +103,13 @@ struct traced_target *groups_find(struct groups *groups, struct traced_target *s
 	case BY_CGROUP_NAMESPACE:
 		return namespace_of(groups, source, thread->cgroup_namespace);
 	default:
-		return member_of(groups, source, record);
+		return task_group_of(groups, source, record);
 	}
 }
 
 static uint32_t id_of(const struct traced_target *group)
 {
-	return group->member.tid ?: group->member.pid;
+	return group->task.tid ?: group->task.pid;
 }
 
 static int compare_holders(const void *left, const void *right)
@@ -117,7 +117,7 @@ static int compare_holders(const void *left, const void *right)
 	const struct traced_target *a = *(void *const *)left, *b = *(void *const *)right;
 
 	return compare_numbers(id_of(a), id_of(b))
-		       ?: compare_numbers(a->member_start_ns, b->member_start_ns);
+		       ?: compare_numbers(a->task_start_ns, b->task_start_ns);
 }
 
 /* Folded stacks and flame graphs have only the name, so the later holders of an id get a number. */
@@ -128,7 +128,7 @@ void groups_finish(struct groups *groups)
 	table_for_each(struct traced_target, group, &groups->by_key) {
 		if (groups->by == BY_PROCESS)
 			group->command_line =
-				command_lines_find(&groups->command_lines, &group->member);
+				command_lines_find(&groups->command_lines, &group->task);
 		if (group->container)
 			*array_add(&holders) = group;
 	}

@@ -30,9 +30,9 @@ struct traced_target {
 	bool is_forgotten;
 
 	/* For a process or a thread: who it is, and the name of the target that it is in. */
-	struct record_thread member;
-	uint64_t member_named_ns;
-	uint64_t member_start_ns;
+	struct record_thread task;
+	uint64_t task_named_ns;
+	uint64_t task_start_ns;
 	const char *container;
 	/* For a process, if it is known; with spaces between the arguments. */
 	const char *command_line;

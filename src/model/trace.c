@@ -72,8 +72,8 @@ static int compare_shown(const void *left, const void *right)
 {
 	const struct traced_target *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return compare_numbers(a->facts.target, b->facts.target) ?: compare_numbers(a->member.pid, b->member.pid) ?:
-		compare_numbers(a->member.tid, b->member.tid) ?: compare_numbers(a->member_start_ns, b->member_start_ns) ?: strcmp(a->strings[TARGET_NAME], b->strings[TARGET_NAME]);
+	return compare_numbers(a->facts.target, b->facts.target) ?: compare_numbers(a->task.pid, b->task.pid) ?:
+		compare_numbers(a->task.tid, b->task.tid) ?: compare_numbers(a->task_start_ns, b->task_start_ns) ?: strcmp(a->strings[TARGET_NAME], b->strings[TARGET_NAME]);
 }
 
 /* A target with no group is shown itself, so that it can say why it is empty. */

@@ -114,7 +114,7 @@ bool cgroup_is_removed(const struct cgroup *cgroup)
 	return faccessat(cgroup->fd, "cgroup.procs", F_OK, 0) < 0 && errno == ENOENT;
 }
 
-char *cgroup_read_members(int directory)
+char *cgroup_read_pids(int directory)
 {
 	cleanup_free char *type = file_read_at(directory, "cgroup.type");
 
@@ -125,7 +125,7 @@ char *cgroup_read_members(int directory)
 
 pid_t cgroup_any_process(const struct cgroup *cgroup)
 {
-	cleanup_free char *pids = cgroup_read_members(cgroup->fd);
+	cleanup_free char *pids = cgroup_read_pids(cgroup->fd);
 
 	return pids ? strtol(pids, NULL, 10) : 0;
 }

@@ -27,7 +27,7 @@ void cgroup_close(struct cgroup *cgroup);
 bool cgroup_is_root(const struct cgroup *cgroup);
 bool cgroup_is_removed(const struct cgroup *cgroup);
 /* The ids of what is directly in the cgroup at `directory`, a line each, to be freed; or NULL. */
-char *cgroup_read_members(int directory);
+char *cgroup_read_pids(int directory);
 /* A process that is directly in it, or 0. */
 pid_t cgroup_any_process(const struct cgroup *cgroup);
 /* The file that says whether a cgroup is frozen, or NULL in a hierarchy that cannot freeze. */

@@ -76,7 +76,7 @@ static bool is_its_own(const struct containers *containers, const struct contain
 	    (fstat(cgroup->fd, &status) < 0 || status.st_uid != container->owner))
 		return false;
 
-	cleanup_free char *pids = cgroup_read_members(cgroup->fd);
+	cleanup_free char *pids = cgroup_read_pids(cgroup->fd);
 
 	for (char *rest = pids, *line; (line = next_line(&rest));)
 		if (is_stranger(containers, container, strtol(line, NULL, 10)))

@@ -41,10 +41,10 @@ struct namespace_id namespace_of_fd(int fd)
 }
 
 /* Its process 1; or any other, since that of the tracer's own namespace may be out of reach. */
-static pid_t find_member(enum namespace_kind kind, uint64_t inode, bool *is_best)
+static pid_t find_inhabitant(enum namespace_kind kind, uint64_t inode, bool *is_best)
 {
 	cleanup_dir DIR *processes = opendir("/proc");
-	pid_t member = 0;
+	pid_t inhabitant = 0;
 
 	*is_best = false;
 	for (struct dirent *entry;
@@ -52,18 +52,18 @@ static pid_t find_member(enum namespace_kind kind, uint64_t inode, bool *is_best
 		pid_t pid = strtol(entry->d_name, NULL, 10);
 
 		if (pid > 0 && namespace_of_process(pid, kind).ino == inode) {
-			member = pid;
+			inhabitant = pid;
 			*is_best = kind != NAMESPACE_PID || proc_status_number(pid, "NSpid") == 1;
 		}
 	}
-	return member;
+	return inhabitant;
 }
 
 bool namespace_has_process(enum namespace_kind kind, uint64_t inode)
 {
 	bool is_best;
 
-	return find_member(kind, inode, &is_best);
+	return find_inhabitant(kind, inode, &is_best);
 }
 
 static int open_path(const char *path, bool wants_pid, enum namespace_kind *kind, struct error *err)
@@ -128,18 +128,18 @@ int namespace_open(struct opened_namespace *opened, const char *text, bool wants
 	}
 
 	const char *kind = namespace_names[opened->kind];
-	pid_t member = find_member(opened->kind, inode, &is_best);
+	pid_t inhabitant = find_inhabitant(opened->kind, inode, &is_best);
 
-	if (fd < 0 && member)
-		fd = file_open(O_RDONLY, "/proc/%d/ns/%s", member, kind);
+	if (fd < 0 && inhabitant)
+		fd = file_open(O_RDONLY, "/proc/%d/ns/%s", inhabitant, kind);
 	/* An empty namespace can be entered later, unless it is a pid namespace. */
 	if (fd < 0 || namespace_of_fd(fd).ino != inode ||
-	    (!member && opened->kind == NAMESPACE_PID))
+	    (!inhabitant && opened->kind == NAMESPACE_PID))
 		return error_set(err, -ESRCH,
 				 "no process is in %s namespace %" PRIu64
 				 "; `lsns -t %s` lists those in use",
 				 kind, inode, kind);
-	opened->member = is_best ? member : 0;
+	opened->inhabitant = is_best ? inhabitant : 0;
 	opened->fd = take_fd(&fd);
 	return 0;
 }

@@ -16,7 +16,7 @@ struct opened_namespace {
 	int fd;
 	enum namespace_kind kind;
 	/* For a pid namespace its first process, else any process in it; or 0. */
-	pid_t member;
+	pid_t inhabitant;
 };
 
 /* Opens the namespace that `text` names: a path, "KIND:[INODE]" or, if `wants_pid`, an inode. */

@@ -55,7 +55,7 @@ bool is_in_container(void)
 /* A process of another pid namespace is listed as 0. */
 static bool holds_strangers(const struct cgroup *cgroup)
 {
-	cleanup_free char *pids = cgroup_read_members(cgroup->fd);
+	cleanup_free char *pids = cgroup_read_pids(cgroup->fd);
 
 	for (char *rest = pids, *line; (line = next_line(&rest));)
 		if (!strtol(line, NULL, 10) || has_other_root(strtol(line, NULL, 10)))

@@ -120,7 +120,7 @@ int target_from_namespace(struct target *target, const struct cgroup_layout *lay
 	target->namespace_fd = opened.fd;
 	target->namespace_kind = opened.kind;
 	target->namespaces[opened.kind] = namespace_of_fd(opened.fd);
-	target->pid = opened.member;
+	target->pid = opened.inhabitant;
 	target->id = must_format("%s:[%" PRIu64 "]", namespace_names[opened.kind],
 				 target->namespaces[opened.kind].ino);
 	target->name = must_copy_string(target->id);

@@ -135,7 +135,7 @@ static int await(struct client *client, const uint64_t *counter, struct error *e
 	return 0;
 }
 
-static int read_greeting(struct client *client, struct ask *ask, struct error *err)
+static int read_greeting(struct client *client, struct request *request, struct error *err)
 {
 	const char *end = NULL;
 	struct error cause;
@@ -150,7 +150,7 @@ static int read_greeting(struct client *client, struct ask *ask, struct error *e
 
 	size_t size = end ? end + 1 - client->received.items : 0;
 
-	int revision = greeting_parse(client->received.items, size, ask->challenge, &cause);
+	int revision = greeting_parse(client->received.items, size, request->challenge, &cause);
 
 	if (revision < 0)
 		return error_set(err, -EPROTO, "cannot use %s: %s", client->path, cause.message);
@@ -161,7 +161,7 @@ static int read_greeting(struct client *client, struct ask *ask, struct error *e
 	return 0;
 }
 
-int client_start(struct client *client, struct ask *ask, struct error *err)
+int client_start(struct client *client, struct request *request, struct error *err)
 {
 	uint64_t deadline_ns = monotonic_ns() + PATIENCE_NS;
 
@@ -174,12 +174,12 @@ int client_start(struct client *client, struct ask *ask, struct error *err)
 			"cannot connect to %s: %s; run `ctbpf serve` on the host, and in a container mount its socket's folder",
 			client->path, strerror(-client->socket));
 
-	int result = read_greeting(client, ask, err);
+	int result = read_greeting(client, request, err);
 
 	if (result < 0)
 		return result;
 
-	cleanup_free char *line = ask_format(ask);
+	cleanup_free char *line = request_format(request);
 
 	say(client, line, strlen(line));
 	return await(client, &client->acknowledgements, err);

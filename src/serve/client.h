@@ -25,7 +25,7 @@ struct client {
 };
 
 /* Returns once the probes are live, or the list is complete. */
-int client_start(struct client *client, struct ask *ask, struct error *err);
+int client_start(struct client *client, struct request *request, struct error *err);
 /* Passes on what has come, and tells the server that the client is alive. */
 int client_poll(struct client *client, struct error *err);
 /* Returns once the server has carried it out. */

@@ -11,19 +11,19 @@
 #include "scope/neighbours.h"
 
 struct confinement {
-	const struct peer *peer;
+	const struct caller *caller;
 	const struct policy_value *reach;
 	bool is_own;
 	struct cgroup_layout layout;
-	/* For a namespace's inode, one of the peer's processes that is in it. */
-	struct table members;
+	/* For a namespace's inode, one of the caller's processes that is in it. */
+	struct table inhabitants;
 	struct error *err;
 };
 
 static void confinement_release(struct confinement *confinement)
 {
 	cgroup_layout_release(&confinement->layout);
-	table_clear(&confinement->members);
+	table_clear(&confinement->inhabitants);
 }
 
 static int refuse(const struct confinement *confinement, const char *what)
@@ -32,7 +32,7 @@ static int refuse(const struct confinement *confinement, const char *what)
 		return error_set(confinement->err, -ENOENT, "the server cannot find that %s", what);
 	return error_set(confinement->err, -EPERM,
 			 "no such %s is %s, and the server's policy allows no more: %s", what,
-			 confinement->peer->container ? "this container's" : "yours",
+			 confinement->caller->container ? "this container's" : "yours",
 			 confinement->reach->rule);
 }
 
@@ -42,17 +42,17 @@ static void replace(char **text, char *by)
 	*text = by;
 }
 
-static bool has_pid(const struct peer *peer, pid_t pid, const void *wanted)
+static bool has_pid(const struct caller *caller, pid_t pid, const void *wanted)
 {
-	return peer_pid_of(peer, pid) == *(const pid_t *)wanted;
+	return caller_pid_of(caller, pid) == *(const pid_t *)wanted;
 }
 
 static int translate_pid(const struct confinement *confinement, char **text)
 {
-	pid_t pid =
-		peer_find_process(confinement->peer, has_pid, &(pid_t){ strtol(*text, NULL, 10) });
+	pid_t pid = caller_find_process(confinement->caller, has_pid,
+					&(pid_t){ strtol(*text, NULL, 10) });
 
-	if (!pid || (confinement->is_own && !peer_owns(confinement->peer, pid)))
+	if (!pid || (confinement->is_own && !caller_owns(confinement->caller, pid)))
 		return refuse(confinement, "process");
 	replace(text, must_format("%d", pid));
 	return 0;
@@ -64,46 +64,47 @@ struct wanted_namespace {
 	bool must_be_own;
 };
 
-static bool is_member(const struct peer *peer, pid_t pid, const void *context)
+static bool is_member(const struct caller *caller, pid_t pid, const void *context)
 {
 	const struct wanted_namespace *wanted = context;
 	cleanup_free char *path = must_format("/proc/%d/ns/%s", pid, wanted->kind);
 	struct stat status;
 
 	return stat(path, &status) == 0 && status.st_ino == wanted->inode &&
-	       (!wanted->must_be_own || peer_owns(peer, pid));
+	       (!wanted->must_be_own || caller_owns(caller, pid));
 }
 
 static int translate_namespace(struct confinement *confinement, char **text)
 {
 	struct wanted_namespace wanted = { .must_be_own = confinement->is_own };
-	pid_t member = sscanf(*text, "%15[a-z]:[%" SCNu64 "]", wanted.kind, &wanted.inode) == 2
-			       ? peer_find_process(confinement->peer, is_member, &wanted)
-			       : 0;
+	pid_t inhabitant = sscanf(*text, "%15[a-z]:[%" SCNu64 "]", wanted.kind, &wanted.inode) == 2
+				   ? caller_find_process(confinement->caller, is_member, &wanted)
+				   : 0;
 
-	if (!member)
+	if (!inhabitant)
 		return refuse(confinement, "namespace");
-	*(pid_t *)table_find_or_add(&confinement->members, &wanted.inode, sizeof(wanted.inode),
-				    sizeof(member)) = member;
+	*(pid_t *)table_find_or_add(&confinement->inhabitants, &wanted.inode, sizeof(wanted.inode),
+				    sizeof(inhabitant)) = inhabitant;
 	replace(text, must_format("%s:[%" PRIu64 "]", wanted.kind, wanted.inode));
 	return 0;
 }
 
-static bool owns_cgroup(const struct peer *peer, const struct cgroup *cgroup)
+static bool owns_cgroup(const struct caller *caller, const struct cgroup *cgroup)
 {
 	struct stat status;
 
-	if (!peer->container)
-		return peer->uid && fstat(cgroup->fd, &status) == 0 && status.st_uid == peer->uid;
+	if (!caller->container)
+		return caller->uid && fstat(cgroup->fd, &status) == 0 &&
+		       status.st_uid == caller->uid;
 
 	/* In any hierarchy, at the path where the container is known to be alone. */
-	cleanup_free char *memberships = file_read("/proc/%d/cgroup", peer->home.pid);
+	cleanup_free char *memberships = file_read("/proc/%d/cgroup", caller->home.pid);
 	cleanup_free char *first =
 		memberships ? cgroup_membership(memberships, cgroup->mount) : NULL;
 
-	return target_matches_by_cgroup(&peer->home) && first &&
-	       path_below(first, peer->home.cgroup.path) &&
-	       path_below(cgroup->path, peer->home.cgroup.path);
+	return target_matches_by_cgroup(&caller->home) && first &&
+	       path_below(first, caller->home.cgroup.path) &&
+	       path_below(cgroup->path, caller->home.cgroup.path);
 }
 
 /* `use_as_root`: it only narrows a search, so it may be anybody's. */
@@ -123,7 +124,7 @@ static int translate_cgroup(const struct confinement *confinement, char **text, 
 
 		if (path && cgroup_open_path(&cgroup, &confinement->layout, mount, path) &&
 		    (use_as_root || !confinement->is_own ||
-		     owns_cgroup(confinement->peer, &cgroup))) {
+		     owns_cgroup(confinement->caller, &cgroup))) {
 			replace(text, use_as_root ? take_pointer(path)
 						  : must_format("%d:%s:%s", hierarchy,
 								mount->controllers, path));
@@ -156,7 +157,7 @@ static bool names_containers(const struct selector *selector)
 /* Whatever names containers must name this one, and then stands for it. */
 static int narrow_to_container(const struct confinement *confinement, struct selection *selection)
 {
-	const struct container *own = confinement->peer->container;
+	const struct container *own = confinement->caller->container;
 	bool is_named = false;
 	size_t kept = 0;
 
@@ -198,21 +199,21 @@ static int narrow_to_container(const struct confinement *confinement, struct sel
 	return 0;
 }
 
-static struct boundary boundary_of(const struct peer *peer)
+static struct boundary boundary_of(const struct caller *caller)
 {
-	const struct target *home = &peer->home;
+	const struct target *home = &caller->home;
 
-	if (!peer->container)
+	if (!caller->container)
 		return (struct boundary){ .has_owner = true,
-					  .owner = peer->uid,
-					  .capabilities = peer->capabilities };
+					  .owner = caller->uid,
+					  .capabilities = caller->capabilities };
 	return (struct boundary){
 		.cgroup_id = target_matches_by_cgroup(home) ? home->cgroup.id : 0,
 		.hierarchy = target_matches_by_cgroup(home) ? home->cgroup.mount->hierarchy : 0,
 		.pid_namespace =
 			target_matches_by_namespace(home) ? home->namespaces[NAMESPACE_PID].ino : 0,
-		.has_owner = peer->container->owner != 0,
-		.owner = peer->container->owner
+		.has_owner = caller->container->owner != 0,
+		.owner = caller->container->owner
 	};
 }
 
@@ -222,13 +223,13 @@ bool confine_has_choice(const struct selection *selection)
 	       (selection->selectors.count && !selection_has(selection, SELECT_PROGRAM));
 }
 
-const char *confine_cgroup_path(const struct peer *peer, const char *path)
+const char *confine_cgroup_path(const struct caller *caller, const char *path)
 {
-	if (!peer->container)
+	if (!caller->container)
 		return path;
 
-	const char *rest = target_matches_by_cgroup(&peer->home)
-				   ? path_below(path, peer->home.cgroup.path)
+	const char *rest = target_matches_by_cgroup(&caller->home)
+				   ? path_below(path, caller->home.cgroup.path)
 				   : NULL;
 
 	return !rest ? "" : *rest ? rest : "/";
@@ -237,14 +238,14 @@ const char *confine_cgroup_path(const struct peer *peer, const char *path)
 /* The host's pids and paths are in the names of some targets. */
 static void rename_target(const struct confinement *confinement, struct target *target)
 {
-	const struct peer *peer = confinement->peer;
+	const struct caller *caller = confinement->caller;
 	const uint64_t *inode = &target->namespaces[target->namespace_kind].ino;
-	const pid_t *member = table_find(&confinement->members, inode, sizeof(*inode));
+	const pid_t *inhabitant = table_find(&confinement->inhabitants, inode, sizeof(*inode));
 
 	if (target->kind == SELECT_PID)
-		replace(&target->id, must_format("%d", peer_pid_of(peer, target->pid)));
-	if (target->kind == SELECT_CGROUP && peer->container) {
-		const char *path = confine_cgroup_path(peer, target->cgroup.path);
+		replace(&target->id, must_format("%d", caller_pid_of(caller, target->pid)));
+	if (target->kind == SELECT_CGROUP && caller->container) {
+		const char *path = confine_cgroup_path(caller, target->cgroup.path);
 
 		replace(&target->name, *path ? must_copy_string(path)
 					     : must_format("cgroup %" PRIu64, target->cgroup.id));
@@ -255,24 +256,24 @@ static void rename_target(const struct confinement *confinement, struct target *
 	if ((target->kind == SELECT_PIDNS || target->kind == SELECT_NAMESPACE) &&
 	    confinement->is_own) {
 		target->is_everything = false;
-		if (member && !peer_owns(peer, target->pid)) {
+		if (inhabitant && !caller_owns(caller, target->pid)) {
 			cgroup_close(&target->cgroup);
-			target->pid = *member;
-			namespaces_of_process(*member, target->namespaces);
+			target->pid = *inhabitant;
+			namespaces_of_process(*inhabitant, target->namespaces);
 		}
 	}
 }
 
-static bool is_home(const struct peer *peer, const struct target *target)
+static bool is_home(const struct caller *caller, const struct target *target)
 {
-	return target->pid == peer->home.pid && target->cgroup.id == peer->home.cgroup.id &&
-	       !target_has_ended(&peer->home);
+	return target->pid == caller->home.pid && target->cgroup.id == caller->home.cgroup.id &&
+	       !target_has_ended(&caller->home);
 }
 
 static int check_wishes(const struct confinement *confinement, const struct selection *selection)
 {
 	if (confinement->is_own &&
-	    (selection->host || (selection->all && confinement->peer->container)))
+	    (selection->host || (selection->all && confinement->caller->container)))
 		return error_set(confinement->err, -EPERM,
 				 "the server's policy does not allow %s: %s",
 				 selection->host ? "--host" : "--all", confinement->reach->rule);
@@ -282,16 +283,16 @@ static int check_wishes(const struct confinement *confinement, const struct sele
 	return 0;
 }
 
-int confine(struct scope *scope, struct selection *selection, const struct peer *peer,
+int confine(struct scope *scope, struct selection *selection, const struct caller *caller,
 	    const struct policy_value *reach, struct error *err)
 {
 	cleanup(confinement_release) struct confinement confinement = {
-		.peer = peer,
+		.caller = caller,
 		.reach = reach,
 		.err = err,
 		.is_own = reach->number != REACH_HOST || !confine_has_choice(selection)
 	};
-	bool is_tenant = confinement.is_own && peer->container;
+	bool is_tenant = confinement.is_own && caller->container;
 	int result = check_wishes(&confinement, selection)
 			     ?: cgroup_layout_read(&confinement.layout, err);
 
@@ -305,14 +306,14 @@ int confine(struct scope *scope, struct selection *selection, const struct peer 
 		result = narrow_to_container(&confinement, selection);
 	if (result < 0)
 		return result;
-	selection->client_pid = peer->pid;
+	selection->client_pid = caller->pid;
 	if (confinement.is_own)
-		selection->boundary = boundary_of(peer);
+		selection->boundary = boundary_of(caller);
 
 	/* Only a user's own containers are listed in such an error; a tenant's would have all. */
 	result = scope_resolve(scope, selection, err);
 	array_for_each(target, &scope->targets) {
-		if (is_tenant && target->kind == SELECT_CONTAINER && !is_home(peer, target))
+		if (is_tenant && target->kind == SELECT_CONTAINER && !is_home(caller, target))
 			result = -ESRCH;
 		rename_target(&confinement, target);
 	}

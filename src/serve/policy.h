@@ -1,4 +1,4 @@
-/* The policy file: what each peer of `serve` may do. docs/serve.md describes it. */
+/* The policy file: what each caller of `serve` may do. docs/serve.md describes it. */
 #pragma once
 
 #include "scope/selection.h"
@@ -60,7 +60,7 @@ struct policy {
 	ARRAY(struct policy_section) sections;
 };
 
-/* What holds for one peer. It borrows from the policy. */
+/* What holds for one caller. It borrows from the policy. */
 struct rules {
 	struct policy_value values[SETTING_COUNT];
 };

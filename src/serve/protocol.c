@@ -27,19 +27,20 @@ char *greeting_format(const char *challenge)
 				 PROTOCOL_REVISION, "challenge", challenge));
 }
 
-char *ask_format(const struct ask *ask)
+char *request_format(const struct request *request)
 {
 	json_t *commands = json_array(), *options = json_array();
 
-	array_for_each(command, &ask->commands)
+	array_for_each(command, &request->commands)
 		json_array_append_new(commands, json_string(*command));
-	array_for_each(option, &ask->options)
+	array_for_each(option, &request->options)
 		json_array_append_new(options,
 				      json_pack("[s,o]", option->name, json_bytes(option->value)));
 	return as_line(json_pack("{s:i,s:s,s:o,s:o,s:o*,s:b}", "version", PROTOCOL_VERSION,
-				 "challenge", ask->challenge, "commands", commands, "options",
-				 options, "program", ask->program ? json_bytes(ask->program) : NULL,
-				 "recording", ask->is_for_recording));
+				 "challenge", request->challenge, "commands", commands, "options",
+				 options, "program",
+				 request->program ? json_bytes(request->program) : NULL,
+				 "recording", request->is_for_recording));
 }
 
 int greeting_parse(const char *line, size_t size, char challenge[CHALLENGE_SIZE], struct error *err)
@@ -64,35 +65,35 @@ int greeting_parse(const char *line, size_t size, char challenge[CHALLENGE_SIZE]
 		PROTOCOL_VERSION);
 }
 
-void ask_add_option(struct ask *ask, const char *name, const char *value)
+void request_add_option(struct request *request, const char *name, const char *value)
 {
-	*array_add(&ask->options) =
-		(struct asked_option){ must_copy_string(name), must_copy_string(value) };
+	*array_add(&request->options) =
+		(struct requested_option){ must_copy_string(name), must_copy_string(value) };
 }
 
-static bool read_lists(struct ask *ask, json_t *commands, json_t *options)
+static bool read_lists(struct request *request, json_t *commands, json_t *options)
 {
 	const char *name, *value;
 	json_t *item;
 	size_t index;
 
 	if (!json_array_size(commands) || (options && !json_is_array(options)) ||
-	    json_array_size(commands) + json_array_size(options) > MAX_ASKED_OPTIONS)
+	    json_array_size(commands) + json_array_size(options) > MAX_REQUESTED_OPTIONS)
 		return false;
 	json_array_foreach(commands, index, item) {
 		if (!json_is_string(item))
 			return false;
-		*array_add(&ask->commands) = must_copy_string(json_string_value(item));
+		*array_add(&request->commands) = must_copy_string(json_string_value(item));
 	}
 	json_array_foreach(options, index, item) {
 		if (json_unpack(item, "[ss!]", &name, &value) < 0)
 			return false;
-		ask_add_option(ask, name, value);
+		request_add_option(request, name, value);
 	}
 	return true;
 }
 
-int ask_parse(struct ask *ask, const char *line, size_t size, struct error *err)
+int request_parse(struct request *request, const char *line, size_t size, struct error *err)
 {
 	json_error_t fault;
 	cleanup(json_decrefp) json_t *object =
@@ -111,25 +112,25 @@ int ask_parse(struct ask *ask, const char *line, size_t size, struct error *err)
 			   "challenge", &challenge, "commands", &commands, "options", &options,
 			   "program", &program, "recording", &is_for_recording) < 0)
 		return error_set(err, -EPROTO, "the request is malformed: %s", fault.text);
-	if (strlen(challenge) >= CHALLENGE_SIZE || !read_lists(ask, commands, options))
+	if (strlen(challenge) >= CHALLENGE_SIZE || !read_lists(request, commands, options))
 		return error_set(err, -EPROTO,
 				 "the request is malformed, or has more than %d options",
-				 MAX_ASKED_OPTIONS);
-	memcpy(ask->challenge, challenge, strlen(challenge) + 1);
-	ask->program = program ? must_copy_string(program) : NULL;
-	ask->is_for_recording = is_for_recording;
+				 MAX_REQUESTED_OPTIONS);
+	memcpy(request->challenge, challenge, strlen(challenge) + 1);
+	request->program = program ? must_copy_string(program) : NULL;
+	request->is_for_recording = is_for_recording;
 	return 0;
 }
 
-void ask_release(struct ask *ask)
+void request_release(struct request *request)
 {
-	array_for_each(command, &ask->commands)
+	array_for_each(command, &request->commands)
 		free(*command);
-	array_for_each(option, &ask->options) {
+	array_for_each(option, &request->options) {
 		free(option->name);
 		free(option->value);
 	}
-	array_free(&ask->commands);
-	array_free(&ask->options);
-	free(take_pointer(ask->program));
+	array_free(&request->commands);
+	array_free(&request->options);
+	free(take_pointer(request->program));
 }

@@ -10,34 +10,34 @@
 /* Rises when a server gives more or truer results in the same version. The first release sent none.
  */
 #define PROTOCOL_REVISION 1
-#define MAX_ASK_SIZE 16384
-#define MAX_ASKED_OPTIONS 256
+#define MAX_REQUEST_SIZE 16384
+#define MAX_REQUESTED_OPTIONS 256
 #define CHALLENGE_SIZE 33
 
-struct asked_option {
+struct requested_option {
 	char *name;
 	char *value; /* "" for a flag */
 };
 
 /* A request as it travels: one line of JSON. */
-struct ask {
+struct request {
 	char challenge[CHALLENGE_SIZE];
 	ARRAY(char *) commands;
-	ARRAY(struct asked_option) options;
+	ARRAY(struct requested_option) options;
 	char *program; /* that the client is about to start, and wants traced; or NULL */
 	bool is_for_recording;
 };
 
 /* These give a line, with its end, for the caller to free. */
 char *greeting_format(const char *challenge);
-char *ask_format(const struct ask *ask);
+char *request_format(const struct request *request);
 
 /* Returns the server's revision, or a negative errno. */
 int greeting_parse(const char *line, size_t size, char challenge[CHALLENGE_SIZE],
 		   struct error *err);
-int ask_parse(struct ask *ask, const char *line, size_t size, struct error *err);
-void ask_add_option(struct ask *ask, const char *name, const char *value);
-void ask_release(struct ask *ask);
+int request_parse(struct request *request, const char *line, size_t size, struct error *err);
+void request_add_option(struct request *request, const char *name, const char *value);
+void request_release(struct request *request);
 
 /* After its request, a client sends single bytes. */
 enum order_byte {

@@ -22,7 +22,7 @@ static void put_target(struct redactor *redactor, const struct record *record)
 	const char *strings = record_tail(record, &size),
 		   *cgroup = record_string(record, TARGET_CGROUP);
 
-	facts.pid = facts.pid ? peer_pid_of(redactor->peer, facts.pid) : 0;
+	facts.pid = facts.pid ? caller_pid_of(redactor->caller, facts.pid) : 0;
 	if (redactor->hides_strangers)
 		know(redactor, record_string(record, TARGET_NAME));
 	stream_begin(redactor->outlet, RECORD_TARGET, record->time_ns, &facts, sizeof(facts));
@@ -30,7 +30,8 @@ static void put_target(struct redactor *redactor, const struct record *record)
 	     string += strlen(string) + 1, index++) {
 		/* A container that vanished before it was named goes by its cgroup. */
 		bool is_path = *cgroup && strcmp(string, cgroup) == 0 && index <= TARGET_CGROUP;
-		const char *shown = is_path ? confine_cgroup_path(redactor->peer, string) : string;
+		const char *shown =
+			is_path ? confine_cgroup_path(redactor->caller, string) : string;
 
 		stream_add_string(redactor->outlet,
 				  *shown || !is_path || index == TARGET_CGROUP ? shown : "unnamed");
@@ -44,7 +45,7 @@ static void put_time(struct redactor *redactor, const struct record *record)
 	const char *name = record_string(record, 0);
 
 	if (!redactor->hides_strangers &&
-	    (time->kind != TIME_BEHIND_HOST || !redactor->peer->container)) {
+	    (time->kind != TIME_BEHIND_HOST || !redactor->caller->container)) {
 		put_as_it_is(redactor, record);
 		return;
 	}
@@ -60,7 +61,7 @@ static void put_limit(struct redactor *redactor, const struct record *record)
 {
 	const struct limit_record *limit = record_body(record);
 	const char *path = record_string(record, 0),
-		   *shown = confine_cgroup_path(redactor->peer, path);
+		   *shown = confine_cgroup_path(redactor->caller, path);
 	/* Limits are told apart by this text. */
 	char hidden[32];
 	int depth = 0;
@@ -86,15 +87,15 @@ static void redact(void *redactor, const struct record *record)
 		rules[redaction](redactor, record);
 }
 
-void redactor_init(struct redactor *redactor, struct stream *outlet, const struct peer *peer,
+void redactor_init(struct redactor *redactor, struct stream *outlet, const struct caller *caller,
 		   bool hides_strangers)
 {
 	*redactor = (struct redactor){ .inlet = { .consume = redact, .consumer = redactor },
 				       .outlet = outlet,
-				       .peer = peer,
+				       .caller = caller,
 				       .hides_strangers = hides_strangers };
-	if (peer->container)
-		know(redactor, peer->container->name);
+	if (caller->container)
+		know(redactor, caller->container->name);
 }
 
 void redactor_release(struct redactor *redactor)

@@ -10,7 +10,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/ending.h"
-#include "serve/lobby.h"
+#include "serve/acceptor.h"
 #include "serve/privileges.h"
 
 #define MINUTE_NS (60 * NS_PER_SECOND)
@@ -19,15 +19,15 @@
 /* What is needed to hold a running session against a new policy. */
 struct tenancy {
 	char *account;
-	struct peer peer;
-	struct containers own; /* a copy of the peer's, if it has one */
-	struct demand demand;
+	struct caller caller;
+	struct containers own; /* a copy of the caller's, if it has one */
+	struct trace_spec trace_spec;
 	uint64_t reach, shows_kernel, max_duration_ns;
 };
 
 struct server {
 	const struct server_options *options;
-	struct lobby lobby;
+	struct acceptor acceptor;
 	int signal_fd;
 	const char *policy_path;
 	struct policy policy;
@@ -42,7 +42,7 @@ static void tenancy_remove(struct server *server, struct tenancy *tenancy)
 {
 	free(tenancy->account);
 	containers_clear(&tenancy->own);
-	selection_release(&tenancy->demand.selection);
+	selection_release(&tenancy->trace_spec.selection);
 	table_remove(&server->tenancies, tenancy);
 }
 
@@ -51,7 +51,7 @@ static void server_release(struct server *server)
 	table_for_each(struct tenancy, tenancy, &server->tenancies)
 		tenancy_remove(server, tenancy);
 	table_clear(&server->starts);
-	lobby_close(&server->lobby);
+	acceptor_close(&server->acceptor);
 	close_at(&server->signal_fd);
 	policy_release(&server->policy);
 	containers_release(&server->containers);
@@ -93,7 +93,7 @@ static int check_room(struct server *server, const char *account, const struct r
 	return 0;
 }
 
-/* Takes over the demand. */
+/* Takes over the trace spec. */
 static int start_session(struct server *server, const struct grant *grant, const char *account,
 			 struct error *err)
 {
@@ -102,7 +102,7 @@ static int start_session(struct server *server, const struct grant *grant, const
 	if (pid < 0)
 		return error_from_errno(err, "the server cannot start a process");
 	if (pid == 0) {
-		lobby_close(&server->lobby);
+		acceptor_close(&server->acceptor);
 		close_at(&server->signal_fd);
 		if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
 			session_run(grant);
@@ -111,112 +111,115 @@ static int start_session(struct server *server, const struct grant *grant, const
 
 	struct tenancy *tenancy =
 		table_add(&server->tenancies, &pid, sizeof(pid), sizeof(*tenancy));
-	const struct peer *peer = grant->peer;
+	const struct caller *caller = grant->caller;
 
 	*tenancy = (struct tenancy){
 		.account = must_copy_string(account),
-		.peer = { .uid = peer->uid, .capabilities = peer->capabilities },
-		.demand = *grant->demand,
+		.caller = { .uid = caller->uid, .capabilities = caller->capabilities },
+		.trace_spec = *grant->trace_spec,
 		.reach = grant->reach.number,
 		.shows_kernel = grant->rules->values[SETTING_KERNEL_STACKS].number,
 		.max_duration_ns = grant->rules->values[SETTING_MAX_DURATION].number
 	};
-	if (peer->container)
-		tenancy->peer.container = containers_add(&tenancy->own, peer->container);
-	*grant->demand = (struct demand){};
+	if (caller->container)
+		tenancy->caller.container = containers_add(&tenancy->own, caller->container);
+	*grant->trace_spec = (struct trace_spec){};
 	return 0;
 }
 
-static void log_ask(const struct server *server, const struct peer *peer, const struct ask *ask)
+static void log_request(const struct server *server, const struct caller *caller,
+			const struct request *request)
 {
 	cleanup_free char *text = NULL;
 	size_t size;
 	FILE *file = must(open_memstream(&text, &size));
 
-	fputs(ask->is_for_recording ? "asks to record" : "asks for", file);
-	array_for_each(command, &ask->commands)
+	fputs(request->is_for_recording ? "asks to record" : "asks for", file);
+	array_for_each(command, &request->commands)
 		fprintf(file, " %s", *command);
-	array_for_each(option, &ask->options)
+	array_for_each(option, &request->options)
 		fprintf(file, " --%s%s%s", option->name, *option->value ? " " : "", option->value);
-	if (ask->program)
-		fprintf(file, " -- %s", ask->program);
+	if (request->program)
+		fprintf(file, " -- %s", request->program);
 	fclose(file);
-	server->options->log(peer, text);
+	server->options->log(caller, text);
 }
 
 /* Returns 0, or the status to refuse it with. */
-static int admit(struct server *server, struct peer *peer, const struct visitor *visitor,
-		 const struct ask *ask, struct error *err)
+static int admit(struct server *server, struct caller *caller, const struct visitor *visitor,
+		 const struct request *request, struct error *err)
 {
-	struct demand demand = {};
-	int result = peer_identify(peer, &server->containers, &server->layout, err);
+	struct trace_spec trace_spec = {};
+	int result = caller_identify(caller, &server->containers, &server->layout, err);
 
-	log_ask(server, peer, ask);
+	log_request(server, caller, request);
 	if (result < 0)
 		return REFUSED_AS_FAILURE;
 
-	struct rules rules = policy_rules(&server->policy, peer->container, peer->uid);
+	struct rules rules = policy_rules(&server->policy, caller->container, caller->uid);
 	struct grant grant = { .socket = visitor->socket,
-			       .peer = peer,
-			       .demand = &demand,
+			       .caller = caller,
+			       .trace_spec = &trace_spec,
 			       .rules = &rules,
 			       .containers = &server->containers,
 			       .log = server->options->log };
-	cleanup_free char *account = peer_account(peer);
+	cleanup_free char *account = caller_account(caller);
 
-	if (server->options->interpret(ask, &demand, err) < 0)
+	if (server->options->interpret(request, &trace_spec, err) < 0)
 		result = REFUSED_AS_WRONG_USAGE;
-	else if (demand_check(&demand, peer, &rules, &grant.reach, err) < 0 ||
+	else if (trace_spec_check(&trace_spec, caller, &rules, &grant.reach, err) < 0 ||
 		 check_room(server, account, &rules, err) < 0 ||
 		 start_session(server, &grant, account, err) < 0)
 		result = REFUSED_AS_FAILURE;
-	selection_release(&demand.selection);
+	selection_release(&trace_spec.selection);
 	return result;
 }
 
 /* One discovery serves all whose requests came before it. */
 static void hear(struct server *server, size_t index, bool *has_discovered)
 {
-	cleanup(ask_release) struct ask ask = {};
+	cleanup(request_release) struct request request = {};
 	struct error err = {};
-	int result = visitor_read(&server->lobby.visitors[index], &ask, &err);
+	int result = visitor_read(&server->acceptor.visitors[index], &request, &err);
 
 	if (result == 0)
 		return;
 
-	cleanup(visitor_release) struct visitor visitor = lobby_take(&server->lobby, index);
-	cleanup(peer_release) struct peer peer = { .pid = visitor.who.pid,
-						   .uid = visitor.who.uid,
-						   .pidfd = visitor.pidfd,
-						   .home = target_new(SELECT_CONTAINER) };
+	cleanup(visitor_release) struct visitor visitor = acceptor_take(&server->acceptor, index);
+	cleanup(caller_release) struct caller caller = { .pid = visitor.who.pid,
+							 .uid = visitor.who.uid,
+							 .pidfd = visitor.pidfd,
+							 .home = target_new(SELECT_CONTAINER) };
 
 	if (result > 0 && !*has_discovered) {
 		containers_discover(&server->containers);
 		*has_discovered = true;
 	}
 
-	int status = result < 0 ? REFUSED_AS_FAILURE : admit(server, &peer, &visitor, &ask, &err);
+	int status =
+		result < 0 ? REFUSED_AS_FAILURE : admit(server, &caller, &visitor, &request, &err);
 
 	if (!status || result == -ECONNRESET)
 		return;
 
 	cleanup_free char *entry = must_format("refused: %s", err.message);
 
-	server->options->log(&peer, entry);
+	server->options->log(&caller, entry);
 	session_refuse(visitor.socket, status, err.message);
 }
 
 static bool is_still_allowed(const struct server *server, const struct tenancy *tenancy)
 {
 	struct rules rules =
-		policy_rules(&server->policy, tenancy->peer.container, tenancy->peer.uid);
+		policy_rules(&server->policy, tenancy->caller.container, tenancy->caller.uid);
 	struct policy_value reach;
 	struct error ignored;
 
-	return demand_check(&tenancy->demand, &tenancy->peer, &rules, &reach, &ignored) == 0 &&
+	return trace_spec_check(&tenancy->trace_spec, &tenancy->caller, &rules, &reach, &ignored) ==
+		       0 &&
 	       reach.number >= tenancy->reach &&
 	       rules.values[SETTING_KERNEL_STACKS].number >= tenancy->shows_kernel &&
-	       (tenancy->demand.duration_ns ||
+	       (tenancy->trace_spec.duration_ns ||
 		rules.values[SETTING_MAX_DURATION].number >= tenancy->max_duration_ns);
 }
 
@@ -260,23 +263,24 @@ static void read_signals(struct server *server)
 
 static void serve_round(struct server *server)
 {
-	struct lobby *lobby = &server->lobby;
+	struct acceptor *acceptor = &server->acceptor;
 	struct pollfd sources[MAX_VISITORS + 3];
-	size_t count = lobby->count;
+	size_t count = acceptor->count;
 	bool has_discovered = false;
 
 	for (size_t i = 0; i < count; i++)
-		sources[i] = (struct pollfd){ .fd = lobby->visitors[i].socket, .events = POLLIN };
-	sources[count] = (struct pollfd){ .fd = lobby->listener, .events = POLLIN };
+		sources[i] =
+			(struct pollfd){ .fd = acceptor->visitors[i].socket, .events = POLLIN };
+	sources[count] = (struct pollfd){ .fd = acceptor->listener, .events = POLLIN };
 	sources[count + 1] = (struct pollfd){ .fd = server->signal_fd, .events = POLLIN };
 	sources[count + 2] = (struct pollfd){ .fd = ending_request_fd(), .events = POLLIN };
-	poll(sources, count + 3, count ? ms_until(lobby->visitors[0].deadline_ns) : -1);
+	poll(sources, count + 3, count ? ms_until(acceptor->visitors[0].deadline_ns) : -1);
 	read_signals(server);
 	for (size_t i = count; i-- > 0;)
-		if (sources[i].revents || monotonic_ns() >= lobby->visitors[i].deadline_ns)
+		if (sources[i].revents || monotonic_ns() >= acceptor->visitors[i].deadline_ns)
 			hear(server, i, &has_discovered);
 	if (sources[count].revents)
-		lobby_accept(lobby);
+		acceptor_accept(acceptor);
 }
 
 static void stop(struct server *server)
@@ -284,8 +288,8 @@ static void stop(struct server *server)
 	uint64_t deadline_ns = monotonic_ns() + STOP_PATIENCE_NS;
 
 	ending_removes(NULL);
-	unlink(server->lobby.path);
-	lobby_close(&server->lobby);
+	unlink(server->acceptor.path);
+	acceptor_close(&server->acceptor);
 	table_for_each(struct tenancy, tenancy, &server->tenancies)
 		kill(pid_of(tenancy), SIGTERM);
 	while (table_count(&server->tenancies) &&
@@ -316,19 +320,19 @@ static int prepare_process(struct server *server, struct error *err)
 int server_run(const struct server_options *options, struct error *err)
 {
 	cleanup(server_release) struct server server = { .options = options,
-							 .lobby.listener = -1,
+							 .acceptor.listener = -1,
 							 .signal_fd = -1,
 							 .policy_path = options->policy_path };
 	int result = prepare_process(&server, err) ?: load_policy(&server, err);
 
 	result = result ?: cgroup_layout_read(&server.layout, err);
-	result = result ?: lobby_open(&server.lobby, options->socket_path, err);
+	result = result ?: acceptor_open(&server.acceptor, options->socket_path, err);
 	result = result ?: privileges_shed(err);
 	/* Only now: capabilities belong to a thread, and a new one gets what its maker has. */
 	result = result ?: ending_watch_patiently(err);
 	if (result < 0)
 		return result;
-	ending_removes(server.lobby.path);
+	ending_removes(server.acceptor.path);
 
 	cleanup_free char *greeting = must_format("Serving on %s, with %s.", options->socket_path,
 						  server.policy_path ?: "the built-in policy");

@@ -7,9 +7,10 @@
 struct server_options {
 	const char *socket_path;
 	const char *policy_path; /* NULL: the default one, if it is there */
-	/* Fills a demand from the options of a request. */
-	int (*interpret)(const struct ask *ask, struct demand *demand, struct error *err);
-	/* `peer` is NULL for what is about the server. */
+	/* Fills a trace spec from the options of a request. */
+	int (*interpret)(const struct request *request, struct trace_spec *trace_spec,
+			 struct error *err);
+	/* `caller` is NULL for what is about the server. */
 	log_function *log;
 };
 

@@ -90,7 +90,7 @@ static void check(struct session *session, int result)
 {
 	if (result < 0)
 		end_with(session,
-			 !session->grant->peer->container
+			 !session->grant->caller->container
 				 ? session->err.message
 				 : "the server could not trace; its log on the host says why");
 }
@@ -98,7 +98,7 @@ static void check(struct session *session, int result)
 static void list(struct session *session)
 {
 	const struct grant *grant = session->grant;
-	const struct peer *peer = grant->peer;
+	const struct caller *caller = grant->caller;
 	cleanup(cgroup_layout_release) struct cgroup_layout layout = {};
 	int result = cgroup_layout_read(&layout, &session->err);
 
@@ -108,8 +108,8 @@ static void list(struct session *session)
 	array_for_each(container, &grant->containers->all)
 		if (container_is_workload(container) &&
 		    (grant->reach.number == REACH_HOST ||
-		     (peer->container ? container == peer->container
-				      : peer->uid && container->owner == peer->uid)))
+		     (caller->container ? container == caller->container
+					: caller->uid && container->owner == caller->uid)))
 			container_put(grant->containers, container, &layout,
 				      &session->redactor.inlet);
 	control_put(&session->outlet, CONTROL_DONE, 0, "");
@@ -171,14 +171,14 @@ static void follow(struct session *session, int signal_fd)
 	cleanup_free char *at_limit =
 		must_format("the server has ended the trace: %s", longest->rule);
 	/* A client that asked for just that long ends the trace itself. */
-	uint64_t end_ns =
-		monotonic_ns() + longest->number + (grant->demand->duration_ns ? NS_PER_SECOND : 0);
+	uint64_t end_ns = monotonic_ns() + longest->number +
+			  (grant->trace_spec->duration_ns ? NS_PER_SECOND : 0);
 	bool have_targets_ended = false;
 
 	session->heard_ns = monotonic_ns();
 	while (!session->ending) {
 		struct pollfd sources[] = { { .fd = grant->socket, .events = POLLIN },
-					    { .fd = grant->peer->pidfd, .events = POLLIN },
+					    { .fd = grant->caller->pidfd, .events = POLLIN },
 					    { .fd = signal_fd, .events = POLLIN },
 					    { .fd = capture_fd(session->capture),
 					      .events = POLLIN } };
@@ -211,11 +211,12 @@ static void restrict_capture(struct session *session)
 {
 	const struct grant *grant = session->grant;
 	const struct policy_value *kernel_stacks = &grant->rules->values[SETTING_KERNEL_STACKS];
-	struct capture_options *options = &grant->demand->capture;
+	struct capture_options *options = &grant->trace_spec->capture;
 
-	options->reader = peer_is_administrator(grant->peer) ? NULL : &grant->peer->credentials;
-	options->hides_strangers = session->redactor.hides_strangers || grant->peer->container;
-	options->hides_host_files = session->redactor.hides_strangers && grant->peer->container;
+	options->reader =
+		caller_is_administrator(grant->caller) ? NULL : &grant->caller->credentials;
+	options->hides_strangers = session->redactor.hides_strangers || grant->caller->container;
+	options->hides_host_files = session->redactor.hides_strangers && grant->caller->container;
 	options->hides_kernel_frames = !kernel_stacks->number;
 	if (options->hides_kernel_frames && !options->user_only &&
 	    options->probes & (PROBE_BIT(PROBE_PROFILE) | PROBE_BIT(PROBE_OFFCPU))) {
@@ -237,7 +238,7 @@ static void trace(struct session *session)
 
 	cleanup_fd int signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
 
-	if (confine(&session->scope, &grant->demand->selection, grant->peer, &grant->reach,
+	if (confine(&session->scope, &grant->trace_spec->selection, grant->caller, &grant->reach,
 		    &session->err) < 0) {
 		end_with(session, session->err.message);
 		return;
@@ -247,12 +248,12 @@ static void trace(struct session *session)
 	cleanup_free char *targets = scope_describe(&session->scope);
 	cleanup_free char *entry = must_format("tracing %s", targets);
 
-	session->capture = capture_start(&session->scope, &grant->demand->capture,
+	session->capture = capture_start(&session->scope, &grant->trace_spec->capture,
 					 &session->redactor.inlet, &session->err);
 	check(session, session->capture ? 0 : -EIO);
 	if (session->ending)
 		return;
-	grant->log(grant->peer, entry);
+	grant->log(grant->caller, entry);
 	control_put(&session->outlet, CONTROL_LIVE, 0, targets);
 	follow(session, signal_fd);
 }
@@ -265,12 +266,12 @@ void session_run(const struct grant *grant)
 		.outlet = { .consume = enqueue, .consumer = &session }
 	};
 
-	redactor_init(&session.redactor, &session.outlet, grant->peer,
+	redactor_init(&session.redactor, &session.outlet, grant->caller,
 		      grant->reach.number != REACH_HOST);
-	if (grant->demand->capture.probes)
+	if (grant->trace_spec->capture.probes)
 		trace(&session);
 	else
 		list(&session);
 	capture_free(take_pointer(session.capture));
-	grant->log(grant->peer, session.ending);
+	grant->log(grant->caller, session.ending);
 }

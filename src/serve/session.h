@@ -1,14 +1,14 @@
 /* One client's trace. It has a process, maps and a ring of its own. */
 #pragma once
 
-#include "serve/demand.h"
+#include "serve/trace_spec.h"
 
-typedef void log_function(const struct peer *peer, const char *text);
+typedef void log_function(const struct caller *caller, const char *text);
 
 struct grant {
 	int socket;
-	const struct peer *peer;
-	struct demand *demand;
+	const struct caller *caller;
+	struct trace_spec *trace_spec;
 	const struct rules *rules;
 	struct policy_value reach;
 	const struct containers *containers;

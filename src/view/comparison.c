@@ -29,7 +29,7 @@ static char *full_name(const struct traced_target *target)
 	cleanup_free char *text = NULL;
 
 	if (target->container)
-		text = must_format("%s (%u in %s)", name, target->member.container_pid,
+		text = must_format("%s (%u in %s)", name, target->task.container_pid,
 				   target->container);
 	else if (*pod && strcmp(pod, name) != 0)
 		text = must_format("%s (%s)", name, pod);

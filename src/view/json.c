@@ -164,8 +164,8 @@ json_t *json_target(const struct trace *trace, const struct traced_target *targe
 	json_add_number(object, "moves_omitted", target->moves_omitted);
 	if (target->container) {
 		json_add(object, "container", json_text(target->container));
-		json_add(object, "comm", json_text(target->member.comm));
-		json_add_pids(object, &target->member);
+		json_add(object, "comm", json_text(target->task.comm));
+		json_add_pids(object, &target->task);
 		if (target->command_line)
 			json_add(object, "command_line", json_text(target->command_line));
 	}

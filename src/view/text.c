@@ -105,8 +105,8 @@ static void print_identity(const struct output *output, const struct traced_targ
 	print_untrusted(output, strings[TARGET_NAME]);
 	print_style(output, STYLE_PLAIN);
 	if (target->container) {
-		fprintf(output->file, " (pid %u, %u inside ", target->member.pid,
-			target->member.container_pid);
+		fprintf(output->file, " (pid %u, %u inside ", target->task.pid,
+			target->task.container_pid);
 		print_untrusted(output, target->container);
 		fputs(")", output->file);
 	} else if (*strings[TARGET_RUNTIME]) {

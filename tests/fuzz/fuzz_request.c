@@ -1,13 +1,13 @@
 /* What a client of `serve` sends, as far as the server takes it before it forks; and a policy. */
 #include "base/cleanup.h"
-#include "cli/asking.h"
+#include "cli/server_request.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	cleanup(policy_release) struct policy policy = {};
-	cleanup(ask_release) struct ask ask = {};
-	struct demand demand = {};
+	cleanup(request_release) struct request request = {};
+	struct trace_spec trace_spec = {};
 	struct policy_value reach;
 	struct error err;
 
@@ -16,14 +16,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct rules rules =
 		policy_rules(&policy, &(struct container){ .id = "id", .name = "web" }, 7);
 
-	if (ask_parse(&ask, (const char *)data, size, &err) == 0 &&
-	    demand_from_ask(&ask, &demand, &err) == 0) {
-		assert(!demand.capture.debug_directories.count && !demand.capture.store &&
-		       !demand.capture.fills_store);
-		assert(demand_check(&demand, &(struct peer){ .uid = 7 }, &rules, &reach, &err) <
-			       0 ||
+	if (request_parse(&request, (const char *)data, size, &err) == 0 &&
+	    trace_spec_from_request(&request, &trace_spec, &err) == 0) {
+		assert(!trace_spec.capture.debug_directories.count && !trace_spec.capture.store &&
+		       !trace_spec.capture.fills_store);
+		assert(trace_spec_check(&trace_spec, &(struct caller){ .uid = 7 }, &rules, &reach,
+					&err) < 0 ||
 		       reach.number == REACH_OWN);
 	}
-	selection_release(&demand.selection);
+	selection_release(&trace_spec.selection);
 	return 0;
 }

@@ -163,7 +163,7 @@ stop_copier() {
 	assert_equal "$(find "$STORE" -type f)" ''
 
 	record_start -- "$LARGE" 60000
-	stop_copier pgrep --parent "$TRACER" keeper
+	stop_copier pgrep --parent "$TRACER" ctbpf-store
 	kill -KILL "$TRACER"
 	trace_wait 137
 	kill -CONT "$COPIER"
@@ -175,11 +175,11 @@ stop_copier() {
 	container_start web cpu-split 60000
 	workload_release web
 	mkdir -p "$STORE"
-	# The keeper's lock on the store then waits for this one.
+	# The store writer's lock on the store then waits for this one.
 	exec 6<"$STORE"
 	flock 6
 	record_start -c web -i 50ms 6<&-
-	wait_until pgrep --parent "$TRACER" keeper
+	wait_until pgrep --parent "$TRACER" ctbpf-store
 	await_step && await_step
 	signal_twice INT INT
 	report

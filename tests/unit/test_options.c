@@ -2,10 +2,10 @@
 #include "cli/options.h"
 #include "tests/unit/unit.h"
 
-#define cleanup_request cleanup(request_release)
+#define cleanup_invocation cleanup(invocation_release)
 
 /* Blanks separate the words, which last until the next call. */
-static int parse(struct request *request, const struct command *command, const char *line,
+static int parse(struct invocation *invocation, const struct command *command, const char *line,
 		 struct error *err)
 {
 	static char text[256], *words[32];
@@ -14,64 +14,64 @@ static int parse(struct request *request, const struct command *command, const c
 	snprintf(text, sizeof(text), "%s %s", command->name, line);
 	for (char *rest = text; (words[count] = strsep(&rest, " "));)
 		count++;
-	*request = (struct request){ .command = command };
-	return options_parse(request, count, words, err);
+	*invocation = (struct invocation){ .command = command };
+	return options_parse(invocation, count, words, err);
 }
 
-static struct request accepted(const char *line)
+static struct invocation accepted(const char *line)
 {
-	struct request request;
+	struct invocation invocation;
 	struct error err = {};
 
-	if (parse(&request, &profile_command, line, &err) < 0)
+	if (parse(&invocation, &profile_command, line, &err) < 0)
 		fail_msg("%s: %s", line, err.message);
-	return request;
+	return invocation;
 }
 
 static void assert_refused(const struct command *command, const char *line, const char *message)
 {
-	cleanup_request struct request request = {};
+	cleanup_invocation struct invocation invocation = {};
 	struct error err = {};
 
-	assert_int_equal(parse(&request, command, line, &err), -EINVAL);
+	assert_int_equal(parse(&invocation, command, line, &err), -EINVAL);
 	assert_contains(err.message, message);
 }
 
 static enum format format_of(const char *line)
 {
-	cleanup_request struct request request = accepted(line);
+	cleanup_invocation struct invocation invocation = accepted(line);
 
-	return request.format;
+	return invocation.format;
 }
 
 TEST(scopes_repeat_and_add_up)
 {
-	cleanup_request struct request request =
+	cleanup_invocation struct invocation invocation =
 		accepted("-cweb --cgroup=/a,b -p 1,,2 -d 500ms -F 999");
 	const struct selector expected[] = { { SELECT_CONTAINER, "web" },
 					     { SELECT_CGROUP, "/a,b" },
 					     { SELECT_PID, "1" },
 					     { SELECT_PID, "2" } };
 
-	assert_int_equal(request.selection.selectors.count, COUNT_OF(expected));
+	assert_int_equal(invocation.selection.selectors.count, COUNT_OF(expected));
 	for (size_t i = 0; i < COUNT_OF(expected); i++) {
-		assert_int_equal(request.selection.selectors.items[i].kind, expected[i].kind);
-		assert_string_equal(request.selection.selectors.items[i].text, expected[i].text);
+		assert_int_equal(invocation.selection.selectors.items[i].kind, expected[i].kind);
+		assert_string_equal(invocation.selection.selectors.items[i].text, expected[i].text);
 	}
-	assert_int_equal(request.duration_ns, 500 * NS_PER_MS);
-	assert_int_equal(request.capture.sample_hz, 999);
-	assert_null(request.program);
+	assert_int_equal(invocation.duration_ns, 500 * NS_PER_MS);
+	assert_int_equal(invocation.capture.sample_hz, 999);
+	assert_null(invocation.program);
 }
 
 TEST(all_after_the_dashes_is_the_programs)
 {
-	cleanup_request struct request request = accepted("-d 1 -- ls -d --help");
+	cleanup_invocation struct invocation invocation = accepted("-d 1 -- ls -d --help");
 
-	assert_string_equal(request.program[0], "ls");
-	assert_string_equal(request.program[2], "--help");
-	assert_null(request.program[3]);
-	assert_false(request.wants_help);
-	assert_int_equal(request.capture.sample_hz, 99);
+	assert_string_equal(invocation.program[0], "ls");
+	assert_string_equal(invocation.program[2], "--help");
+	assert_null(invocation.program[3]);
+	assert_false(invocation.wants_help);
+	assert_int_equal(invocation.capture.sample_hz, 99);
 }
 
 TEST(the_extension_picks_the_format_unless_one_is_given)

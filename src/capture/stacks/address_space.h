@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "helpers/protocol.h"
+#include "isolation/protocol.h"
 
 enum mapping_kind {
 	MAPPING_FILE,

@@ -6,7 +6,7 @@
 
 #include "capture/stacks/roots.h"
 #include "symbols/description.h"
-#include "helpers/symbolizer.h"
+#include "isolation/symbolizer.h"
 
 /* In place of a root's number. */
 #define HOST_ROOT 0

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "capture/stacks/debug_search.h"
-#include "helpers/downloads.h"
+#include "isolation/downloads.h"
 
 struct frames;
 

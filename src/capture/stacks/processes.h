@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "capture/loader.h"
+#include "kernel/loader.h"
 #include "capture/stacks/address_space.h"
 #include "capture/stacks/side_band.h"
 

@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
-#include "helpers/protocol.h"
+#include "isolation/protocol.h"
 
 enum change_kind {
 	CHANGE_MAPPING,

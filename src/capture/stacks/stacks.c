@@ -90,8 +90,8 @@ int stacks_start(struct stacks *stacks, struct error *err)
 	stacks->files.symbolizer = stacks->processes.side_band ? symbolizer_new(err) : NULL;
 	if (!stacks->files.symbolizer)
 		return -EIO;
-	pump_also_drain(tracer->pump, side_band_fd(stacks->processes.side_band), side_band_drain,
-			stacks->processes.side_band);
+	ring_reader_also_drain(tracer->ring_reader, side_band_fd(stacks->processes.side_band),
+			       side_band_drain, stacks->processes.side_band);
 
 	/* A program starts as a copy of its parent, and with its root. */
 	array_for_each(target, &tracer->scope->targets)

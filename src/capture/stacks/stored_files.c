@@ -94,9 +94,9 @@ static int send_one(struct frames *frames, struct keeping *keeping)
 	const struct capture_options *options = frames->tracer->options;
 	struct stored_files *stored = &frames->stored;
 	struct code_file *file = code_files_find(frames->files, keeping->file);
-	struct keep_request request = { .ticket = *(const uint32_t *)table_key(keeping),
-					.store_size = options->store_size,
-					.stamp = keeping->stamp };
+	struct store_request request = { .ticket = *(const uint32_t *)table_key(keeping),
+					 .store_size = options->store_size,
+					 .stamp = keeping->stamp };
 
 	if (!file)
 		return -ENOENT;
@@ -104,11 +104,11 @@ static int send_one(struct frames *frames, struct keeping *keeping)
 	memcpy(request.build_id, code_files_describe(frames->files, file)->build_id,
 	       sizeof(request.build_id));
 	snprintf(request.store, sizeof(request.store), "%s", options->store);
-	stored->keeper.name = KEEPER_NAME;
-	stored->keeper.handover_fd = symbolizer_lending_fd(frames->files->symbolizer);
+	stored->store_writer.name = STORE_WRITER_NAME;
+	stored->store_writer.handover_fd = symbolizer_lending_fd(frames->files->symbolizer);
 	return code_files_ask(frames->files, file, WORK_LEND, request.ticket, NULL)
-		       ?: helper_send(&stored->keeper, &request,
-				      offsetof(struct keep_request, store) + strlen(request.store),
+		       ?: helper_send(&stored->store_writer, &request,
+				      offsetof(struct store_request, store) + strlen(request.store),
 				      -1);
 }
 
@@ -132,13 +132,13 @@ static void send_waiting(struct frames *frames)
 	}
 }
 
-/* The keeper is gone. The files that it had yet to take would pin their mounts. */
+/* The store writer is gone. The files that it had yet to take would pin their mounts. */
 static void take_back(struct frames *frames)
 {
 	char ticket;
 
-	while (message_receive(frames->stored.keeper.handover_fd, &ticket, sizeof(ticket), NULL,
-			       MSG_DONTWAIT) > 0)
+	while (message_receive(frames->stored.store_writer.handover_fd, &ticket, sizeof(ticket),
+			       NULL, MSG_DONTWAIT) > 0)
 		;
 	table_for_each(struct keeping, keeping, &frames->stored.queue)
 		keeping->is_sent = false;
@@ -152,14 +152,14 @@ static bool receive(struct frames *frames, bool waits)
 	struct keeping *oldest = table_first(&stored->queue);
 	uint64_t deadline_ns = stored->progressed_ns + LEAST_PATIENCE_NS +
 			       oldest->stamp.size * PATIENCE_NS_PER_BYTE;
-	struct pollfd answer = { .fd = stored->keeper.socket, .events = POLLIN };
+	struct pollfd answer = { .fd = stored->store_writer.socket, .events = POLLIN };
 	struct keep_reply reply = {};
 
 	if (poll(&answer, 1, waits ? ms_until(deadline_ns) : 0) <= 0 &&
 	    monotonic_ns() < deadline_ns)
 		return false;
 
-	ssize_t size = helper_receive(&stored->keeper, &reply, sizeof(reply), 0);
+	ssize_t size = helper_receive(&stored->store_writer, &reply, sizeof(reply), 0);
 
 	if (size < 0) {
 		reply.result = size;
@@ -189,7 +189,7 @@ void stored_files_mark(struct frames *frames, uint64_t time_ns)
 
 void stored_files_release(struct stored_files *stored)
 {
-	helper_release(&stored->keeper);
+	helper_release(&stored->store_writer);
 	table_clear(&stored->queue);
 	table_clear(&stored->names);
 }

@@ -1,14 +1,15 @@
-/* Has the keeper copy sampled files and their debug files into the store, while the trace goes on.
+/* Has the store writer copy sampled files and their debug files into the store, while the trace
+ * goes on.
  */
 #pragma once
 
 #include "capture/stacks/code_files.h"
-#include "helpers/helper.h"
+#include "isolation/helper.h"
 
 struct frames;
 
 struct stored_files {
-	struct helper keeper;
+	struct helper store_writer;
 	struct table queue; /* by ticket, oldest first */
 	uint32_t last_ticket;
 	size_t sent_count;

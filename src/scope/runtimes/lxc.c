@@ -18,7 +18,7 @@ DEFINE_CLEANUP(FTS *, fts_close)
 static void find_oldest_in(const char *directory, struct container *container)
 {
 	cleanup_fd int fd = file_open(O_PATH | O_DIRECTORY, "%s", directory);
-	cleanup_free char *pids = cgroup_read_members(fd);
+	cleanup_free char *pids = cgroup_read_pids(fd);
 
 	for (char *rest = pids, *line; (line = next_line(&rest));) {
 		pid_t pid = strtol(line, NULL, 10);

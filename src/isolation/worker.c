@@ -1,0 +1,130 @@
+/* The worker's main loop. It holds the files, and answers questions about them. */
+#include <errno.h>
+#include <libelf.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+
+#include "base/cleanup.h"
+#include "base/memory.h"
+#include "base/message.h"
+#include "base/table.h"
+#include "isolation/held_file.h"
+#include "symbols/perf_map.h"
+#include "isolation/sandbox.h"
+
+_Static_assert(sizeof(struct perf_map_changes) < WORK_REPLY_CAPACITY, "is sent in one reply");
+
+/* What a number stands for: one of the two. */
+struct holding {
+	struct held_file *file;
+	struct perf_map *map;
+};
+
+static struct holding *find(struct table *holdings, uint32_t number)
+{
+	return table_find(holdings, &number, sizeof(number));
+}
+
+static struct holding *find_or_add(struct table *holdings, uint32_t number)
+{
+	return table_find_or_add(holdings, &number, sizeof(number), sizeof(struct holding));
+}
+
+static int drop(struct table *holdings, struct holding *holding)
+{
+	held_file_free(holding->file);
+	perf_map_free(holding->map);
+	table_remove(holdings, holding);
+	return 0;
+}
+
+static int take(struct table *holdings, uint32_t number)
+{
+	int fd = handover_receive(number);
+
+	if (fd < 0)
+		return fd;
+
+	struct holding *holding = find_or_add(holdings, number);
+
+	held_file_free(holding->file);
+	holding->file = held_file_new(fd);
+	return holding->file ? 0 : -EIO;
+}
+
+static int adopt_alt(struct table *holdings, struct holding *owner, uint32_t number)
+{
+	struct holding *alt = find(holdings, number);
+
+	if (!alt || alt == owner)
+		return -EINVAL;
+	held_file_adopt_alt(owner->file, take_pointer(alt->file));
+	return drop(holdings, alt);
+}
+
+static int read_map(struct table *holdings, const struct work_request *request, void *payload)
+{
+	cleanup_fd int fd = handover_receive(request->file);
+
+	if (fd < 0)
+		return fd;
+
+	struct holding *holding = find_or_add(holdings, request->file);
+
+	holding->map = holding->map ?: perf_map_new();
+	perf_map_read(holding->map, fd, request->offset, payload);
+	return sizeof(struct perf_map_changes);
+}
+
+static int put_jit_name(const struct perf_map *map, uint64_t address, char *payload)
+{
+	uint64_t start;
+	const char *name = perf_map_find(map, address, &start);
+
+	if (!name)
+		return 0;
+	return stpcpy(mempcpy(payload, &(uint64_t){ address - start }, sizeof(start)), name) -
+	       payload;
+}
+
+static int answer(struct table *holdings, const struct work_request *request, char *payload)
+{
+	struct holding *holding = find(holdings, request->file);
+
+	if (request->kind == WORK_TAKE)
+		return take(holdings, request->file);
+	if (request->kind == WORK_READ_MAP)
+		return read_map(holdings, request, payload);
+	if (!holding)
+		return -ENOENT;
+	if (request->kind == WORK_DROP)
+		return drop(holdings, holding);
+	if (request->kind == WORK_JIT_NAME)
+		return holding->map ? put_jit_name(holding->map, request->offset, payload)
+				    : -EINVAL;
+	if (!holding->file)
+		return -EINVAL;
+	if (request->kind == WORK_ADOPT_ALT)
+		return adopt_alt(holdings, holding, request->offset);
+	return held_file_answer(holding->file, request, payload);
+}
+
+int worker_main(void)
+{
+	static struct work_reply reply;
+	static struct table holdings;
+	struct work_request request;
+
+	prctl(PR_SET_NAME, WORKER_NAME);
+	elf_version(EV_CURRENT);
+	if (!sandbox_enter())
+		return EXIT_FAILURE;
+	while (message_receive(HELPER_REQUEST_FD, &request, sizeof(request), NULL, 0) > 0) {
+		reply.result = answer(&holdings, &request, reply.payload);
+		message_send(HELPER_REQUEST_FD, &reply,
+			     offsetof(struct work_reply, payload) +
+				     (reply.result > 0 ? reply.result : 0),
+			     -1);
+	}
+	return EXIT_SUCCESS;
+}

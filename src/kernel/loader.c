@@ -1,0 +1,238 @@
+#include "kernel/loader.h"
+
+#include <bpf/bpf.h>
+#include <fnmatch.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+
+#include "base/capabilities.h"
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/parse.h"
+#include "base/perf_buffer.h"
+#include "kernel/checks.h"
+
+#define REPORT_ADVICE                                                                              \
+	"`ctbpf doctor` finds nothing wrong, so please report this with what root's trace prints " \
+	"with --verbose"
+
+/* For the BTF, and for libbpf's probes. */
+#define SPARE_DESCRIPTORS 4
+
+DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy)
+
+/* libbpf's log misleads more often than not; the checks know the likely causes. */
+static int explain_failure(int code, const char *action, const char *subject, struct error *err)
+{
+	if (!checks_explain_failure(err))
+		error_format(err, "cannot %s %s: %s; %s", action, subject, strerror(-code),
+			     code == -EMFILE || code == -ENOMEM ? "raise the limit, or ask for less"
+								: REPORT_ADVICE);
+	return code;
+}
+
+int loader_open(struct loader *loader, bool show_log, struct error *err)
+{
+	struct bpf_program *program;
+	struct bpf_map *map;
+	LIBBPF_OPTS(bpf_object_open_opts, options);
+
+	/*
+	 * libbpf looks in the modules for a type that this kernel lacks, which takes CAP_SYS_ADMIN,
+	 * and libbpf 1.1 then gives up. With a path of its own it looks only there.
+	 */
+	if (!has_capability(CAP_SYS_ADMIN))
+		options.btf_custom_path = BTF_PATH;
+	if (!show_log)
+		libbpf_set_print(NULL);
+	loader->bpf = probes__open_opts(&options);
+	if (!loader->bpf)
+		return explain_failure(-errno, "open", "the BPF programs", err);
+	bpf_object__for_each_program(program, loader->bpf->obj)
+		bpf_program__set_autoload(program, false);
+	bpf_object__for_each_map(map, loader->bpf->obj)
+		bpf_map__set_autocreate(map, bpf_map__is_internal(map));
+	loader_enable(loader, "ring");
+	return 0;
+}
+
+void loader_enable(struct loader *loader, const char *prefix)
+{
+	struct bpf_program *program;
+	struct bpf_map *map;
+
+	array_for_each(enabled, &loader->prefixes)
+		if (strcmp(*enabled, prefix) == 0)
+			return;
+	*array_add(&loader->prefixes) = prefix;
+	bpf_object__for_each_program(program, loader->bpf->obj)
+		if (after_prefix(bpf_program__name(program), prefix))
+			bpf_program__set_autoload(program, true);
+	bpf_object__for_each_map(map, loader->bpf->obj)
+		if (after_prefix(bpf_map__name(map), prefix))
+			bpf_map__set_autocreate(map, true);
+}
+
+static int can_open(int count)
+{
+	cleanup_fd int fd = eventfd(0, EFD_CLOEXEC);
+
+	return fd < 0 ? -errno : count > 1 ? can_open(count - 1) : 0;
+}
+
+/* With too few, libbpf's probes of the kernel fail, and it takes that for a missing feature. */
+static int check_descriptors(const struct loader *loader)
+{
+	struct bpf_program *program;
+	struct bpf_map *map;
+	int needed = SPARE_DESCRIPTORS;
+
+	bpf_object__for_each_program(program, loader->bpf->obj)
+		needed += bpf_program__autoload(program);
+	bpf_object__for_each_map(map, loader->bpf->obj)
+		needed += bpf_map__autocreate(map);
+	return can_open(needed);
+}
+
+int loader_load(struct loader *loader, struct error *err)
+{
+	int result = check_descriptors(loader) ?: probes__load(loader->bpf);
+
+	if (result < 0)
+		return explain_failure(result, "load", "the BPF programs", err);
+
+	uint64_t before_ns = monotonic_ns();
+
+	result = loader_run(loader->bpf->progs.scope_meet_tracer, err);
+
+	uint64_t kernel_ns = loader->bpf->bss->kernel_now_ns;
+
+	if (kernel_ns < before_ns || kernel_ns > monotonic_ns())
+		loader->clock_offset_ns = kernel_ns - before_ns;
+	return result;
+}
+
+static int attach_with_prefix(struct loader *loader, const char *prefix, struct error *err)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, loader->bpf->obj) {
+		if (!bpf_program__autoload(program) ||
+		    !after_prefix(bpf_program__name(program), prefix) ||
+		    bpf_program__expected_attach_type(program) != BPF_TRACE_RAW_TP)
+			continue;
+
+		struct bpf_link *link = bpf_program__attach(program);
+
+		if (!link)
+			return explain_failure(-errno, "attach", bpf_program__name(program), err);
+		*array_add(&loader->links) = link;
+	}
+	return 0;
+}
+
+int loader_attach(struct loader *loader, struct error *err)
+{
+	int result = 0;
+
+	array_for_each(prefix, &loader->prefixes)
+		result = result ?: attach_with_prefix(loader, *prefix, err);
+	return result;
+}
+
+int loader_attach_to_event(struct loader *loader, const struct bpf_program *program, long id,
+			   struct error *err)
+{
+	/* The program runs for every task, whichever the event counts. */
+	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT, .config = id };
+	cleanup_fd int fd = perf_open(&event, 0, -1);
+	struct bpf_link *link = fd < 0 ? NULL : bpf_program__attach_perf_event(program, fd);
+
+	if (!link)
+		return explain_failure(-errno, "attach", bpf_program__name(program), err);
+	fd = -1;
+	*array_add(&loader->links) = link;
+	return 0;
+}
+
+void loader_release(struct loader *loader)
+{
+	array_for_each(link, &loader->links)
+		bpf_link__destroy(*link);
+	array_free(&loader->links);
+	array_free(&loader->prefixes);
+	probes__destroy(loader->bpf);
+}
+
+int loader_run(const struct bpf_program *program, struct error *err)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+
+	if (bpf_prog_test_run_opts(bpf_program__fd(program), &run) < 0)
+		return error_from_errno(err, "cannot run %s", bpf_program__name(program));
+	return (int)run.retval;
+}
+
+int loader_iterate(const struct bpf_program *program, size_t item_size,
+		   void (*visit)(void *context, const void *item), void *context, struct error *err)
+{
+	cleanup(bpf_link__destroy_at) struct bpf_link *link =
+		bpf_program__attach_iter(program, NULL);
+	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
+
+	if (fd < 0)
+		return error_from_errno(err, "cannot start %s", bpf_program__name(program));
+
+	cleanup_file FILE *output = must(fdopen(fd, "r"));
+	cleanup_free void *item = must(malloc(item_size));
+
+	while (!feof(output)) {
+		if (fread(item, item_size, 1, output) == 1)
+			visit(context, item);
+		else if (ferror(output) && errno != EAGAIN) /* a million tasks with no output */
+			return error_from_errno(err, "cannot run %s", bpf_program__name(program));
+		else if (ferror(output))
+			clearerr(output);
+	}
+	return 0;
+}
+
+static uint64_t skipped_runs_of(const struct bpf_program *program)
+{
+	struct bpf_prog_info information = {};
+	uint32_t size = sizeof(information);
+
+	if (bpf_program__autoload(program))
+		bpf_obj_get_info_by_fd(bpf_program__fd(program), &information, &size);
+	return information.recursion_misses;
+}
+
+/* Where NAME_again repeats the work of NAME, an event is lost only if both were skipped. */
+uint64_t loader_skipped_runs(const struct loader *loader)
+{
+	uint64_t of_single = 0, of_first = 0, of_second = 0;
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, loader->bpf->obj) {
+		cleanup_free char *second = must_format("%s_again", bpf_program__name(program));
+
+		if (bpf_object__find_program_by_name(loader->bpf->obj, second))
+			of_first += skipped_runs_of(program);
+		else if (fnmatch("*_again", bpf_program__name(program), 0) == 0)
+			of_second += skipped_runs_of(program);
+		else
+			of_single += skipped_runs_of(program);
+	}
+	of_first -= MIN(of_first, loader->bpf->bss->runs_made_up);
+	return of_single + MIN(of_first, of_second);
+}
+
+uint64_t loader_now_ns(const struct loader *loader)
+{
+	return monotonic_ns() + loader->clock_offset_ns;
+}
+
+int64_t loader_wall_time_ns(const struct loader *loader, uint64_t time_ns)
+{
+	return clock_read_ns(CLOCK_REALTIME) - (loader_now_ns(loader) - time_ns);
+}
