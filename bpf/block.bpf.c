@@ -29,16 +29,9 @@
 	{                                                             \
 		__attribute__((unused)) const bool is_second = true;  \
 		if (call)                                             \
-			__sync_fetch_and_add(&runs_made_up, 1);       \
+			__sync_fetch_and_add(&live.runs_made_up, 1);  \
 		return 0;                                             \
 	}
-
-/* Skipped runs of a first program that are known to have cost nothing. */
-__u64 runs_made_up;
-
-/* Results are for some threads, or for each, and what the kernel submits has no thread. */
-const volatile bool needs_submitter = false;
-const volatile bool splits_io = false;
 
 /* By address. Preallocated, so that a bio is not lost when writeback is short of memory. */
 struct {
@@ -71,7 +64,7 @@ static __always_inline __u32 target_of_bio(struct bio *bio, struct task_struct *
 
 	if (is_own_io(task, state))
 		return scope_target(task);
-	return needs_submitter ? NO_TARGET : target_of_io_state(state);
+	return settings.needs_submitter ? NO_TARGET : target_of_io_state(state);
 }
 
 /*
@@ -100,11 +93,11 @@ static __always_inline bool note_owner(struct bio *bio, bool is_second)
 
 	if (is_noted(address, is_second))
 		return false;
-	if (tracing && owned.op != BLOCK_OP_COUNT && find_device(bio, &owned.device))
+	if (live.tracing && owned.op != BLOCK_OP_COUNT && find_device(bio, &owned.device))
 		owned.thread.target = target_of_bio(bio, task);
 	if (!owned.thread.target)
 		return false;
-	if (splits_io) {
+	if (settings.splits_io) {
 		identify_even_exiting(&owned.thread, task, owned.thread.target);
 		owned.split_id = split_id_of(task);
 	}
@@ -229,7 +222,7 @@ __noinline int block_count(const struct share *share, bool is_totals, bool is_wh
 	struct hashed_cell *hashed = find_hashed_cell(&key);
 
 	if (hashed) {
-		if (splits_io) {
+		if (settings.splits_io) {
 			hashed->thread = owner->thread;
 			hashed->named_ns = owner->submitted_ns;
 		}
@@ -256,7 +249,7 @@ __noinline int block_count(const struct share *share, bool is_totals, bool is_wh
 /* Bytes count as they complete, and the time when the last of them has. */
 static __always_inline void end_share(struct share *share, bool is_whole)
 {
-	if (share->owner.thread.target && tracing) {
+	if (share->owner.thread.target && live.tracing) {
 		block_count(share, true, is_whole);
 		if (is_whole)
 			block_count(share, false, true);

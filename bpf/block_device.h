@@ -10,8 +10,6 @@
 
 #define MAX_PATHS 8192
 
-const volatile struct chosen_device chosen_devices[MAX_CHOSEN_DEVICES] = {};
-
 /* From a hidden disk to the one that it is a path of. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
@@ -51,8 +49,8 @@ __noinline __u32 block_choose_device(const struct place *place)
 
 	if (!place)
 		return 0;
-	for (int i = 0; i < MAX_CHOSEN_DEVICES && chosen_devices[i].number; i++) {
-		const volatile struct chosen_device *chosen = &chosen_devices[i];
+	for (int i = 0; i < MAX_CHOSEN_DEVICES && settings.chosen_devices[i].number; i++) {
+		const volatile struct chosen_device *chosen = &settings.chosen_devices[i];
 
 		if (chosen->number == place->disk)
 			device = place->disk;
@@ -61,7 +59,7 @@ __noinline __u32 block_choose_device(const struct place *place)
 			  place->sector - chosen->first_sector < chosen->sector_count))
 			return chosen->number;
 	}
-	return chosen_devices[0].number ? device : place->disk;
+	return settings.chosen_devices[0].number ? device : place->disk;
 }
 
 /* False if the bio's device was not chosen. */

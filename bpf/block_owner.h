@@ -23,7 +23,8 @@ static __always_inline struct cgroup_subsys_state *state_in(struct css_set *set,
 /* As rank_in_hierarchy(), for a set that was not reached through a task. */
 static __always_inline __u32 rank_of_set(struct css_set *set, __u32 space)
 {
-	const volatile struct hierarchy_setting *hierarchy = &hierarchies[space % MAX_HIERARCHIES];
+	const volatile struct hierarchy_setting *hierarchy =
+		&settings.hierarchies[space % MAX_HIERARCHIES];
 	__u64 cgroup;
 
 	if (hierarchy->id == 0) {
@@ -70,7 +71,8 @@ __noinline __u32 block_rank_cgroup(__u64 cgroup_address, __u32 space)
 {
 	struct cgroup *cgroup = (void *)cgroup_address;
 
-	if (BPF_CORE_READ(cgroup, root, hierarchy_id) == hierarchies[space % MAX_HIERARCHIES].id)
+	if (BPF_CORE_READ(cgroup, root, hierarchy_id) ==
+	    settings.hierarchies[space % MAX_HIERARCHIES].id)
 		return scope_rank_cgroup(cgroup_address, space);
 
 	struct list_head *head = (void *)cgroup + bpf_core_field_offset(cgroup->cset_links);
@@ -98,7 +100,7 @@ static __always_inline __u32 match_io_state(struct cgroup_subsys_state *state, _
 
 #pragma unroll
 	for (__u32 space = 0; space < MAX_HIERARCHIES; space++) {
-		if (!state || space >= hierarchy_count)
+		if (!state || space >= settings.hierarchy_count)
 			break;
 
 		__u32 rank = block_rank_cgroup((__u64)BPF_CORE_READ(state, cgroup), space + layer);
@@ -112,22 +114,22 @@ static __always_inline __u32 match_io_state(struct cgroup_subsys_state *state, _
 static __always_inline __u32 target_of_io_state(struct cgroup_subsys_state *state)
 {
 	__u32 best = match_io_state(state, LAYER_TARGETS);
-	__u32 target = best == IGNORED_TAG ? NO_TARGET : best ?: host_target;
+	__u32 target = best == IGNORED_TAG ? NO_TARGET : best ?: settings.host_target;
 
-	return divides_targets && target
+	return settings.divides_targets && target
 		       ? scope_claim_part(target, match_io_state(state, LAYER_PARTS))
 		       : target;
 }
 
 static __always_inline bool is_matched_without_cgroup(struct task_struct *task)
 {
-	if (has_pid_targets && task->bpf_storage) {
+	if (settings.has_pid_targets && task->bpf_storage) {
 		struct pid_mark *mark = bpf_task_storage_get(&scope_marks, task, NULL, 0);
 
 		if (mark && mark->target)
 			return true;
 	}
-	return may_have_namespace_targets && target_namespace_kinds &&
+	return settings.may_have_namespace_targets && live.target_namespace_kinds &&
 	       scope_namespace_target(address_of(task), LAYER_TARGETS);
 }
 

@@ -4,21 +4,17 @@
 #define DUMPABLE_MASK 3
 #define DUMPABLE_BY_OWNER 1
 
-const volatile __u32 client_pid = 0;
-const volatile bool has_boundary = false;
-const volatile struct boundary boundary = {};
-
 extern __s32 tracer_thread;
 __u32 client_pid_level = 0;
-__u64 client_pidns = 0;
 __u64 client_root = 0;
 
 static __always_inline bool is_in_cgroup(struct task_struct *task)
 {
 	struct css_set *set = BPF_CORE_READ(task, cgroups);
 	struct cgroup *cgroup =
-		boundary.hierarchy ? (void *)scope_find_named_cgroup((__u64)set, boundary.hierarchy)
-				   : BPF_CORE_READ(set, dfl_cgrp);
+		settings.boundary.hierarchy
+			? (void *)scope_find_named_cgroup((__u64)set, settings.boundary.hierarchy)
+			: BPF_CORE_READ(set, dfl_cgrp);
 	struct cgroup **ancestors = (void *)cgroup + bpf_core_field_offset(cgroup->ancestors);
 	__u32 depth = BPF_CORE_READ(cgroup, level);
 
@@ -26,7 +22,7 @@ static __always_inline bool is_in_cgroup(struct task_struct *task)
 		struct cgroup *ancestor;
 
 		bpf_probe_read_kernel(&ancestor, sizeof(ancestor), &ancestors[level]);
-		if (BPF_CORE_READ(ancestor, kn, id) == boundary.cgroup_id)
+		if (BPF_CORE_READ(ancestor, kn, id) == settings.boundary.cgroup_id)
 			return true;
 	}
 	return false;
@@ -37,7 +33,7 @@ static __always_inline bool is_in_pid_namespace(struct task_struct *task)
 	struct pid_namespace *namespace = pid_namespace_of(task);
 
 	for (int depth = 0; depth < MAX_NAMESPACE_DEPTH && namespace; depth++) {
-		if (BPF_CORE_READ(namespace, ns.inum) == boundary.pid_namespace)
+		if (BPF_CORE_READ(namespace, ns.inum) == settings.boundary.pid_namespace)
 			return true;
 		namespace = BPF_CORE_READ(namespace, parent);
 	}
@@ -71,17 +67,18 @@ static __always_inline bool is_owned(struct task_struct *task)
 	 */
 	for (int depth = 0; depth < MAX_NAMESPACE_DEPTH && BPF_CORE_READ(users, level); depth++) {
 		if (BPF_CORE_READ(users, level) == 1)
-			return boundary.owner && BPF_CORE_READ(users, owner.val) == boundary.owner;
+			return settings.boundary.owner &&
+			       BPF_CORE_READ(users, owner.val) == settings.boundary.owner;
 		users = BPF_CORE_READ(users, parent);
 	}
-	if (BPF_CORE_READ(cred, uid.val) != boundary.owner ||
-	    BPF_CORE_READ(cred, euid.val) != boundary.owner ||
-	    BPF_CORE_READ(cred, suid.val) != boundary.owner)
+	if (BPF_CORE_READ(cred, uid.val) != settings.boundary.owner ||
+	    BPF_CORE_READ(cred, euid.val) != settings.boundary.owner ||
+	    BPF_CORE_READ(cred, suid.val) != settings.boundary.owner)
 		return false;
 	bpf_core_read(&capabilities, sizeof(capabilities), &cred->cap_permitted);
 	/* A container of root's may use the same uid. */
-	return !(capabilities & ~boundary.capabilities) && is_dumpable(task) &&
-	       (__u64)pid_namespace_of(task) == client_pidns &&
+	return !(capabilities & ~settings.boundary.capabilities) && is_dumpable(task) &&
+	       (__u64)pid_namespace_of(task) == live.client_pidns &&
 	       (__u64)BPF_CORE_READ(task, fs, root.dentry) == client_root;
 }
 
@@ -89,9 +86,9 @@ __noinline int client_may_see(__u64 task_address)
 {
 	struct task_struct *task = (void *)task_address;
 
-	return has_boundary && (!boundary.has_owner || is_owned(task)) &&
-	       (!boundary.cgroup_id || is_in_cgroup(task)) &&
-	       (!boundary.pid_namespace || is_in_pid_namespace(task));
+	return settings.has_boundary && (!settings.boundary.has_owner || is_owned(task)) &&
+	       (!settings.boundary.cgroup_id || is_in_cgroup(task)) &&
+	       (!settings.boundary.pid_namespace || is_in_pid_namespace(task));
 }
 
 /* From here on, the client is the one that is hidden, and whose children are adopted. */
@@ -101,10 +98,10 @@ int client_meet(struct bpf_iter__task *context)
 	struct task_struct *task = context->task;
 	struct pid *pid = task ? BPF_CORE_READ(task, thread_pid) : NULL;
 
-	if (!task || pid_for_tracer(pid) != client_pid)
+	if (!task || pid_for_tracer(pid) != settings.client_pid)
 		return 0;
 	client_pid_level = BPF_CORE_READ(pid, level);
-	client_pidns = (__u64)pid_namespace_of(task);
+	live.client_pidns = (__u64)pid_namespace_of(task);
 	client_root = (__u64)BPF_CORE_READ(task, fs, root.dentry);
 	tracer_thread = task->pid;
 	return 0;

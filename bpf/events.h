@@ -14,10 +14,13 @@
  * The kernel knows a target by a tag, which is never used again. src/capture/routes.h turns tags
  * into the targets of the stream.
  */
-#define NO_TARGET 0
 #define TAG_BITS 24
-/* For a container that is left out, even where what is around it is traced. */
-#define IGNORED_TAG ((1 << TAG_BITS) - 1)
+/* An enumeration only so that the compiler tells it from a target's number in the stream. */
+enum tag {
+	NO_TARGET,
+	/* For a container that is left out, even where what is around it is traced. */
+	IGNORED_TAG = (1 << TAG_BITS) - 1,
+};
 /* Marks a cgroup that is collected until user space has looked at it. Its children are not. */
 #define PROVISIONAL_BIT (1U << 31)
 /* At the start; their tags count from 1. */
@@ -62,7 +65,7 @@ struct thread_identity {
 	__u32 pid;
 	__u32 tid;
 	__u32 container_pid;
-	__u32 target;
+	enum tag target;
 	char comm[COMM_SIZE];
 	char process_comm[COMM_SIZE];
 	__u32 birth; /* tells apart processes that had the same pid */
@@ -126,7 +129,7 @@ struct comm_filter {
 
 struct cgroup_event {
 	struct event header;
-	__u32 tag;
+	enum tag tag;
 	/* At an exec: whether the process has a mount or pid namespace that the tracer has not. */
 	__u32 is_isolated;
 };
@@ -145,7 +148,7 @@ struct move_event {
 	struct event header;
 	struct thread_identity thread;
 	__u32 namespaces[NAMESPACE_COUNT];
-	__u32 from_target;
+	enum tag from_target;
 	__u32 has_new_namespaces;
 };
 
@@ -180,7 +183,7 @@ enum call_abi {
 /* Each histogram is kept as cells of one band of buckets, made when first needed. */
 struct cell_key {
 	__s32 number;
-	__u32 target;
+	enum tag target;
 	__u16 error;
 	__u8 band;
 	__u8 flags;

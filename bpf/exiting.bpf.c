@@ -1,8 +1,6 @@
 /* Remembers who a thread is while that can still be read, for identify_even_exiting(). */
 #include "bpf/scope.h"
 
-const volatile __u32 split = SPLIT_NONE;
-
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(exiting_remember, struct task_struct *task)
 {

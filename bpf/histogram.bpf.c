@@ -8,9 +8,6 @@
 /* No probe looks for a quick cell with this flag, so it hides one that is retired. */
 #define QUICK_RETIRED CELL_TOTAL_ONLY
 
-const volatile bool has_quick_cells = false;
-
-__u64 flush_round = 0;
 /* Not on the stack, where some verifiers follow the loops through each of its values. */
 __u32 sent_in_batch = 0;
 
@@ -90,7 +87,7 @@ static long flush_quick(void *map, __u32 *slot, struct quick_cell *quick, struct
 				0,
 				0 };
 
-	if (!owner.word || stored->flushed_in_round == flush_round)
+	if (!owner.word || stored->flushed_in_round == live.flush_round)
 		return 0;
 	if (may_go(stored, stored->retired_ns, flush)) {
 		stored->retired_ns = 0;
@@ -104,7 +101,7 @@ static long flush_quick(void *map, __u32 *slot, struct quick_cell *quick, struct
 		quick->owner = owner.word;
 		stored->retired_ns = flush->now_ns;
 	}
-	stored->flushed_in_round = flush_round;
+	stored->flushed_in_round = live.flush_round;
 	return 0;
 }
 
@@ -114,7 +111,7 @@ static long flush_hashed(void *map, struct cell_key *key, struct hashed_cell *ha
 	struct stored_cell *stored = &hashed->stored;
 	__u64 retired_ns = *(volatile __u64 *)&stored->retired_ns;
 
-	if (stored->flushed_in_round == flush_round)
+	if (stored->flushed_in_round == live.flush_round)
 		return 0;
 	if (may_go(stored, retired_ns, flush) &&
 	    __sync_val_compare_and_swap(&stored->retired_ns, retired_ns, BEING_REMOVED) ==
@@ -126,7 +123,7 @@ static long flush_hashed(void *map, struct cell_key *key, struct hashed_cell *ha
 		return 1;
 	if (!retired_ns)
 		stored->retired_ns = flush->now_ns;
-	stored->flushed_in_round = flush_round;
+	stored->flushed_in_round = live.flush_round;
 	return 0;
 }
 

@@ -46,8 +46,6 @@ struct hashed_cell {
 	__u64 named_ns;
 };
 
-extern const volatile bool has_quick_cells;
-
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
@@ -72,7 +70,7 @@ __u32 histogram_bucket(__u64 value);
 static __always_inline __u64 name_hash(struct task_struct *task)
 {
 	const __u64 *words =
-		(const void *)(split == SPLIT_THREAD ? task : task->group_leader)->comm;
+		(const void *)(settings.split == SPLIT_THREAD ? task : task->group_leader)->comm;
 	__u64 copy[2];
 
 	bpf_probe_read_kernel(copy, sizeof(copy), words);
@@ -131,18 +129,18 @@ static __always_inline struct stored_cell *find_cell(struct cell_key *key, struc
 {
 	struct stored_cell *stored;
 
-	if (split != SPLIT_THREAD)
+	if (settings.split != SPLIT_THREAD)
 		key->shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS;
-	if (split)
+	if (settings.split)
 		key->split_id = split_id_of(task);
-	else if (has_quick_cells && !(key->flags & CELL_TOTAL_ONLY) &&
+	else if (settings.has_quick_cells && !(key->flags & CELL_TOTAL_ONLY) &&
 		 (stored = find_quick_cell(key)))
 		return stored;
 
 	struct hashed_cell *hashed = find_hashed_cell(key);
 
 	/* Names change at exec, and soon after a thread starts. */
-	if (split && hashed && hashed->named_as != name_hash(task))
+	if (settings.split && hashed && hashed->named_as != name_hash(task))
 		name_cell(hashed, task, key->target);
 	return hashed ? &hashed->stored : NULL;
 }

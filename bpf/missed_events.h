@@ -45,7 +45,7 @@ static __always_inline bool has_scheduler_account(struct task_struct *task)
 /* What began before the trace may have ended before the probes were attached. */
 static __always_inline void count_missed(const struct thread_state *state)
 {
-	if (tracing && state->began_ns > trace_start_ns + queue_clock_offset_ns)
+	if (live.tracing && state->began_ns > live.trace_start_ns + queue_clock_offset_ns)
 		count_loss(LOSS_THREAD_STATE);
 }
 
@@ -91,7 +91,7 @@ static __always_inline void take_wakeup(struct task_struct *task, struct thread_
 		count_missed(state);
 		return;
 	}
-	if (blocked_states)
+	if (settings.blocked_states)
 		settle_blocked(state, woken_ns, true);
 	enter_runnable(task, state, target, woken_ns);
 	if (woken) {

@@ -35,7 +35,7 @@ __noinline int move_compare(__u64 task_address, struct place *place, __u32 targe
 		return 0;
 	event.from_target = place->target;
 	event.has_new_namespaces = now.namespaces != place->namespaces;
-	if (tracing && !is_new &&
+	if (live.tracing && !is_new &&
 	    (event.has_new_namespaces ||
 	     (target != place->target && now.cgroups != place->cgroups))) {
 		identify_thread(&event.thread, task, target);

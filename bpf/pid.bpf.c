@@ -3,11 +3,6 @@
 
 extern __s32 tracer_thread;
 
-/* While this is set, a child of the tracer joins that target when it runs exec. */
-__u32 adopting_target = 0;
-/* Threads of each --pid target that have not exited. */
-__s64 threads_alive[MAX_TARGETS + 1] = {};
-
 /* The tracer's pid of each process given with --pid, to its target. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -21,7 +16,7 @@ static __always_inline void count_alive(struct pid_mark *mark, __u32 alive)
 	__u32 target = mark->target;
 
 	if (__sync_lock_test_and_set(&mark->counted_alive, alive) != alive && target <= MAX_TARGETS)
-		__sync_fetch_and_add(&threads_alive[target], alive ? 1 : -1);
+		__sync_fetch_and_add(&live.threads_alive[target], alive ? 1 : -1);
 }
 
 static __always_inline struct pid_mark *make_mark(struct task_struct *task)
@@ -61,7 +56,7 @@ int BPF_PROG(pid_fork, struct task_struct *parent, struct task_struct *child)
 {
 	struct pid_mark *inherited = bpf_task_storage_get(&scope_marks, parent, NULL, 0);
 	__u32 target = inherited ? inherited->target : NO_TARGET;
-	__u32 target_after_exec = parent->pid == tracer_thread ? adopting_target : NO_TARGET;
+	__u32 target_after_exec = parent->pid == tracer_thread ? live.adopting_target : NO_TARGET;
 	struct pid_mark *mark = target || target_after_exec ? make_mark(child) : NULL;
 
 	if (!mark)

@@ -2,11 +2,6 @@
 #include "bpf/scope.h"
 #include "bpf/stack_copy.h"
 
-const volatile bool want_kernel_stacks = true;
-const volatile bool want_user_stacks = true;
-
-__u64 samples_taken = 0;
-
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, 1);
@@ -19,20 +14,20 @@ int profile_sample(void *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!tracing || !task->pid)
+	if (!live.tracing || !task->pid)
 		return 0;
 
 	__u32 target = scope_target(task), first = 0;
 	struct stack_buffer *buffer = target ? bpf_map_lookup_elem(&profile_buffer, &first) : NULL;
 
 	/* A kernel thread may sit in a container's cgroup, or share its namespaces. */
-	if (!buffer || (task->flags & PF_KTHREAD && target != host_target))
+	if (!buffer || (task->flags & PF_KTHREAD && target != settings.host_target))
 		return 0;
-	__sync_fetch_and_add(&samples_taken, 1);
+	__sync_fetch_and_add(&live.samples_taken, 1);
 	begin_stack(buffer, EVENT_SAMPLE, task, target);
-	if (want_kernel_stacks)
+	if (settings.want_kernel_stacks)
 		add_kernel_stack(buffer, context);
-	if (want_user_stacks && has_user_stack(task))
+	if (settings.want_user_stacks && has_user_stack(task))
 		walk_user_stack(buffer, task);
 	send_stack(buffer, task);
 	return 0;

@@ -7,7 +7,7 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
-#include "bpf/events.h"
+#include "bpf/settings.h"
 
 /* Weak definitions, here and in the other headers, become one when the probes are linked. */
 struct {
@@ -15,13 +15,9 @@ struct {
 	__uint(max_entries, 4096);
 } ring __weak SEC(".maps");
 
-extern __u64 losses[LOSS_COUNT];
-/* Set once every probe is attached, and cleared before the last flush. */
-extern volatile bool tracing;
-
 static __always_inline void count_loss(enum loss cause)
 {
-	__sync_fetch_and_add(&losses[cause], 1);
+	__sync_fetch_and_add(&live.losses[cause], 1);
 }
 
 /* User space drains on a timer, so it is woken only when the ring fills or `urgent` is set. */

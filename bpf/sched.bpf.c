@@ -8,8 +8,9 @@
 
 static __always_inline bool is_wanted(unsigned int task_state)
 {
-	return blocked_states &&
-	       blocked_states & (is_on_disk(task_state) ? BLOCKED_ON_DISK : BLOCKED_ASLEEP);
+	return settings.blocked_states &&
+	       settings.blocked_states &
+		       (is_on_disk(task_state) ? BLOCKED_ON_DISK : BLOCKED_ASLEEP);
 }
 
 /* `task_state` is the tracepoint's: a waker on another CPU may have changed the task's own. */
@@ -24,9 +25,9 @@ static __always_inline void leave_cpu(void *context, struct task_struct *task, b
 	if (!state)
 		return;
 	take_wakeup(task, state);
-	if (times_queues)
+	if (settings.times_queues)
 		take_arrival(task, state);
-	if (times_running && state->phase == PHASE_RUNNING)
+	if (settings.times_running && state->phase == PHASE_RUNNING)
 		settle_running(task, state, now_ns);
 	if (is_runnable) {
 		enter_runnable(task, state, target, now_ns);
@@ -34,7 +35,7 @@ static __always_inline void leave_cpu(void *context, struct task_struct *task, b
 		state->phase = PHASE_UNKNOWN;
 	} else {
 		state->phase = PHASE_UNKNOWN;
-		now_ns = times_queues ? now_ns : bpf_ktime_get_ns();
+		now_ns = settings.times_queues ? now_ns : bpf_ktime_get_ns();
 		state->stack_id = is_wanted(task_state)
 					  ? wait_begin(context, task, task_state, target,
 						       now_ns - queue_clock_offset_ns)
@@ -47,17 +48,17 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
 	     struct task_struct *next, unsigned int previous_state)
 {
-	__u64 now_ns = times_queues ? clock_under_lock(previous) : 0;
+	__u64 now_ns = settings.times_queues ? clock_under_lock(previous) : 0;
 
 	/* A preemption may skip the update of the clock. */
-	if (uses_queue_clock() && is_offset_stale && !is_preempted) {
+	if (uses_queue_clock() && live.is_offset_stale && !is_preempted) {
 		queue_clock_offset_ns = now_ns - bpf_ktime_get_ns();
-		is_offset_stale = false;
+		live.is_offset_stale = false;
 	}
-	if (names_neighbours)
+	if (settings.names_neighbours)
 		take_turn(previous);
 	leave_cpu(ctx, previous, is_preempted, previous_state, now_ns);
-	if (!times_queues)
+	if (!settings.times_queues)
 		return 0;
 
 	__u32 target = target_of(next);
@@ -71,7 +72,7 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
 			count_missed(state);
 		enter(state, PHASE_RUNNING, target, now_ns);
 	}
-	if (names_neighbours)
+	if (settings.names_neighbours)
 		history_add(next, target, now_ns);
 	return 0;
 }
@@ -83,7 +84,7 @@ static __always_inline void wake(struct task_struct *task)
 		return;
 	}
 
-	__u32 target = times_queues ? target_of(task) : NO_TARGET;
+	__u32 target = settings.times_queues ? target_of(task) : NO_TARGET;
 	struct thread_state *state = state_of(task, target);
 
 	/* A task can be woken before it has left its CPU. */
@@ -94,7 +95,7 @@ static __always_inline void wake(struct task_struct *task)
 
 	__u64 now_ns = clock_under_lock(task);
 
-	if (blocked_states && state->phase == PHASE_BLOCKED)
+	if (settings.blocked_states && state->phase == PHASE_BLOCKED)
 		settle_blocked(state, now_ns, true);
 	state->phase = PHASE_UNKNOWN;
 	enter_runnable(task, state, target, now_ns);
@@ -184,7 +185,8 @@ static __always_inline void count_thread(struct task_struct *task, const struct 
 static __always_inline bool list_open_wait(struct seq_file *output,
 					   const struct thread_state *state)
 {
-	__u64 end_ns = trace_end_ns ? trace_end_ns + queue_clock_offset_ns : clock_anywhere();
+	__u64 end_ns =
+		live.trace_end_ns ? live.trace_end_ns + queue_clock_offset_ns : clock_anywhere();
 	__u64 began_ns = state->began_ns;
 	struct open_wait wait = { state->stack_id, end_ns - began_ns };
 
@@ -198,10 +200,10 @@ int sched_settle_threads(struct bpf_iter__task *context)
 	struct task_struct *task = context->task;
 	struct thread_state *state = task ? state_of(task, NO_TARGET) : NULL;
 
-	if (wants_wait_facts && is_interval_end && state &&
+	if (settings.wants_wait_facts && live.is_interval_end && state &&
 	    !list_open_wait(context->meta->seq, state))
 		return 0;
-	if (times_running && is_interval_end && task)
+	if (settings.times_running && live.is_interval_end && task)
 		count_thread(task, state);
 	if (!state)
 		return 0;
@@ -211,9 +213,9 @@ int sched_settle_threads(struct bpf_iter__task *context)
 
 	if (phase == PHASE_RUNNING)
 		settle_running(task, state, now_ns);
-	else if (phase == PHASE_RUNNABLE && times_queues)
+	else if (phase == PHASE_RUNNABLE && settings.times_queues)
 		settle_runnable(task, state, runnable_until_ns(task, now_ns), false);
-	else if (phase == PHASE_BLOCKED && blocked_states)
+	else if (phase == PHASE_BLOCKED && settings.blocked_states)
 		settle_blocked(state, blocked_until_ns(task, state, now_ns), false);
 	return 0;
 }

@@ -6,32 +6,12 @@
 
 char LICENSE[] SEC("license") = "GPL";
 
-const volatile struct hierarchy_setting hierarchies[MAX_HIERARCHIES] = {};
-const volatile __u32 hierarchy_count = 0;
-const volatile bool may_have_namespace_targets = false;
-const volatile __u32 host_target = NO_TARGET;
-const volatile bool has_exceptions = false;
-const volatile bool divides_targets = false;
-const volatile bool hides_tracer = false;
-const volatile struct comm_filter comm_filter = {};
-const volatile bool has_pid_targets = false;
-const volatile __u32 unwind_mode = UNWIND_AUTO;
-const volatile bool takes_stacks = false;
-
-__u64 losses[LOSS_COUNT] = {};
-volatile bool tracing = false;
-__u64 trace_start_ns = 0;
 __u64 verdicts[MAX_HIERARCHIES][VERDICT_SLOTS] = {};
-volatile __u64 verdict_salt = 0;
-volatile __u32 target_namespace_kinds = 0;
-volatile bool has_namespace_parts = false;
-__u64 claim_count = 0;
 __u32 tracer_pid_level = 0;
 __u64 tracer_pidns = 0;
 
 __s32 tracer_thread = 0;
 __u32 tracer_mount_namespace = 0;
-__u64 kernel_now_ns = 0;
 
 struct ancestor_search {
 	struct cgroup **ancestors;
@@ -84,10 +64,10 @@ static __always_inline __u32 target_of_namespace(__u32 inode, __u32 layer)
 __noinline __u32 scope_namespace_target(__u64 task_address, __u32 layer)
 {
 	struct task_struct *task = (void *)task_address;
-	__u32 kinds = layer == LAYER_PARTS ? 1 << NAMESPACE_PID : target_namespace_kinds;
+	__u32 kinds = layer == LAYER_PARTS ? 1 << NAMESPACE_PID : live.target_namespace_kinds;
 	__u32 target = NO_TARGET;
 
-	if (!may_have_namespace_targets)
+	if (!settings.may_have_namespace_targets)
 		return NO_TARGET;
 	if (kinds & 1 << NAMESPACE_PID) {
 		struct pid_namespace *namespace = pid_namespace_of(task);
@@ -113,7 +93,8 @@ __noinline __u32 scope_claim_part(__u32 whole, __u32 part)
 {
 	__u32 whole_tag = whole & IGNORED_TAG, part_tag = part & IGNORED_TAG;
 
-	if (!divides_targets || !part || part == IGNORED_TAG || whole & ~part & PROVISIONAL_BIT)
+	if (!settings.divides_targets || !part || part == IGNORED_TAG ||
+	    whole & ~part & PROVISIONAL_BIT)
 		return whole_tag;
 
 	__u32 *claim = bpf_map_lookup_elem(&scope_claims, &part_tag);
@@ -121,19 +102,19 @@ __noinline __u32 scope_claim_part(__u32 whole, __u32 part)
 	if (!claim)
 		return whole_tag;
 	if (!*claim && !__sync_val_compare_and_swap(claim, 0, whole_tag))
-		__sync_fetch_and_add(&claim_count, 1);
+		__sync_fetch_and_add(&live.claim_count, 1);
 	return part & PROVISIONAL_BIT && *(volatile __u32 *)claim != whole_tag ? whole_tag
 									       : part_tag;
 }
 
 static __always_inline bool matches_comm_filter(const __u8 *comm)
 {
-	__u64 reached = comm_filter.starts;
+	__u64 reached = settings.comm_filter.starts;
 
 	for (int i = 0; i < COMM_SIZE && comm[i]; i++)
-		reached = (reached << 1 & comm_filter.accepts[comm[i]]) |
-			  (reached & comm_filter.stars);
-	return reached & comm_filter.ends;
+		reached = (reached << 1 & settings.comm_filter.accepts[comm[i]]) |
+			  (reached & settings.comm_filter.stars);
+	return reached & settings.comm_filter.ends;
 }
 
 __noinline int scope_is_exception(__u64 task_address)
@@ -144,15 +125,15 @@ __noinline int scope_is_exception(__u64 task_address)
 		__u32 first_four;
 	} comm = {};
 
-	if (!has_exceptions)
+	if (!settings.has_exceptions)
 		return false;
 	BPF_CORE_READ_STR_INTO(&comm.bytes, task, comm);
 	/* Its helper processes are those of its children whose names start with "ctbp". */
-	if (hides_tracer && (BPF_CORE_READ(task, tgid) == tracer_thread ||
-			     (comm.first_four == 0x70627463 &&
-			      BPF_CORE_READ(task, real_parent, tgid) == tracer_thread)))
+	if (settings.hides_tracer && (BPF_CORE_READ(task, tgid) == tracer_thread ||
+				      (comm.first_four == 0x70627463 &&
+				       BPF_CORE_READ(task, real_parent, tgid) == tracer_thread)))
 		return true;
-	return comm_filter.starts && !matches_comm_filter(comm.bytes);
+	return settings.comm_filter.starts && !matches_comm_filter(comm.bytes);
 }
 
 /* A v1 hierarchy with no controller, such as name=systemd, is reached only through this list. */
@@ -188,7 +169,7 @@ int scope_meet_tracer(void *context)
 	tracer_pidns = (__u64)BPF_CORE_READ(own, ns);
 	tracer_thread = BPF_CORE_READ(task, pid);
 	tracer_mount_namespace = namespace_inode(task, NAMESPACE_MNT);
-	kernel_now_ns = bpf_ktime_get_ns();
+	live.kernel_now_ns = bpf_ktime_get_ns();
 	return 0;
 }
 

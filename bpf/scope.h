@@ -14,23 +14,7 @@
 /* Added to a cgroup's id, it gives another slot, and an id that no cgroup has. */
 #define PART_VERDICT_OFFSET ((1ULL << 32) + VERDICT_SLOTS / 2)
 
-extern const volatile struct hierarchy_setting hierarchies[MAX_HIERARCHIES];
-extern const volatile __u32 hierarchy_count;
-extern const volatile bool has_pid_targets;
-extern const volatile bool may_have_namespace_targets;
-extern const volatile bool has_exceptions;
-extern const volatile bool has_boundary;
-/* Whether the containers inside a target get tags of their own. See src/capture/parts.h. */
-extern const volatile bool divides_targets;
-/* What belongs to no other target. */
-extern const volatile __u32 host_target;
-
-/* A bit for each kind of namespace that a target has. */
-extern volatile __u32 target_namespace_kinds;
-extern volatile bool has_namespace_parts;
 extern __u64 verdicts[MAX_HIERARCHIES][VERDICT_SLOTS];
-/* Changed after scope_targets has, which makes every verdict stale. */
-extern volatile __u64 verdict_salt;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -75,10 +59,10 @@ int client_may_see(__u64 task_address);
 /* The cgroup in one of the hierarchies in use. Only `*id` may be read directly. */
 static __always_inline struct cgroup *cgroup_in(struct css_set *set, __u32 space, __u64 *id)
 {
-	__s32 subsystem = hierarchies[space].subsystem;
+	__s32 subsystem = settings.hierarchies[space].subsystem;
 	struct cgroup *cgroup;
 
-	if (hierarchies[space].id == 0) {
+	if (settings.hierarchies[space].id == 0) {
 		cgroup = set->dfl_cgrp;
 		*id = cgroup->kn->id;
 	} else if (subsystem >= 0) {
@@ -87,7 +71,8 @@ static __always_inline struct cgroup *cgroup_in(struct css_set *set, __u32 space
 		cgroup = ((struct cgroup_subsys_state **)states)[subsystem]->cgroup;
 		*id = cgroup->kn->id;
 	} else {
-		cgroup = (void *)scope_find_named_cgroup(address_of(set), hierarchies[space].id);
+		cgroup = (void *)scope_find_named_cgroup(address_of(set),
+							 settings.hierarchies[space].id);
 		*id = BPF_CORE_READ(cgroup, kn, id);
 	}
 	return cgroup;
@@ -103,7 +88,7 @@ static __always_inline __u32 rank_in_hierarchy(struct css_set *set, __u32 space,
 		id += PART_VERDICT_OFFSET;
 
 	volatile __u64 *slot = &verdicts[space][id % VERDICT_SLOTS];
-	__u64 verdict = *slot, wanted = (id + verdict_salt) << VERDICT_RANK_BITS;
+	__u64 verdict = *slot, wanted = (id + live.verdict_salt) << VERDICT_RANK_BITS;
 
 	if ((verdict ^ wanted) > VERDICT_RANK_MASK) {
 		verdict = wanted | scope_rank_cgroup(address_of(cgroup), space + layer);
@@ -115,22 +100,23 @@ static __always_inline __u32 rank_in_hierarchy(struct css_set *set, __u32 space,
 /* Where targets are divided, a provisional tag keeps its bit, for scope_claim_part(). */
 static __always_inline __u32 tag_of_rank(__u32 rank)
 {
-	return divides_targets && rank && rank <= IGNORED_TAG ? rank | PROVISIONAL_BIT
-							      : rank & IGNORED_TAG;
+	return settings.divides_targets && rank && rank <= IGNORED_TAG ? rank | PROVISIONAL_BIT
+								       : rank & IGNORED_TAG;
 }
 
 static __always_inline __u32 match_in_layer(struct task_struct *task, __u32 layer)
 {
 	__u32 best = 0;
 
-	if (layer == LAYER_PARTS ? has_namespace_parts
-				 : may_have_namespace_targets && target_namespace_kinds)
+	if (layer == LAYER_PARTS
+		    ? live.has_namespace_parts
+		    : settings.may_have_namespace_targets && live.target_namespace_kinds)
 		best = scope_namespace_target(address_of(task), layer);
 	if (best)
 		return best & IGNORED_TAG;
 #pragma unroll
 	for (__u32 space = 0; space < MAX_HIERARCHIES; space++) {
-		if (space >= hierarchy_count)
+		if (space >= settings.hierarchy_count)
 			break;
 
 		__u32 rank = rank_in_hierarchy(task->cgroups, space, layer);
@@ -144,18 +130,18 @@ static __always_inline __u32 match_in_layer(struct task_struct *task, __u32 laye
 /* A pid wins over a namespace, that over a cgroup, and the deeper over the shallower. */
 static __always_inline __u32 scope_match(struct task_struct *task)
 {
-	if (has_pid_targets && task->bpf_storage) {
+	if (settings.has_pid_targets && task->bpf_storage) {
 		struct pid_mark *mark = bpf_task_storage_get(&scope_marks, task, NULL, 0);
 
 		if (mark && mark->target)
 			return mark->target;
-		if (!mark && tracing && is_storage_withheld(task))
+		if (!mark && live.tracing && is_storage_withheld(task))
 			count_loss(LOSS_THREAD_STATE);
 	}
 
 	__u32 best = match_in_layer(task, LAYER_TARGETS);
 
-	return best == IGNORED_TAG ? NO_TARGET : best ?: host_target;
+	return best == IGNORED_TAG ? NO_TARGET : best ?: settings.host_target;
 }
 
 /* Whatever a client has named, it gets nothing from beyond its boundary. */
@@ -163,11 +149,12 @@ static __always_inline __u32 scope_place(struct task_struct *task)
 {
 	__u32 target = scope_match(task);
 
-	if (!target || (has_boundary && !client_may_see(address_of(task))))
+	if (!target || (settings.has_boundary && !client_may_see(address_of(task))))
 		return NO_TARGET;
 	/* Last, so that dividing a target neither adds a thread to the trace nor takes one away. */
-	return divides_targets ? scope_claim_part(target, match_in_layer(task, LAYER_PARTS))
-			       : target;
+	return settings.divides_targets
+		       ? scope_claim_part(target, match_in_layer(task, LAYER_PARTS))
+		       : target;
 }
 
 /* As scope_place(), but without the threads that --comm leaves out, or the tracer's own. */
@@ -175,6 +162,6 @@ static __always_inline __u32 scope_target(struct task_struct *task)
 {
 	__u32 target = scope_place(task);
 
-	return target && has_exceptions && scope_is_exception(address_of(task)) ? NO_TARGET
-										: target;
+	return target && settings.has_exceptions && scope_is_exception(address_of(task)) ? NO_TARGET
+											 : target;
 }

@@ -87,7 +87,7 @@ __weak __noinline int stack_plan_copy(struct cursor *cursor, struct copy_plan *p
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
-	if (!takes_stacks || !cursor || !plan)
+	if (!settings.takes_stacks || !cursor || !plan)
 		return 0;
 	plan->own = own_stack(task, cursor);
 	plan->go = go_other_span(cursor);
@@ -126,7 +126,7 @@ static __always_inline __u64 event_size(const struct stack_event *event)
 /* Returns false if the ring has no room. */
 __weak __noinline int stack_send_with_copy(struct stack_buffer *buffer)
 {
-	if (!takes_stacks || !buffer)
+	if (!settings.takes_stacks || !buffer)
 		return false;
 
 	__u64 size = event_size(&buffer->event);
@@ -162,7 +162,7 @@ __weak __noinline int stack_send_with_copy(struct stack_buffer *buffer)
 		page->address = step_if_reached(error, 0, address);
 	}
 	/* The sooner the rules are paged in, the fewer copies follow. */
-	bpf_ringbuf_submit_dynptr(&reserved, ring_wakeup(0, unwind_mode == UNWIND_AUTO));
+	bpf_ringbuf_submit_dynptr(&reserved, ring_wakeup(0, settings.unwind_mode == UNWIND_AUTO));
 	return true;
 }
 

@@ -4,13 +4,6 @@
 #include "bpf/arch.h"
 #include "bpf/go_step.h"
 
-/*
- * The global functions of the stack_*.h files are global so that the verifier checks each once, and
- * not again for every way to reach it. Linux 6.1 checks them even if nothing calls them, so each
- * starts by testing this.
- */
-extern const volatile bool takes_stacks;
-
 static __always_inline bool read_word(__u64 *to, __u64 address)
 {
 	return bpf_probe_read_user(to, sizeof(*to), (const void *)address) == 0;
@@ -23,13 +16,13 @@ static __always_inline bool read_live(const void *memory, __u64 *to, __u64 addre
 
 __weak __noinline int stack_try_go_thread(struct go_thread *go, __u64 g)
 {
-	return takes_stacks && go && go_thread_from(go, g, read_live, NULL);
+	return settings.takes_stacks && go && go_thread_from(go, g, read_live, NULL);
 }
 
 /* Once for each walk. `hint` may be a `g`. */
 __weak __noinline int stack_find_go_thread(struct cursor *cursor, __u64 hint)
 {
-	if (!takes_stacks || !cursor || cursor->has_sought_go)
+	if (!settings.takes_stacks || !cursor || cursor->has_sought_go)
 		return 0;
 	cursor->has_sought_go = true;
 	/* No step of the kernel's changes that register. */
@@ -48,7 +41,7 @@ __weak __noinline int stack_step_in_go(struct cursor *cursor, __u64 row_bits)
 {
 	struct unwind_row row;
 
-	if (!takes_stacks || !cursor)
+	if (!settings.takes_stacks || !cursor)
 		return STEP_HAS_NO_RULE;
 	__builtin_memcpy(&row, &row_bits, sizeof(row));
 	return go_step(cursor, row, read_live, NULL);

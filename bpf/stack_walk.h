@@ -7,8 +7,6 @@
 #include "bpf/scope.h"
 #include "bpf/stack_go.h"
 
-extern const volatile __u32 unwind_mode;
-
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
@@ -67,12 +65,15 @@ static __always_inline __u64 step_if_reached(__u64 start, __u64 wanted, __u64 st
 
 __weak __noinline __u32 stack_search_ranges(const struct process_code *code, __u64 place)
 {
-	return takes_stacks && code ? search_starts(code->ranges, PROCESS_RANGES, 32, place) : 0;
+	return settings.takes_stacks && code
+		       ? search_starts(code->ranges, PROCESS_RANGES, 32, place)
+		       : 0;
 }
 
 __weak __noinline __u32 stack_search_rows(const struct unwind_page *page, __u64 offset)
 {
-	return takes_stacks && page ? search_starts(page->rows, PAGE_ROWS, 256, offset) : 0;
+	return settings.takes_stacks && page ? search_starts(page->rows, PAGE_ROWS, 256, offset)
+					     : 0;
 }
 
 static __always_inline struct unwind_row find_row(const struct process_code *code, __u64 place,
@@ -81,7 +82,7 @@ static __always_inline struct unwind_row find_row(const struct process_code *cod
 	const struct unwind_row ask = { .kind = ROW_ASK },
 				by_frame_pointer = { .kind = ROW_FRAME_POINTER };
 
-	if (unwind_mode == UNWIND_FRAME_POINTER)
+	if (settings.unwind_mode == UNWIND_FRAME_POINTER)
 		return by_frame_pointer;
 
 	__u64 index = stack_search_ranges(code, place);
@@ -192,7 +193,7 @@ static __always_inline long step_over_go_switch(struct stack_buffer *buffer, str
 
 __weak __noinline int stack_walk_frame(struct stack_buffer *buffer, const struct process_code *code)
 {
-	if (!takes_stacks || !buffer)
+	if (!settings.takes_stacks || !buffer)
 		return STOP;
 	struct cursor *cursor = &buffer->cursor;
 	__u64 place = cursor_place(cursor), hash = buffer->event.ranges_hash;
@@ -308,7 +309,7 @@ static __always_inline void walk_user_stack(struct stack_buffer *buffer, struct 
 		keep_only_leaf(buffer, WALK_32_BIT);
 		return;
 	}
-	if (unwind_mode == UNWIND_AUTO)
+	if (settings.unwind_mode == UNWIND_AUTO)
 		walk.code = bpf_map_lookup_elem(&stack_processes, &event->process);
 	event->end = WALK_TOO_DEEP;
 	bpf_loop(MAX_USER_FRAMES, walk_frame, &walk, 0);

@@ -6,11 +6,6 @@
 #include "bpf/scope.h"
 #include "bpf/stat_types.h"
 
-const volatile __u32 counter_count = 0;
-const volatile __u32 counter_sources[MAX_COUNTERS] = {};
-
-volatile __u16 counts_round = 0;
-
 /* `counter_count` entries for each CPU. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
@@ -55,16 +50,16 @@ static __always_inline __u32 counted_target(struct task_struct *task)
 	__u32 target = task->pid ? scope_target(task) : NO_TARGET;
 
 	/* A kernel thread may sit in a container's cgroup, or share its namespaces. */
-	return task->flags & PF_KTHREAD && target != host_target ? NO_TARGET : target;
+	return task->flags & PF_KTHREAD && target != settings.host_target ? NO_TARGET : target;
 }
 
 static __always_inline struct counts_cell *cell_at(struct counts_key *key)
 {
 	struct counts_cell *cell;
 
-	key->round = counts_round;
+	key->round = live.counts_round;
 	/* A process has one cell, so that it has one name: its last. */
-	if (split == SPLIT_NONE || split == SPLIT_CGROUP_NAMESPACE)
+	if (settings.split == SPLIT_NONE || settings.split == SPLIT_CGROUP_NAMESPACE)
 		key->shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS;
 	cell = bpf_map_lookup_elem(&stat_cells, key);
 	if (!cell) {
@@ -84,12 +79,12 @@ static __always_inline struct counts_cell *cell_of(struct task_struct *task)
 
 	if (!key.target)
 		return NULL;
-	if (split)
+	if (settings.split)
 		key.split_id = split_id_of(task);
 
 	struct counts_cell *cell = cell_at(&key);
 
-	if (!split || !cell || cell->named_as == name_hash(task))
+	if (!settings.split || !cell || cell->named_as == name_hash(task))
 		return cell;
 	identify_even_exiting(&cell->thread, task, key.target);
 	cell->named_as = name_hash(task);
@@ -103,7 +98,7 @@ static __always_inline void read_event(__u32 counter, struct counter_reading *at
 	struct counter_reading now;
 
 	if (bpf_perf_event_read_value(&stat_events,
-				      bpf_get_smp_processor_id() * counter_count + counter,
+				      bpf_get_smp_processor_id() * settings.counter_count + counter,
 				      (void *)&now, sizeof(now))) {
 		gain->running_ns = 0;
 		return;
@@ -120,12 +115,13 @@ __noinline int stat_add_gain(struct slice *slice, struct counts_cell *cell, __u6
 {
 	struct counter_reading gain = { 0, elapsed_ns, elapsed_ns };
 
-	if (!slice || counter >= MAX_COUNTERS || counter_sources[counter] == SOURCE_NONE)
+	if (!slice || counter >= MAX_COUNTERS || settings.counter_sources[counter] == SOURCE_NONE)
 		return 0;
-	if (counter_sources[counter] == SOURCE_PERF_EVENT)
+	if (settings.counter_sources[counter] == SOURCE_PERF_EVENT)
 		read_event(counter, &slice->at_start[counter], &gain);
 	else
-		gain.value = counter_sources[counter] == SOURCE_CLOCK ? elapsed_ns : switches;
+		gain.value =
+			settings.counter_sources[counter] == SOURCE_CLOCK ? elapsed_ns : switches;
 	if (cell) {
 		__sync_fetch_and_add(&cell->sums[counter].value, gain.value);
 		__sync_fetch_and_add(&cell->sums[counter].enabled_ns, gain.enabled_ns);
@@ -150,10 +146,10 @@ static __always_inline bool end_slice(struct task_struct *task, bool is_switch)
 	}
 
 	__u64 now_ns = bpf_ktime_get_ns(), start_ns = slice->start_ns;
-	struct counts_cell *cell = tracing && start_ns ? cell_of(task) : NULL;
+	struct counts_cell *cell = live.tracing && start_ns ? cell_of(task) : NULL;
 
 	slice->start_ns = now_ns;
-	for (__u32 counter = 0; counter < counter_count; counter++)
+	for (__u32 counter = 0; counter < settings.counter_count; counter++)
 		stat_add_gain(slice, cell, counter, now_ns - start_ns, is_switch);
 	*(volatile __u64 *)&slice->is_being_ended = false;
 	return true;
@@ -186,7 +182,7 @@ int BPF_PROG(stat_exit, struct task_struct *task)
 	__u32 *last =
 		bpf_task_storage_get(&stat_exiting, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	struct pid_mark *mark =
-		has_pid_targets ? bpf_task_storage_get(&scope_marks, task, NULL, 0) : NULL;
+		settings.has_pid_targets ? bpf_task_storage_get(&scope_marks, task, NULL, 0) : NULL;
 
 	/* As with perf, a process is counted up to here, and a cgroup also pays for the rest. */
 	if (last && !(mark && mark->target))

@@ -4,16 +4,12 @@
  */
 #include "bpf/ring.h"
 
-__u64 symbol_address = 0;
-/* "name+0xOFFSET/0xSIZE [module]", or the bare address outside every symbol. */
-char symbol_text[KERNEL_SYMBOL_SIZE] = {};
-
 SEC("raw_tp")
 int symbol_name_address(void *context)
 {
 	static const char format[] = "%pS";
-	__u64 address = symbol_address;
+	__u64 address = live.symbol_address;
 
-	return bpf_snprintf(symbol_text, sizeof(symbol_text), format, &address, sizeof(address)) <
-	       0;
+	return bpf_snprintf(live.symbol_text, sizeof(live.symbol_text), format, &address,
+			    sizeof(address)) < 0;
 }

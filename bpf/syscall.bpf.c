@@ -7,11 +7,6 @@
 #include "bpf/histogram.h"
 #include "bpf/stack_copy.h"
 
-const volatile bool choose_calls = false;
-const volatile bool chosen_calls[ABI_COUNT][MAX_CHOSEN_CALL] = {};
-const volatile bool errors_only = false;
-const volatile __u64 slower_than_ns = 0;
-
 /* Any other result would hide the trace event from perf's users. */
 #define KEEP_EVENT 1
 
@@ -70,11 +65,11 @@ static __always_inline bool is_chosen(enum call_abi abi, __u32 number)
 {
 	__u64 index = number;
 
-	if (!choose_calls)
+	if (!settings.choose_calls)
 		return true;
 	/* Or the compiler checks one copy, and indexes with another that the verifier distrusts. */
 	barrier_var(index);
-	return index < MAX_CHOSEN_CALL && chosen_calls[abi & 1][index];
+	return index < MAX_CHOSEN_CALL && settings.chosen_calls[abi & 1][index];
 }
 
 static __always_inline struct call_state *find_state(struct task_struct *task)
@@ -144,7 +139,7 @@ static __always_inline void finish_call(struct task_struct *task, struct call_st
 					__u64 end_ns, __u16 error, enum ending ending)
 {
 	state->phase = PHASE_BETWEEN_CALLS;
-	if (!tracing || (errors_only && !error))
+	if (!live.tracing || (settings.errors_only && !error))
 		return;
 	if (state->before_trace) {
 		send_earlier_call(task, state, end_ns);
@@ -159,7 +154,7 @@ static __always_inline void finish_call(struct task_struct *task, struct call_st
 	__u64 duration_ns = end_ns - state->start_ns;
 
 	histogram_add(&key, task, duration_ns);
-	if (slower_than_ns && duration_ns >= slower_than_ns)
+	if (settings.slower_than_ns && duration_ns >= settings.slower_than_ns)
 		send_slow_call(task, state, duration_ns, error, ending);
 }
 
@@ -187,7 +182,7 @@ static __always_inline void enter_call(long number)
 	struct call_state *state = make_state(task);
 
 	if (!state) {
-		if (tracing && is_chosen(abi, number))
+		if (live.tracing && is_chosen(abi, number))
 			count_loss(LOSS_THREAD_STATE);
 		return;
 	}
@@ -198,7 +193,7 @@ static __always_inline void enter_call(long number)
 			return;
 		}
 		finish_interrupted(task, state, 0, ENDED_BY_NEXT_CALL);
-	} else if (state->phase == PHASE_IN_CALL && !state->before_trace && tracing) {
+	} else if (state->phase == PHASE_IN_CALL && !state->before_trace && live.tracing) {
 		count_loss(LOSS_THREAD_STATE);
 	}
 	if (!is_chosen(abi, number)) {
@@ -208,8 +203,8 @@ static __always_inline void enter_call(long number)
 	state->number = number;
 	state->abi = abi;
 	state->target = target;
-	state->before_trace = !tracing;
-	if (slower_than_ns)
+	state->before_trace = !live.tracing;
+	if (settings.slower_than_ns)
 		state->exec_count = task->self_exec_id;
 	state->start_ns = bpf_ktime_get_ns();
 	/* syscall_list_open reads this from another CPU. */
@@ -233,7 +228,8 @@ static __noinline void count_denied(struct task_struct *task, __s32 number, long
 				.error = error_of(result, abi),
 				.flags = CELL_DENIED | (abi == ABI_COMPAT ? CELL_COMPAT : 0) };
 
-	if (tracing && key.target && is_chosen(abi, number) && (key.error || !errors_only))
+	if (live.tracing && key.target && is_chosen(abi, number) &&
+	    (key.error || !settings.errors_only))
 		histogram_add(&key, task, 0);
 }
 

@@ -5,20 +5,8 @@
 #include "bpf/throttle.h"
 #include "bpf/wait_stacks.h"
 
-const volatile bool times_queues = false;
-const volatile bool times_running = false;
-const volatile bool names_neighbours = false;
-/* Of enum blocked_state; 0 if blocked time is not wanted. */
-const volatile __u32 blocked_states = 0;
-const volatile __u64 min_blocked_ns = 0;
-
-extern __u64 trace_start_ns;
-/* Time is cut off here, since on a busy machine the last settling of all threads takes long. */
-volatile __u64 trace_end_ns = 0;
-bool is_interval_end = false;
 /* From the monotonic clock to the queues'. The next switch measures it, once it is marked stale. */
 __u64 queue_clock_offset_ns = 0;
-volatile bool is_offset_stale = false;
 
 enum phase {
 	PHASE_UNKNOWN,
@@ -60,7 +48,7 @@ struct {
  */
 static __always_inline bool uses_queue_clock(void)
 {
-	return times_queues && bpf_core_field_exists(struct cfs_rq, rq);
+	return settings.times_queues && bpf_core_field_exists(struct cfs_rq, rq);
 }
 
 static __always_inline __u64 clock_under_lock(struct task_struct *task)
@@ -86,28 +74,28 @@ static __always_inline struct thread_state *state_of(struct task_struct *task, _
 	if (target || task->bpf_storage)
 		state = bpf_task_storage_get(&sched_states, task, NULL,
 					     target ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
-	if (target && !state && tracing)
+	if (target && !state && live.tracing)
 		count_loss(LOSS_THREAD_STATE);
 	return state && (target || state->phase) ? state : NULL;
 }
 
 static __always_inline bool is_after_end(__u64 time_ns)
 {
-	return trace_end_ns && time_ns > trace_end_ns + queue_clock_offset_ns;
+	return live.trace_end_ns && time_ns > live.trace_end_ns + queue_clock_offset_ns;
 }
 
 static __always_inline __u64 take_elapsed_ns(struct thread_state *state, __u64 now_ns)
 {
 	if (is_after_end(now_ns))
-		now_ns = trace_end_ns + queue_clock_offset_ns;
+		now_ns = live.trace_end_ns + queue_clock_offset_ns;
 	if (now_ns <= state->since_ns)
 		return 0;
 
 	__u64 since_ns = __sync_lock_test_and_set(&state->since_ns, now_ns);
 
-	if (since_ns < trace_start_ns + queue_clock_offset_ns)
-		since_ns = trace_start_ns + queue_clock_offset_ns;
-	return tracing && now_ns > since_ns ? now_ns - since_ns : 0;
+	if (since_ns < live.trace_start_ns + queue_clock_offset_ns)
+		since_ns = live.trace_start_ns + queue_clock_offset_ns;
+	return live.tracing && now_ns > since_ns ? now_ns - since_ns : 0;
 }
 
 /* Out of line, since there are many calls. */
@@ -116,7 +104,7 @@ static __noinline void add_time(struct task_struct *task, __u32 target, enum sch
 {
 	struct cell_key key = { .number = what, .target = target, .flags = CELL_OF_RUNQ };
 
-	if (times_queues)
+	if (settings.times_queues)
 		histogram_add(&key, task, time_ns);
 }
 
@@ -128,7 +116,7 @@ static __always_inline void settle_runnable(struct task_struct *task, struct thr
 	__s64 throttled_ns = clock_ns - state->throttle_clock_ns;
 
 	state->throttle_clock_ns = clock_ns;
-	if (!tracing || is_after_end(state->began_ns))
+	if (!live.tracing || is_after_end(state->began_ns))
 		return;
 	if (throttled_ns > 0 && wait_ns) {
 		if ((__u64)throttled_ns > wait_ns)
@@ -136,7 +124,7 @@ static __always_inline void settle_runnable(struct task_struct *task, struct thr
 		add_time(task, state->target, SCHED_THROTTLED, throttled_ns);
 		wait_ns -= throttled_ns;
 	}
-	if (names_neighbours)
+	if (settings.names_neighbours)
 		history_share(task, state->target, state->cpu, wait_ns, now_ns);
 	if (!has_ended) {
 		add_time(task, state->target, SCHED_WAIT_SO_FAR, wait_ns);
@@ -150,11 +138,11 @@ static __always_inline void settle_runnable(struct task_struct *task, struct thr
 
 static __always_inline void settle_blocked(struct thread_state *state, __u64 now_ns, bool has_ended)
 {
-	if (!state->stack_id || !tracing || is_after_end(state->began_ns))
+	if (!state->stack_id || !live.tracing || is_after_end(state->began_ns))
 		return;
-	if (!min_blocked_ns || now_ns >= state->began_ns + min_blocked_ns)
+	if (!settings.min_blocked_ns || now_ns >= state->began_ns + settings.min_blocked_ns)
 		wait_add(state->stack_id, take_elapsed_ns(state, now_ns), has_ended,
-			 !has_ended && is_interval_end);
+			 !has_ended && live.is_interval_end);
 	else if (!has_ended)
 		wait_add(state->stack_id, 0, false, false);
 }
@@ -162,7 +150,7 @@ static __always_inline void settle_blocked(struct thread_state *state, __u64 now
 static __always_inline void settle_running(struct task_struct *task, struct thread_state *state,
 					   __u64 now_ns)
 {
-	if (times_running && tracing)
+	if (settings.times_running && live.tracing)
 		add_time(task, state->target, SCHED_RUNNING, take_elapsed_ns(state, now_ns));
 }
 
@@ -178,7 +166,7 @@ static __always_inline void enter(struct thread_state *state, enum phase phase, 
 static __always_inline void enter_runnable(struct task_struct *task, struct thread_state *state,
 					   __u32 target, __u64 now_ns)
 {
-	if (times_queues) {
+	if (settings.times_queues) {
 		state->queue = queue_of(task);
 		state->throttle_clock_ns = throttle_clock_ns(task, state->queue);
 		state->settled_wait_ns = 0;

@@ -14,10 +14,6 @@
 #define FUTEX_LOCK_PI2 13
 #define FIRST_STACK_ID (1ULL << 63)
 
-const volatile bool wants_wait_facts = false;
-const volatile __u8 call_shapes[MAX_SHAPED_CALL] = {};
-extern __u64 flush_round;
-
 struct stored_waits {
 	struct wait_sum sum;
 	/* A thread has begun to wait here since the last flush, or still does. */
@@ -87,7 +83,7 @@ static __noinline __u32 call_facts(struct task_struct *task, bool is_current)
 		return 0;
 	read_arguments(task, arguments);
 	descriptor = arguments[0];
-	switch (call_shapes[number]) {
+	switch (settings.call_shapes[number]) {
 	case SHAPE_FUTEX:
 		command = arguments[1] & FUTEX_COMMAND_MASK;
 		return WAIT_IN_FUTEX | (command == FUTEX_WAIT ? WAIT_FUTEX_PLAIN : 0) |
@@ -113,7 +109,7 @@ static __always_inline __u32 facts_of(struct task_struct *task, unsigned int tas
 {
 	__u32 facts = is_on_disk(task_state) ? WAIT_UNINTERRUPTIBLE : 0;
 
-	if (!wants_wait_facts)
+	if (!settings.wants_wait_facts)
 		return facts;
 	/* The freezer of cgroup v2 has a mark of its own, which it also gives to a stopped task. */
 	if (task_state & TASK_STOPPED)
@@ -226,7 +222,7 @@ static __always_inline __u64 wait_describe_sleeper(struct seq_file *output,
 	long size = bpf_get_task_stack(task, buffer->addresses, MAX_KERNEL_FRAMES * WORD_SIZE, 0);
 
 	buffer->event.kernel_frames = size > 0 ? (__u64)size / WORD_SIZE : 0;
-	if (wants_wait_facts && size > 0 &&
+	if (settings.wants_wait_facts && size > 0 &&
 	    wait_is_on_kernel_lock(address_of(task), buffer->addresses[0]))
 		buffer->event.wait.facts |= WAIT_ON_KERNEL_LOCK;
 	if (has_user_stack(task)) {
@@ -263,7 +259,7 @@ static __always_inline void wait_add(__u64 id, __u64 duration_ns, bool has_ended
 /* An entry that nothing has used for a round goes, and its stack is sent again if it comes back. */
 static long flush_waits(void *map, __u64 *id, struct stored_waits *stored, __u32 *is_unfinished)
 {
-	if (stored->flushed_in_round == (__u32)flush_round)
+	if (stored->flushed_in_round == (__u32)live.flush_round)
 		return 0;
 	if (!stored->is_in_use && !stored->sum.total_ns && !stored->sum.ended) {
 		bpf_map_delete_elem(map, id);
@@ -283,7 +279,7 @@ static long flush_waits(void *map, __u64 *id, struct stored_waits *stored, __u32
 	event->sum.total_ns = __sync_lock_test_and_set(&stored->sum.total_ns, 0);
 	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
 	stored->is_in_use = false;
-	stored->flushed_in_round = flush_round;
+	stored->flushed_in_round = live.flush_round;
 	return 0;
 }
 

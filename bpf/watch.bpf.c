@@ -5,13 +5,7 @@
  */
 #include "bpf/scope.h"
 
-/* Only what is below this cgroup is watched. */
-const volatile __u64 watched_id = 0;
-/* False if only parts can come later. */
-const volatile bool watches_targets = false;
-
 extern __u32 tracer_mount_namespace;
-__u64 last_tag = 0;
 
 static __always_inline __u32 *entry_of(__u64 id, __u32 layer)
 {
@@ -45,7 +39,7 @@ static long describe_level(__u32 level, struct description *description)
 			bpf_probe_read_kernel_str(event->path + length + 1, CGROUP_NAME_SIZE - 1,
 						  BPF_CORE_READ(ancestor, kn, name));
 	}
-	if (id == watched_id)
+	if (id == settings.watched_id)
 		description->is_below_watched = true;
 	return 0;
 }
@@ -95,7 +89,7 @@ __noinline int watch_collect(__u64 cgroup_address, __u32 layer)
 		return 0;
 	}
 
-	__u64 tag = __sync_fetch_and_add(&last_tag, 1) + 1;
+	__u64 tag = __sync_fetch_and_add(&live.last_tag, 1) + 1;
 
 	event->cgroup.tag = tag;
 	if (tag >= IGNORED_TAG || !add_entry(&key, tag)) {
@@ -104,23 +98,23 @@ __noinline int watch_collect(__u64 cgroup_address, __u32 layer)
 		bpf_ringbuf_discard(event, BPF_RB_NO_WAKEUP);
 		return 0;
 	}
-	__sync_fetch_and_add(&verdict_salt, SALT_STEP);
+	__sync_fetch_and_add(&live.verdict_salt, SALT_STEP);
 	bpf_ringbuf_submit(event, BPF_RB_FORCE_WAKEUP);
 	return 0;
 }
 
 static __always_inline void collect(struct cgroup *cgroup)
 {
-	if (watches_targets)
+	if (settings.watches_targets)
 		watch_collect(address_of(cgroup), LAYER_TARGETS);
-	if (divides_targets)
+	if (settings.divides_targets)
 		watch_collect(address_of(cgroup), LAYER_PARTS);
 }
 
 SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(watch_attach, struct cgroup *cgroup)
 {
-	if (cgroup->root->hierarchy_id == hierarchies[0].id)
+	if (cgroup->root->hierarchy_id == settings.hierarchies[0].id)
 		collect(cgroup);
 	return 0;
 }
@@ -160,7 +154,7 @@ int BPF_PROG(watch_exec, struct task_struct *task)
 	cgroup_in(task->cgroups, 0, &id);
 
 	__u32 *target = entry_of(id, LAYER_TARGETS),
-	      *part = divides_targets ? entry_of(id, LAYER_PARTS) : NULL;
+	      *part = settings.divides_targets ? entry_of(id, LAYER_PARTS) : NULL;
 	bool is_isolated = address_of(pid_namespace_of(task)) != tracer_pidns ||
 			   namespace_inode(task, NAMESPACE_MNT) != tracer_mount_namespace;
 
@@ -172,7 +166,7 @@ int BPF_PROG(watch_exec, struct task_struct *task)
 SEC("tp_btf/cgroup_rmdir")
 int BPF_PROG(watch_remove, struct cgroup *cgroup)
 {
-	if (cgroup->root->hierarchy_id == hierarchies[0].id) {
+	if (cgroup->root->hierarchy_id == settings.hierarchies[0].id) {
 		report(EVENT_CGROUP_REMOVED, entry_of(cgroup->kn->id, LAYER_TARGETS), false);
 		report(EVENT_CGROUP_REMOVED, entry_of(cgroup->kn->id, LAYER_PARTS), false);
 	}

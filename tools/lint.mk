@@ -10,13 +10,17 @@ HEADERS := $(filter %.h,$(CODE))
 
 ANALYSIS_FLAGS := -Xclang -analyzer-config -Xclang mode=$(ANALYSIS),max-nodes=20000
 
-.PHONY: lint lint-includes lint-format lint-tidy lint-shell format
+.PHONY: lint lint-includes lint-globals lint-format lint-tidy lint-shell format
 # The longest job first.
-lint: lint-shell lint-includes lint-format lint-tidy
+lint: lint-shell lint-includes lint-globals lint-format lint-tidy
 
 # tsort names the folders of a cycle, and fails.
 lint-includes:
 	@grep -ro '^#include "[a-z]*/' src/*/ | sed -E 's|src/([a-z]*)/.*"(.*)/|\1 \2|' | tsort >/dev/null
+
+# Everything else goes through bpf/settings.h.
+lint-globals:
+	@! grep -rnE -e '->(rodata|bss)\b' src --exclude=loader.c
 
 lint-format:
 	@clang-format --dry-run -Werror $(CODE)

@@ -7,17 +7,6 @@
 
 #define V1_REMEDY "Boot with cgroup v2 (systemd.unified_cgroup_hierarchy=1) to include it."
 
-bool block_is_split(const struct tracer *tracer)
-{
-	return tracer->options->split && !tracer->options->keeps_io_whole;
-}
-
-bool block_needs_submitter(const struct tracer *tracer)
-{
-	return block_is_split(tracer) || tracer->scope->selection->boundary.has_owner ||
-	       tracer->scope->selection->comm_filter.starts;
-}
-
 /* Where the io controller is, if it is anywhere. */
 static char *read_setting(const struct cgroup_mount *mount, const char *path, const char *name)
 {
@@ -115,7 +104,7 @@ static char *blind_spot_of(const struct tracer *tracer, const struct target *tar
 		return must_copy_string(
 			ADVICE_NO_WRITEBACK
 			"it belongs to no user, so only what your threads submit themselves counts.");
-	if (block_needs_submitter(tracer))
+	if (tracer->loader.settings.needs_submitter)
 		return must_copy_string(
 			ADVICE_NO_WRITEBACK
 			"with --comm, and --by process, thread or cgroupns, only what a thread submits itself counts.");
@@ -149,7 +138,7 @@ void block_setup_read(struct block_setup *setup, const struct tracer *tracer,
 	if (!mount || !path)
 		return;
 	setup->limits = limits_over(mount, path, tracer->options->hides_strangers);
-	if (target_matches_by_cgroup(target) && !block_needs_submitter(tracer))
+	if (target_matches_by_cgroup(target) && !tracer->loader.settings.needs_submitter)
 		setup->keeps_throttled = is_v2 ? has_controller(mount, path, "io")
 					       : path_below(path, target->cgroup.path) != NULL;
 }
@@ -161,7 +150,7 @@ void block_setup_release(struct block_setup *setup)
 	*setup = (struct block_setup){};
 }
 
-static void put_advice(const struct tracer *tracer, uint32_t tag, const char *sentence)
+static void put_advice(const struct tracer *tracer, enum tag tag, const char *sentence)
 {
 	if (sentence)
 		stream_put(tracer->stream, RECORD_ADVICE, trace_now(tracer),
@@ -169,7 +158,7 @@ static void put_advice(const struct tracer *tracer, uint32_t tag, const char *se
 			   sentence);
 }
 
-void block_advise(const struct tracer *tracer, uint32_t tag, const struct block_setup *setup,
+void block_advise(const struct tracer *tracer, enum tag tag, const struct block_setup *setup,
 		  uint64_t throttled)
 {
 	cleanup_free char *on_limits = NULL;

@@ -13,14 +13,10 @@ struct block_setup {
 	bool keeps_throttled;
 };
 
-/* Whether only what a thread submits itself can count, whatever the target. */
-bool block_needs_submitter(const struct tracer *tracer);
-bool block_is_split(const struct tracer *tracer);
-
 /* Replaces what `setup` holds. */
 void block_setup_read(struct block_setup *setup, const struct tracer *tracer,
 		      const struct target *target);
 void block_setup_release(struct block_setup *setup);
 /* `throttled` of its requests were held back in this interval. */
-void block_advise(const struct tracer *tracer, uint32_t tag, const struct block_setup *setup,
+void block_advise(const struct tracer *tracer, enum tag tag, const struct block_setup *setup,
 		  uint64_t throttled);

@@ -27,10 +27,6 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 
 	(void)err;
 	*state = (struct block_state){ .tracer = tracer, .bpf = bpf };
-	bpf->rodata->needs_submitter = block_needs_submitter(tracer);
-	bpf->rodata->splits_io = block_is_split(tracer);
-	for (size_t i = 0; i < MAX_CHOSEN_DEVICES && options->devices[i]; i++)
-		bpf->rodata->chosen_devices[i] = block_device_locate(options->devices[i]);
 	histograms_enable(tracer);
 	return bpf_map__set_max_entries(bpf->maps.block_bios, options->max_bios ?: DEFAULT_BIOS);
 }
@@ -151,8 +147,8 @@ static void advise(struct block_state *state)
 			  routes_get(&tracer->routes, *(const uint32_t *)table_key(count)), *count);
 	table_clear(&state->throttled);
 	table_for_each(struct block_setup, setup, &state->setups) {
-		uint32_t tag = *(const uint32_t *)table_key(setup);
-		uint32_t number = routes_get(&tracer->routes, tag);
+		enum tag tag = *(const uint32_t *)table_key(setup);
+		enum target_number number = routes_get(&tracer->routes, tag);
 		const struct target_entry *entry =
 			table_find(&tracer->targets->entries, &tag, sizeof(tag));
 		uint64_t *throttled = table_find(&by_number, &number, sizeof(number));

@@ -8,6 +8,7 @@
 #include "capture/filter.h"
 #include "capture/histograms.h"
 #include "capture/moves.h"
+#include "capture/settings.h"
 #include "capture/stacks/stacks.h"
 #include "capture/threads.h"
 #include "capture/watch.h"
@@ -78,7 +79,9 @@ static int configure_probes(struct capture *capture, struct error *err)
 	if (tracer->options->split == SPLIT_PROCESS && geteuid() == 0 &&
 	    !tracer->scope->selection->client_pid)
 		probes |= PROBE_BIT(PROBE_COMMAND_LINES);
-	tracer->loader.bpf->rodata->split = tracer->options->split;
+	settings_from_options(&tracer->loader.settings, tracer->options, tracer->scope->selection);
+	if (tracer->loader.settings.takes_stacks)
+		stacks_enable(tracer);
 	if (tracer->options->split)
 		loader_enable(&tracer->loader, "exiting_");
 	for (int kind = 0; kind < PROBE_COUNT; kind++) {
@@ -142,11 +145,12 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	array_for_each(probe, &capture->probes)
 		if (probe->type->start && probe->type->start(probe->state, err) < 0)
 			return NULL;
-	if (ring_reader_start(tracer->ring_reader, err) < 0 || threads_find(tracer, err) < 0)
+	if (loader_check_attached(loader, err) < 0 ||
+	    ring_reader_start(tracer->ring_reader, err) < 0 || threads_find(tracer, err) < 0)
 		return NULL;
 	tracer->start_ns = loader_now_ns(loader);
-	loader->bpf->bss->trace_start_ns = tracer->start_ns;
-	loader->bpf->bss->tracing = true;
+	loader->live->trace_start_ns = tracer->start_ns;
+	loader->live->tracing = true;
 	capture->upkeep_ns = monotonic_ns();
 	stream_put(stream, RECORD_START, 0,
 		   (&(struct start_record){ clock_read_ns(CLOCK_REALTIME), options->sample_hz,
@@ -253,7 +257,7 @@ static void report_losses(struct capture *capture)
 	struct tracer *tracer = &capture->tracer;
 
 	for (int cause = 0; cause < LOSS_COUNT; cause++) {
-		uint64_t total = tracer->loader.bpf->bss->losses[cause];
+		uint64_t total = tracer->loader.live->losses[cause];
 
 		if (cause == LOSS_PROBE_SKIPPED)
 			total += loader_skipped_runs(&tracer->loader);
@@ -285,7 +289,7 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 		if (!result && probe->type->pause)
 			result = probe->type->pause(probe->state, is_last, err);
 	if (is_last)
-		tracer->loader.bpf->bss->tracing = false;
+		tracer->loader.live->tracing = false;
 
 	uint64_t end_ns = cut_off_ns ?: trace_now(tracer);
 
@@ -310,6 +314,6 @@ void capture_adopt_children(struct capture *capture, bool adopt)
 
 	array_for_each(target, &scope->targets)
 		if (target->kind == SELECT_PROGRAM)
-			capture->tracer.loader.bpf->bss->adopting_target =
+			capture->tracer.loader.live->adopting_target =
 				adopt ? target_tag(scope, target) : NO_TARGET;
 }

@@ -16,6 +16,8 @@ struct capture_options {
 	/* Block I/O is not split, since that leaves out what no thread submits. */
 	bool keeps_io_whole;
 	uint32_t probes; /* a bit for each enum probe_kind */
+	/* For `why`: also the time on a CPU, what each wait is for, and how long pauses last. */
+	bool accounts_for_all_time;
 	bool show_libbpf_log;
 
 	/* For every probe that takes stacks. */
@@ -53,10 +55,10 @@ struct capture_options {
 	uint64_t max_bios;
 };
 
-/* For `why`, which alone reads limits: running time, and what each wait is for. */
-static inline bool accounts_for_all_time(const struct capture_options *options)
+static inline bool capture_takes_stacks(const struct capture_options *options)
 {
-	return options->probes & PROBE_BIT(PROBE_LIMITS);
+	return options->probes & (PROBE_BIT(PROBE_PROFILE) | PROBE_BIT(PROBE_OFFCPU)) ||
+	       (options->probes & PROBE_BIT(PROBE_SYSCALL) && options->slower_than_ns);
 }
 
 struct capture;

@@ -38,7 +38,7 @@ static int subsystem_of(const struct cgroup_mount *mount)
 /* The index of the hierarchy among those in use, or their count. */
 static uint32_t space_of(const struct loader *loader, const struct cgroup_mount *mount)
 {
-	const struct probes__rodata *settings = loader->bpf->rodata;
+	const struct settings *settings = &loader->settings;
 	uint32_t space = 0;
 
 	while (space < settings->hierarchy_count &&
@@ -49,7 +49,7 @@ static uint32_t space_of(const struct loader *loader, const struct cgroup_mount 
 
 static int use_hierarchy(struct loader *loader, const struct cgroup_mount *mount, struct error *err)
 {
-	struct probes__rodata *settings = loader->bpf->rodata;
+	struct settings *settings = &loader->settings;
 
 	if (space_of(loader, mount) < settings->hierarchy_count)
 		return 0;
@@ -65,7 +65,7 @@ static int use_hierarchy(struct loader *loader, const struct cgroup_mount *mount
 
 int filter_configure(struct loader *loader, const struct scope *scope, struct error *err)
 {
-	struct probes__rodata *settings = loader->bpf->rodata;
+	struct settings *settings = &loader->settings;
 	size_t entries = scope->targets.count + 1;
 	size_t later = scope->selection->max_targets + SPARE_ENTRIES;
 	int result = 0;
@@ -146,11 +146,11 @@ static int depth_of(const char *path)
 
 static void forget_verdicts(struct loader *loader)
 {
-	__atomic_add_fetch(&loader->bpf->bss->verdict_salt, SALT_STEP, __ATOMIC_SEQ_CST);
+	__atomic_add_fetch(&loader->live->verdict_salt, SALT_STEP, __ATOMIC_SEQ_CST);
 }
 
 /* A part that is added again keeps its claim. */
-static int open_claim(struct loader *loader, uint32_t part)
+static int open_claim(struct loader *loader, enum tag part)
 {
 	int result = bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.scope_claims), &part,
 					 &(uint32_t){ NO_TARGET }, BPF_NOEXIST);
@@ -158,7 +158,7 @@ static int open_claim(struct loader *loader, uint32_t part)
 	return result == -EEXIST ? 0 : result;
 }
 
-int filter_add(struct loader *loader, const struct target *target, uint32_t tag)
+int filter_add(struct loader *loader, const struct target *target, enum tag tag)
 {
 	struct scope_key key = filter_key_of(loader, target);
 
@@ -168,7 +168,7 @@ int filter_add(struct loader *loader, const struct target *target, uint32_t tag)
 		return bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.pid_targets), &target->pid,
 					   &tag, BPF_ANY);
 	if (!key.id || (target_matches_by_cgroup(target) &&
-			(key.space % LAYER_PARTS == loader->bpf->rodata->hierarchy_count ||
+			(key.space % LAYER_PARTS == loader->settings.hierarchy_count ||
 			 depth_of(target->cgroup.path) > MAX_CGROUP_DEPTH)))
 		return -E2BIG;
 
@@ -178,9 +178,9 @@ int filter_add(struct loader *loader, const struct target *target, uint32_t tag)
 			 ?: bpf_map_update_elem(bpf_map__fd(loader->bpf->maps.scope_targets), &key,
 						&tag, BPF_ANY);
 	if (target_matches_by_namespace(target) && target->is_part)
-		loader->bpf->bss->has_namespace_parts = true;
+		loader->live->has_namespace_parts = true;
 	else if (target_matches_by_namespace(target))
-		loader->bpf->bss->target_namespace_kinds |= 1 << target->namespace_kind;
+		loader->live->target_namespace_kinds |= 1 << target->namespace_kind;
 	forget_verdicts(loader);
 	return result;
 }
@@ -201,32 +201,32 @@ void filter_remove(struct loader *loader, struct scope_key key, uint32_t entry)
 	forget_verdicts(loader);
 }
 
-uint32_t filter_new_tag(struct loader *loader)
+enum tag filter_new_tag(struct loader *loader)
 {
-	uint64_t tag = __atomic_add_fetch(&loader->bpf->bss->last_tag, 1, __ATOMIC_SEQ_CST);
+	uint64_t tag = __atomic_add_fetch(&loader->live->last_tag, 1, __ATOMIC_SEQ_CST);
 
 	return tag < IGNORED_TAG ? tag : NO_TARGET;
 }
 
-uint32_t filter_claim(const struct loader *loader, uint32_t part)
+enum tag filter_claim(const struct loader *loader, enum tag part)
 {
-	uint32_t whole = NO_TARGET;
+	enum tag whole = NO_TARGET;
 
 	bpf_map_lookup_elem(bpf_map__fd(loader->bpf->maps.scope_claims), &part, &whole);
 	return whole;
 }
 
-void filter_drop_claim(struct loader *loader, uint32_t part)
+void filter_drop_claim(struct loader *loader, enum tag part)
 {
 	bpf_map_delete_elem(bpf_map__fd(loader->bpf->maps.scope_claims), &part);
 }
 
 int filter_meet_client(struct loader *loader, struct error *err)
 {
-	if (!loader->bpf->rodata->client_pid)
+	if (!loader->settings.client_pid)
 		return 0;
 	return loader_iterate(loader->bpf->progs.client_meet, 1, NULL, NULL, err)
-		       ?: loader->bpf->bss->client_pidns
+		       ?: loader->live->client_pidns
 			  ? 0
 			  : error_set(err, -ESRCH, "the client has gone");
 }

@@ -12,7 +12,7 @@ const struct cgroup_mount *filter_first_hierarchy(struct loader *loader,
 						  const struct cgroup_layout *layout);
 
 /* Returns a negative errno if the kernel has no room, or cannot match such a target. */
-int filter_add(struct loader *loader, const struct target *target, uint32_t tag);
+int filter_add(struct loader *loader, const struct target *target, enum tag tag);
 struct scope_key filter_key_of(const struct loader *loader, const struct target *target);
 /* The tag under a key, with its PROVISIONAL_BIT; or 0. */
 uint32_t filter_entry(const struct loader *loader, struct scope_key key);
@@ -20,11 +20,11 @@ uint32_t filter_entry(const struct loader *loader, struct scope_key key);
 void filter_remove(struct loader *loader, struct scope_key key, uint32_t entry);
 
 /* For what is found later; or NO_TARGET, if they have run out. */
-uint32_t filter_new_tag(struct loader *loader);
+enum tag filter_new_tag(struct loader *loader);
 /* The tag of the whole that has claimed a part; or NO_TARGET. */
-uint32_t filter_claim(const struct loader *loader, uint32_t part);
+enum tag filter_claim(const struct loader *loader, enum tag part);
 /* Once the part is removed. */
-void filter_drop_claim(struct loader *loader, uint32_t part);
+void filter_drop_claim(struct loader *loader, enum tag part);
 
 /* Once forks are followed. */
 int filter_mark_processes(struct loader *loader, struct error *err);

@@ -1,9 +1,9 @@
 #include "capture/histograms.h"
 
+#include "capture/settings.h"
+
 #include <bpf/bpf.h>
 #include <sys/param.h>
-
-#define DEFAULT_CELLS 131072
 
 static bool is_enabled(const struct tracer *tracer)
 {
@@ -12,18 +12,12 @@ static bool is_enabled(const struct tracer *tracer)
 
 void histograms_enable(struct tracer *tracer)
 {
-	const struct capture_options *options = tracer->options;
 	struct probes *bpf = tracer->loader.bpf;
-	uint32_t cells = options->map_size ?: DEFAULT_CELLS;
-	uint32_t quick_cells = MIN(libbpf_num_possible_cpus(), HISTOGRAM_SHARDS) << QUICK_CELL_BITS;
+	struct cell_counts cells = settings_cell_counts(tracer->options);
 
 	loader_enable(&tracer->loader, "histogram_");
-	bpf->rodata->has_quick_cells = !options->split && cells > 2 * quick_cells;
-	if (bpf->rodata->has_quick_cells) {
-		bpf_map__set_max_entries(bpf->maps.histogram_quick, quick_cells);
-		cells -= quick_cells;
-	}
-	bpf_map__set_max_entries(bpf->maps.histogram_cells, cells);
+	bpf_map__set_max_entries(bpf->maps.histogram_quick, cells.quick ?: 1);
+	bpf_map__set_max_entries(bpf->maps.histogram_cells, cells.hashed);
 }
 
 void histograms_start(struct tracer *tracer)
@@ -39,6 +33,6 @@ void histograms_start(struct tracer *tracer)
 
 int histograms_flush(struct tracer *tracer, bool is_first, struct error *err)
 {
-	tracer->loader.bpf->bss->flush_round += is_first;
+	tracer->loader.live->flush_round += is_first;
 	return is_enabled(tracer) ? loader_run(tracer->loader.bpf->progs.histogram_flush, err) : 0;
 }

@@ -6,7 +6,7 @@ int moves_check(struct tracer *tracer, struct error *err)
 }
 
 static void put_move(struct tracer *tracer, const struct move_event *move, enum move_kind kind,
-		     uint32_t tag)
+		     enum tag tag)
 {
 	struct move_record record = { .thread = record_thread_from(&move->thread), .kind = kind };
 
@@ -23,8 +23,8 @@ void moves_handle(struct tracer *tracer, const struct event *event)
 	if (event->type != EVENT_MOVE)
 		return;
 
-	uint32_t from = move->from_target, to = move->thread.target,
-		 route = routes_get(&tracer->routes, to);
+	enum tag from = move->from_target, to = move->thread.target;
+	enum target_number route = routes_get(&tracer->routes, to);
 
 	if (from != to &&
 	    (route == ROUTE_UNDECIDED || route != routes_get(&tracer->routes, from))) {

@@ -1,5 +1,4 @@
 /* The user-space half of bpf/wait_stacks.h. */
-#include <seccomp.h>
 
 #include "base/cleanup.h"
 #include "capture/stacks/sleeper.h"
@@ -27,26 +26,6 @@ struct offcpu_state {
 	struct table open_waits;
 };
 
-static void set_shapes(struct probes *bpf)
-{
-	static const struct {
-		const char *name;
-		enum call_shape shape;
-	} calls[] = {
-		{ "read", SHAPE_DESCRIPTOR },	  { "readv", SHAPE_DESCRIPTOR },
-		{ "recvfrom", SHAPE_DESCRIPTOR }, { "recvmsg", SHAPE_DESCRIPTOR },
-		{ "recvmmsg", SHAPE_DESCRIPTOR }, { "poll", SHAPE_POLL },
-		{ "ppoll", SHAPE_POLL },	  { "futex", SHAPE_FUTEX },
-	};
-
-	for (size_t i = 0; i < COUNT_OF(calls); i++) {
-		int number = seccomp_syscall_resolve_name(calls[i].name);
-
-		if (number >= 0 && number < MAX_SHAPED_CALL)
-			bpf->rodata->call_shapes[number] = calls[i].shape;
-	}
-}
-
 static void remember(struct offcpu_state *state, const struct stack_event *event)
 {
 	struct known_stack *known =
@@ -69,7 +48,7 @@ static void remember(struct offcpu_state *state, const struct stack_event *event
 		if (size)
 			memcpy(known->frames, stack->frames.items, size);
 	}
-	known->used_in_round = state->tracer->loader.bpf->bss->flush_round;
+	known->used_in_round = state->tracer->loader.live->flush_round;
 }
 
 static void meet_sleeper(void *context, const void *sleeper)
@@ -102,12 +81,7 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	tracer->meet_sleeper = meet_sleeper;
 	tracer->meet_open_wait = meet_open_wait;
 	tracer->waits_state = state;
-	stacks_enable(tracer);
 	threads_enable(tracer);
-	set_shapes(bpf);
-	bpf->rodata->blocked_states = options->blocked_states ?: BLOCKED_ASLEEP | BLOCKED_ON_DISK;
-	bpf->rodata->min_blocked_ns = options->min_blocked_ns;
-	bpf->rodata->wants_wait_facts = accounts_for_all_time(options);
 	return bpf_map__set_max_entries(bpf->maps.wait_sums, options->map_size ?: DEFAULT_STACKS);
 }
 
@@ -136,7 +110,7 @@ static void put_waits(struct offcpu_state *state, const struct waits_event *even
 	uint32_t open = event->sum.open;
 
 	if (known)
-		known->used_in_round = state->tracer->loader.bpf->bss->flush_round;
+		known->used_in_round = state->tracer->loader.live->flush_round;
 	if (!event->sum.total_ns && !event->sum.ended && !event->sum.open)
 		return;
 	if (!known && event->id > IGNORED_TAG) {
@@ -168,12 +142,12 @@ static void handle(void *context, const struct event *event)
 static int flush(void *context, struct error *err)
 {
 	struct offcpu_state *state = context;
-	const struct probes *bpf = state->tracer->loader.bpf;
+	const struct loader *loader = &state->tracer->loader;
 
 	table_for_each(struct known_stack, known, &state->by_id)
-		if (known->used_in_round + KEPT_ROUNDS < bpf->bss->flush_round)
+		if (known->used_in_round + KEPT_ROUNDS < loader->live->flush_round)
 			table_remove(&state->by_id, known);
-	return loader_run(bpf->progs.wait_flush, err);
+	return loader_run(loader->bpf->progs.wait_flush, err);
 }
 
 static void forget_open_waits(void *context, bool is_last)

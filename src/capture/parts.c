@@ -8,7 +8,7 @@
 
 struct sleeping {
 	struct target target;
-	uint32_t tag;
+	enum tag tag;
 	bool is_late;
 	bool is_installed;
 };
@@ -76,7 +76,7 @@ static bool holds_all_of(const struct target *whole, const struct target *part)
 	       path_below(part->cgroup.path, whole->cgroup.path);
 }
 
-static void wake(struct parts *parts, struct sleeping *part, uint32_t whole_number)
+static void wake(struct parts *parts, struct sleeping *part, enum target_number whole_number)
 {
 	const struct target_entry *entry =
 		target_table_add_part(parts->targets, &part->target, part->tag, whole_number);
@@ -95,14 +95,14 @@ static void wake(struct parts *parts, struct sleeping *part, uint32_t whole_numb
 	table_remove(&parts->sleeping, part);
 }
 
-uint32_t parts_route(struct parts *parts, uint32_t tag, uint32_t whole)
+enum target_number parts_route(struct parts *parts, enum tag tag, enum target_number whole)
 {
 	struct sleeping *part = table_find(&parts->sleeping, &tag, sizeof(tag));
 
 	if (part)
 		wake(parts, part, whole);
 
-	uint32_t number = routes_get(&parts->tracer->routes, tag);
+	enum target_number number = routes_get(&parts->tracer->routes, tag);
 
 	return number == ROUTE_UNDECIDED || number == ROUTE_NOWHERE ? whole : number;
 }
@@ -110,7 +110,7 @@ uint32_t parts_route(struct parts *parts, uint32_t tag, uint32_t whole)
 void parts_update(struct parts *parts)
 {
 	struct loader *loader = &parts->tracer->loader;
-	uint64_t claim_count = loader->bpf->bss->claim_count;
+	uint64_t claim_count = loader->live->claim_count;
 	bool sweeps = monotonic_ns() - parts->swept_ns >= SWEEP_NS;
 
 	if (!sweeps && !parts->has_news && claim_count == parts->claim_count)
@@ -127,7 +127,7 @@ void parts_update(struct parts *parts)
 		if (is_over && part->is_installed)
 			filter_remove(loader, filter_key_of(loader, &part->target), entry_of(part));
 
-		uint32_t whole = filter_claim(loader, part->tag);
+		enum tag whole = filter_claim(loader, part->tag);
 
 		if (whole) {
 			wake(parts, part, routes_get(&parts->tracer->routes, whole));

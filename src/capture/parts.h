@@ -21,5 +21,5 @@ void parts_add(struct parts *parts, struct target *target, bool is_late);
 /* Makes targets of those that were claimed, and lets go of those that have ended. */
 void parts_update(struct parts *parts);
 /* The number for the results of the part `tag`, which is woken if need be; or else `whole`. */
-uint32_t parts_route(struct parts *parts, uint32_t tag, uint32_t whole);
+enum target_number parts_route(struct parts *parts, enum tag tag, enum target_number whole);
 void parts_release(struct parts *parts);

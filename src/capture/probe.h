@@ -21,7 +21,7 @@ struct tracer {
 	void (*meet_sleeper)(void *state, const void *sleeper);
 	void (*meet_open_wait)(void *state, const void *wait);
 	void *waits_state;
-	/* Made by the first probe that takes stacks, and shared. */
+	/* NULL unless a probe takes stacks. */
 	struct stacks *stacks;
 	/* On the kernel's monotonic clock, as the times of events are. Until then, all is at 0. */
 	uint64_t start_ns;

@@ -13,7 +13,6 @@
 struct profile_state {
 	struct tracer *tracer;
 
-	ARRAY(struct bpf_link *) clocks;
 	uint64_t reported_taken;
 };
 
@@ -29,15 +28,13 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 			"this kernel samples at no more than %ld Hz; lower -F, or raise " MAX_RATE_PATH,
 			max_hz);
 	state->tracer = tracer;
-	stacks_enable(tracer);
-	tracer->loader.bpf->rodata->want_kernel_stacks = !tracer->options->user_only;
-	tracer->loader.bpf->rodata->want_user_stacks = !tracer->options->kernel_only;
 	return 0;
 }
 
 static int start_clock(struct profile_state *state, int cpu, struct error *err)
 {
 	const struct capture_options *options = state->tracer->options;
+	struct loader *loader = &state->tracer->loader;
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
@@ -50,17 +47,9 @@ static int start_clock(struct profile_state *state, int cpu, struct error *err)
 
 	if (fd < 0 && errno == ENODEV) /* it is offline */
 		return 0;
-
-	struct bpf_link *link =
-		fd < 0 ? NULL
-		       : bpf_program__attach_perf_event(
-				 state->tracer->loader.bpf->progs.profile_sample, fd);
-
-	if (!link)
+	if (fd < 0)
 		return error_from_errno(err, "cannot sample CPU %d", cpu);
-	*array_add(&state->clocks) = link;
-	take_fd(&fd);
-	return 0;
+	return loader_attach_to_perf(loader, loader->bpf->progs.profile_sample, &fd, err);
 }
 
 static int start(void *context, struct error *err)
@@ -88,13 +77,6 @@ static void handle(void *context, const struct event *event)
 	stacks_put(state->tracer->stacks, RECORD_SAMPLE, sample, &record, sizeof(record));
 }
 
-static void stop_clocks(struct profile_state *state)
-{
-	array_for_each(clock, &state->clocks)
-		bpf_link__destroy(*clock);
-	array_free(&state->clocks);
-}
-
 static int pause_sampling(void *context, bool is_last, struct error *err)
 {
 	struct profile_state *state = context;
@@ -102,8 +84,9 @@ static int pause_sampling(void *context, bool is_last, struct error *err)
 	(void)err;
 	/* Closing waits for a sample that is under way, so the last count is exact. */
 	if (is_last) {
-		state->tracer->loader.bpf->bss->tracing = false;
-		stop_clocks(state);
+		state->tracer->loader.live->tracing = false;
+		loader_detach(&state->tracer->loader,
+			      state->tracer->loader.bpf->progs.profile_sample);
 	}
 	return 0;
 }
@@ -111,18 +94,13 @@ static int pause_sampling(void *context, bool is_last, struct error *err)
 static void summarize(void *context, bool is_last)
 {
 	struct profile_state *state = context;
-	uint64_t taken = state->tracer->loader.bpf->bss->samples_taken -
-			 state->tracer->routes.withheld_samples;
+	uint64_t taken =
+		state->tracer->loader.live->samples_taken - state->tracer->routes.withheld_samples;
 
 	(void)is_last;
 	stream_put(state->tracer->stream, RECORD_SAMPLES_TAKEN, trace_now(state->tracer),
 		   &(struct samples_taken_record){ taken - state->reported_taken });
 	state->reported_taken = taken;
-}
-
-static void release(void *context)
-{
-	stop_clocks(context);
 }
 
 const struct probe profile_probe = {
@@ -133,5 +111,4 @@ const struct probe profile_probe = {
 	.handle = handle,
 	.pause = pause_sampling,
 	.summarize = summarize,
-	.release = release,
 };

@@ -10,14 +10,14 @@ struct held {
 	size_t stale_size;
 };
 
-uint32_t routes_get(const struct routes *routes, uint32_t tag)
+enum target_number routes_get(const struct routes *routes, enum tag tag)
 {
 	return !tag			    ? ROUTE_NOWHERE
 	       : tag < routes->by_tag.count ? routes->by_tag.items[tag]
 					    : ROUTE_UNDECIDED;
 }
 
-static void hold(struct routes *routes, uint32_t tag, const struct record *record)
+static void hold(struct routes *routes, enum tag tag, const struct record *record)
 {
 	if (routes->held_size >= MAX_HELD_SIZE) {
 		routes->overflowed++;
@@ -38,7 +38,7 @@ static void route(void *context, const struct record *record)
 	uint32_t *target = (uint32_t *)record_body(record);
 
 	if (record_has_target(record)) {
-		uint32_t number = routes_get(routes, *target);
+		enum target_number number = routes_get(routes, *target);
 
 		if (number == ROUTE_UNDECIDED) {
 			hold(routes, *target, record);
@@ -59,7 +59,7 @@ void routes_init(struct routes *routes, struct stream *outlet)
 				   .outlet = outlet };
 }
 
-void routes_set(struct routes *routes, uint32_t tag, uint32_t number)
+void routes_set(struct routes *routes, enum tag tag, enum target_number number)
 {
 	struct held *held = table_find(&routes->held, &tag, sizeof(tag));
 

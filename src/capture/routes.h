@@ -5,15 +5,19 @@
 #pragma once
 
 #include "base/table.h"
+#include "bpf/events.h"
 #include "stream/writer.h"
 
-#define ROUTE_UNDECIDED 0
-#define ROUTE_NOWHERE UINT32_MAX
+/* A target's number in the stream, or one of these. The compiler tells it from an enum tag. */
+enum target_number {
+	ROUTE_UNDECIDED,
+	ROUTE_NOWHERE = INT32_MAX,
+};
 
 struct routes {
 	struct stream inlet;
 	struct stream *outlet;
-	ARRAY(uint32_t) by_tag;
+	ARRAY(enum target_number) by_tag;
 	struct table held; /* by tag */
 	size_t held_size;
 	/* Taken by the kernel, and neither passed on nor lost. */
@@ -22,9 +26,9 @@ struct routes {
 };
 
 void routes_init(struct routes *routes, struct stream *outlet);
-uint32_t routes_get(const struct routes *routes, uint32_t tag);
+enum target_number routes_get(const struct routes *routes, enum tag tag);
 /* Passes on, or drops, what the tag has held. */
-void routes_set(struct routes *routes, uint32_t tag, uint32_t number);
+void routes_set(struct routes *routes, enum tag tag, enum target_number number);
 /* The snapshots that are held now will not be passed on. */
 void routes_end_interval(struct routes *routes);
 void routes_release(struct routes *routes);

@@ -41,9 +41,6 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 			"neighbours are told by their cgroups, and none is mounted; run: mount -t cgroup2 none /sys/fs/cgroup");
 	histograms_enable(tracer);
 	threads_enable(tracer);
-	bpf->rodata->times_queues = true;
-	bpf->rodata->names_neighbours = !tracer->options->skips_neighbours;
-	bpf->rodata->times_running = accounts_for_all_time(tracer->options);
 	return bpf_map__set_max_entries(bpf->maps.queue_histories, libbpf_num_possible_cpus());
 }
 

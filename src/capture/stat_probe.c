@@ -74,9 +74,9 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 			return found;
 		if (!found)
 			counter->source = SOURCE_NONE;
-		bpf->rodata->counter_sources[i] = counter->source;
+		tracer->loader.settings.counter_sources[i] = counter->source;
 	}
-	bpf->rodata->counter_count = state->counters.count;
+	tracer->loader.settings.counter_count = state->counters.count;
 	bpf_map__set_max_entries(bpf->maps.stat_events,
 				 libbpf_num_possible_cpus() * state->counters.count);
 	return bpf_map__set_max_entries(bpf->maps.stat_cells, options->map_size ?: DEFAULT_CELLS);
@@ -142,7 +142,7 @@ static void define_counters(struct stat_state *state)
 	state->has_defined_counters = true;
 }
 
-static void put_cell(struct stat_state *state, uint32_t tag, const struct counts_cell *cell)
+static void put_cell(struct stat_state *state, enum tag tag, const struct counts_cell *cell)
 {
 	for (size_t i = 0; i < state->counters.count; i++) {
 		const struct counter_reading *sum = &cell->sums[i];
@@ -164,7 +164,8 @@ static int end_round(struct stat_state *state, struct error *err)
 	struct counts_cell cell;
 	/* Once to count what has run in this round, and once to see every CPU leave it. */
 	int result = cut_slices(state, err);
-	uint16_t round = __atomic_fetch_add(&state->bpf->bss->counts_round, 1, __ATOMIC_SEQ_CST);
+	uint16_t round =
+		__atomic_fetch_add(&state->tracer->loader.live->counts_round, 1, __ATOMIC_SEQ_CST);
 
 	result = result ?: cut_slices(state, err);
 	state->round_began_ns = monotonic_ns();

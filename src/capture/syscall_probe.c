@@ -20,14 +20,8 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 
 	(void)err;
 	*state = (struct syscall_state){ .tracer = tracer, .bpf = bpf };
-	bpf->rodata->errors_only = options->errors_only;
-	bpf->rodata->slower_than_ns = options->slower_than_ns;
-	if (options->slower_than_ns) {
-		stacks_enable(tracer);
+	if (options->slower_than_ns)
 		loader_enable(&tracer->loader, "slow_call_");
-	}
-	bpf->rodata->choose_calls = options->choose_calls;
-	memcpy(bpf->rodata->chosen_calls, options->chosen_calls, sizeof(options->chosen_calls));
 	histograms_enable(tracer);
 	state->uses_events = call_events_are_needed() && call_events_find(&state->events);
 	if (state->uses_events) {

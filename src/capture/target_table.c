@@ -10,11 +10,11 @@
 #define MAX_REMEMBERED 256
 
 struct named {
-	uint32_t number;
-	uint32_t tag;
+	enum target_number number;
+	enum tag tag;
 };
 
-static struct target_entry *find(const struct target_table *targets, uint32_t tag)
+static struct target_entry *find(const struct target_table *targets, enum tag tag)
 {
 	return table_find(&targets->entries, &tag, sizeof(tag));
 }
@@ -26,7 +26,8 @@ static char *lasting_name(const struct target *target)
 	return must_format("%s\n%s\n%s", target->runtime, target->pod ?: "", target->name);
 }
 
-static void put_target(struct target_table *targets, const struct target *target, uint32_t number)
+static void put_target(struct target_table *targets, const struct target *target,
+		       enum target_number number)
 {
 	struct target_record record = { .target = number,
 					.pid = target->pid,
@@ -38,7 +39,8 @@ static void put_target(struct target_table *targets, const struct target *target
 		   target->cgroup.path);
 }
 
-static void put_state(struct target_table *targets, uint32_t number, enum target_state state)
+static void put_state(struct target_table *targets, enum target_number number,
+		      enum target_state state)
 {
 	if (number != ROUTE_NOWHERE)
 		stream_put(targets->tracer->routes.outlet, RECORD_TARGET_STATE,
@@ -49,13 +51,13 @@ static void put_state(struct target_table *targets, uint32_t number, enum target
 static bool has_ended(const struct target_table *targets, const struct target_entry *entry)
 {
 	if (target_matches_by_pid(&entry->target))
-		return targets->tracer->loader.bpf->bss->threads_alive[entry->tag] <= 0;
+		return targets->tracer->loader.live->threads_alive[entry->tag] <= 0;
 	return target_has_ended(&entry->target);
 }
 
 static void forget(struct target_table *targets, char **name)
 {
-	uint32_t number = *(const uint32_t *)table_key(name);
+	enum target_number number = *(const uint32_t *)table_key(name);
 	struct named *named = *name ? table_find(&targets->by_name, *name, strlen(*name)) : NULL;
 
 	if (named && named->number == number)
@@ -66,7 +68,7 @@ static void forget(struct target_table *targets, char **name)
 }
 
 /* Takes over `name`, which is NULL for what cannot restart. */
-static void note_end(struct target_table *targets, uint32_t number, char *name)
+static void note_end(struct target_table *targets, enum target_number number, char *name)
 {
 	put_state(targets, number, TARGET_ENDED);
 	*(char **)table_add(&targets->ended, &number, sizeof(number), sizeof(name)) = name;
@@ -74,7 +76,7 @@ static void note_end(struct target_table *targets, uint32_t number, char *name)
 		forget(targets, table_first(&targets->ended));
 }
 
-static void note_restart(struct target_table *targets, uint32_t number)
+static void note_restart(struct target_table *targets, enum target_number number)
 {
 	char **name = table_find(&targets->ended, &number, sizeof(number));
 
@@ -123,7 +125,7 @@ static void give_number(struct target_table *targets, struct target_entry *entry
 		targets->host_number = entry->number;
 }
 
-static struct target_entry *enrol(struct target_table *targets, struct target *target, uint32_t tag)
+static struct target_entry *enrol(struct target_table *targets, struct target *target, enum tag tag)
 {
 	struct tracer *tracer = targets->tracer;
 	struct target_entry *entry =
@@ -150,7 +152,7 @@ static struct target_entry *enrol(struct target_table *targets, struct target *t
 static void check_frozen(struct target_table *targets, struct target_entry *entry,
 			 enum update update)
 {
-	bool times_freezes = accounts_for_all_time(targets->tracer->options);
+	bool times_freezes = targets->tracer->options->accounts_for_all_time;
 
 	if (!times_freezes && update != UPDATE_ALL)
 		return;
@@ -183,7 +185,7 @@ int target_table_install(struct target_table *targets, struct tracer *tracer, st
 			 struct error *err)
 {
 	targets->tracer = tracer;
-	tracer->loader.bpf->bss->last_tag = scope->targets.count;
+	tracer->loader.live->last_tag = scope->targets.count;
 	array_for_each(target, &scope->targets) {
 		/* What is left in the scope is enough for the `Tracing` line. */
 		struct target outline = target_new(target->kind);
@@ -214,7 +216,7 @@ void target_table_announce(struct target_table *targets)
 
 const struct target_entry *target_table_add(struct target_table *targets, struct target *target)
 {
-	uint32_t tag = filter_new_tag(&targets->tracer->loader);
+	enum tag tag = filter_new_tag(&targets->tracer->loader);
 
 	if (!tag) {
 		targets->left_out++;
@@ -227,7 +229,8 @@ const struct target_entry *target_table_add(struct target_table *targets, struct
 	return entry;
 }
 
-struct target_entry *target_table_numbered(const struct target_table *targets, uint32_t number)
+struct target_entry *target_table_numbered(const struct target_table *targets,
+					   enum target_number number)
 {
 	table_for_each(struct target_entry, entry, &targets->entries)
 		if (entry->number == number)
@@ -236,8 +239,8 @@ struct target_entry *target_table_numbered(const struct target_table *targets, u
 }
 
 const struct target_entry *target_table_add_part(struct target_table *targets,
-						 struct target *target, uint32_t tag,
-						 uint32_t whole)
+						 struct target *target, enum tag tag,
+						 enum target_number whole)
 {
 	struct target_entry *entry = enrol(targets, target, tag),
 			    *around = target_table_numbered(targets, whole);
@@ -253,13 +256,13 @@ const struct target_entry *target_table_add_part(struct target_table *targets,
 	return entry;
 }
 
-uint32_t target_table_add_vanished(struct target_table *targets, const char *path,
-				   uint64_t cgroup_id)
+enum target_number target_table_add_vanished(struct target_table *targets, const char *path,
+					     uint64_t cgroup_id)
 {
 	struct target target = { .id = (char *)path,
 				 .name = (char *)path,
 				 .cgroup = { .id = cgroup_id, .path = (char *)path } };
-	uint32_t number = ++targets->last_number;
+	enum target_number number = ++targets->last_number;
 
 	put_target(targets, &target, number);
 	note_end(targets, number, NULL);

@@ -6,8 +6,8 @@
 
 struct target_entry {
 	struct target target;
-	uint32_t tag;
-	uint32_t number; /* in the stream, or ROUTE_NOWHERE */
+	enum tag tag;
+	enum target_number number; /* in the stream, or ROUTE_NOWHERE */
 	enum target_state state;
 	struct freezer freezer; /* open between updates only for `why` */
 	bool is_installed;
@@ -24,8 +24,8 @@ struct target_table {
 	struct table by_name;
 	/* The numbers that ended last, oldest first, to their keys in `by_name`. */
 	struct table ended;
-	uint32_t last_number;
-	uint32_t host_number;
+	enum target_number last_number;
+	enum target_number host_number;
 	uint64_t left_out;
 	/* Called for each selected target, once it is in the stream. */
 	void (*introduce)(void *listener, const struct target_entry *entry);
@@ -43,13 +43,14 @@ void target_table_release(struct target_table *targets);
 const struct target_entry *target_table_add(struct target_table *targets, struct target *target);
 /* The same for a part, which has its tag. With no room, its results go to the number `whole`. */
 const struct target_entry *target_table_add_part(struct target_table *targets,
-						 struct target *target, uint32_t tag,
-						 uint32_t whole);
+						 struct target *target, enum tag tag,
+						 enum target_number whole);
 /* NULL if it has ended. */
-struct target_entry *target_table_numbered(const struct target_table *targets, uint32_t number);
+struct target_entry *target_table_numbered(const struct target_table *targets,
+					   enum target_number number);
 /* Announces a cgroup that has come and gone, and returns its number. */
-uint32_t target_table_add_vanished(struct target_table *targets, const char *path,
-				   uint64_t cgroup_id);
+enum target_number target_table_add_vanished(struct target_table *targets, const char *path,
+					     uint64_t cgroup_id);
 void target_table_advise(struct target_table *targets, const struct target_entry *entry,
 			 const char *advice);
 

@@ -17,7 +17,7 @@ int threads_find(struct tracer *tracer, struct error *err)
 	if (!is_enabled(tracer))
 		return 0;
 	/* Sleeping makes the switch that compares the clocks. */
-	tracer->loader.bpf->bss->is_offset_stale = true;
+	tracer->loader.live->is_offset_stale = true;
 	usleep(1);
 	return loader_iterate(tracer->loader.bpf->progs.sched_find_threads, sizeof(struct sleeper),
 			      tracer->meet_sleeper, tracer->waits_state, err);
@@ -27,15 +27,15 @@ uint64_t threads_cut_off(struct tracer *tracer)
 {
 	if (!is_enabled(tracer))
 		return 0;
-	tracer->loader.bpf->bss->trace_end_ns = loader_now_ns(&tracer->loader);
-	return trace_time(tracer, tracer->loader.bpf->bss->trace_end_ns);
+	tracer->loader.live->trace_end_ns = loader_now_ns(&tracer->loader);
+	return trace_time(tracer, tracer->loader.live->trace_end_ns);
 }
 
 int threads_settle(struct tracer *tracer, bool is_interval_end, struct error *err)
 {
 	if (!is_enabled(tracer))
 		return 0;
-	tracer->loader.bpf->bss->is_interval_end = is_interval_end;
+	tracer->loader.live->is_interval_end = is_interval_end;
 	/* A thread can be moved into a target while it sleeps. */
 	return threads_find(tracer, err)
 		       ?: loader_iterate(tracer->loader.bpf->progs.sched_settle_threads,

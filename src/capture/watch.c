@@ -18,7 +18,7 @@ struct undecided {
 	uint64_t removed_ns; /* or 0 */
 	bool is_isolated;
 	/* In the layer of parts: the part that it lies in, or 0. */
-	uint32_t part;
+	enum tag part;
 	/* All is known of it but, perhaps, where the results of its whole go. */
 	bool is_closed;
 };
@@ -70,7 +70,7 @@ void watch_collect(struct watch *watch, enum urgency urgency)
 }
 
 /* The tag of the deepest entry of its layer that the cgroup lies in, or NO_TARGET. */
-static uint32_t enclosing_tag(const struct watch *watch, const struct undecided *cgroup)
+static enum tag enclosing_tag(const struct watch *watch, const struct undecided *cgroup)
 {
 	for (uint32_t level = cgroup->event.level + 1; level-- > 0;) {
 		uint32_t entry = filter_entry(
@@ -119,9 +119,9 @@ static void stop_collecting(struct watch *watch, const struct undecided *cgroup)
 		      cgroup->event.cgroup.tag | PROVISIONAL_BIT);
 }
 
-static void settle(struct watch *watch, struct undecided *cgroup, uint32_t number)
+static void settle(struct watch *watch, struct undecided *cgroup, enum target_number number)
 {
-	uint32_t tag = cgroup->event.cgroup.tag;
+	enum tag tag = cgroup->event.cgroup.tag;
 
 	stop_collecting(watch, cgroup);
 	routes_set(&watch->tracer->routes, tag, number);
@@ -129,16 +129,16 @@ static void settle(struct watch *watch, struct undecided *cgroup, uint32_t numbe
 }
 
 /* The target that the cgroup lies in, or ROUTE_UNDECIDED. */
-static uint32_t enclosing_route(const struct watch *watch, const struct undecided *cgroup)
+static enum target_number enclosing_route(const struct watch *watch, const struct undecided *cgroup)
 {
-	uint32_t tag = enclosing_tag(watch, cgroup);
+	enum tag tag = enclosing_tag(watch, cgroup);
 
 	if (tag == IGNORED_TAG)
 		return ROUTE_NOWHERE;
 	return tag ? routes_get(&watch->tracer->routes, tag) : ROUTE_UNDECIDED;
 }
 
-static uint32_t default_route(const struct watch *watch, const struct undecided *cgroup)
+static enum target_number default_route(const struct watch *watch, const struct undecided *cgroup)
 {
 	return enclosing_route(watch, cgroup) ?: watch->targets->host_number ?: ROUTE_NOWHERE;
 }
@@ -207,7 +207,7 @@ static bool has_vanished(const struct watch *watch, const struct undecided *cgro
 
 /* A service ran beside the tracer; what ran in namespaces of its own was most likely a container.
  */
-static uint32_t route_of_vanished(struct watch *watch, const struct undecided *cgroup)
+static enum target_number route_of_vanished(struct watch *watch, const struct undecided *cgroup)
 {
 	const struct scope *scope = watch->tracer->scope;
 
@@ -225,7 +225,8 @@ static uint32_t route_of_vanished(struct watch *watch, const struct undecided *c
 	return target_table_add_vanished(watch->targets, path, own_id(cgroup));
 }
 
-static uint32_t route_in_whole(struct watch *watch, const struct undecided *cgroup, uint32_t whole)
+static enum target_number route_in_whole(struct watch *watch, const struct undecided *cgroup,
+					 enum target_number whole)
 {
 	if (cgroup->part)
 		return parts_route(&watch->parts, cgroup->part, whole);
@@ -244,12 +245,12 @@ static uint32_t route_in_whole(struct watch *watch, const struct undecided *cgro
 static void settle_in_parts(struct watch *watch, struct undecided *cgroup)
 {
 	struct loader *loader = &watch->tracer->loader;
-	uint32_t tag = cgroup->event.cgroup.tag;
+	enum tag tag = cgroup->event.cgroup.tag;
 
 	/* First, so that no claim comes after this look. */
 	stop_collecting(watch, cgroup);
 
-	uint32_t whole = routes_get(&watch->tracer->routes, filter_claim(loader, tag));
+	enum target_number whole = routes_get(&watch->tracer->routes, filter_claim(loader, tag));
 
 	cgroup->is_closed = true;
 	if (whole == ROUTE_UNDECIDED)

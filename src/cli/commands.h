@@ -91,6 +91,7 @@ struct command {
 	int (*run)(struct invocation *invocation, struct error *err);
 	/* For commands that trace. A format with no view is refused. */
 	uint32_t probes; /* a bit for each enum probe_kind */
+	bool accounts_for_all_time;
 	view_function *views[FORMAT_COUNT];
 	view_function *notes;
 };

@@ -208,6 +208,12 @@ int options_parse(struct invocation *invocation, int argc, char **argv, struct e
 	return check_together(invocation, err);
 }
 
+void options_add_probes(struct capture_options *options, const struct command *command)
+{
+	options->probes |= command->probes;
+	options->accounts_for_all_time |= command->accounts_for_all_time;
+}
+
 int options_choose_probes(struct invocation *invocation, const struct command *fallback,
 			  struct error *err)
 {
@@ -217,7 +223,7 @@ int options_choose_probes(struct invocation *invocation, const struct command *f
 	if (!invocation->chosen.count)
 		*array_add(&invocation->chosen) = fallback;
 	array_for_each(command, &invocation->chosen) {
-		options->probes |= (*command)->probes;
+		options_add_probes(options, *command);
 		groups |= (*command)->option_groups;
 	}
 	for (const struct command *const *command = commands; *command; command++)
@@ -226,7 +232,7 @@ int options_choose_probes(struct invocation *invocation, const struct command *f
 			return error_set(err, -EINVAL,
 					 "an option of %s was given; add that to --with",
 					 (*command)->name);
-	if (accounts_for_all_time(options) &&
+	if (options->accounts_for_all_time &&
 	    (options->user_only || options->kernel_only ||
 	     invocation->given_groups & OPTIONS_OFFCPU || options->devices[0]))
 		return error_set(

@@ -40,6 +40,7 @@ int options_parse(struct invocation *invocation, int argc, char **argv, struct e
 void invocation_init(struct invocation *invocation, const struct command *command);
 int options_apply(struct invocation *invocation, const struct option_spec *spec, const char *typed,
 		  struct error *err);
+void options_add_probes(struct capture_options *options, const struct command *command);
 /* Sets the probes of --with, and checks that the options which were given are theirs. */
 int options_choose_probes(struct invocation *invocation, const struct command *fallback,
 			  struct error *err);

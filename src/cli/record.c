@@ -135,10 +135,8 @@ static int prepare_store(struct invocation *invocation, struct error *err)
 	struct capture_options *options = &invocation->capture;
 
 	/* A client has no store. `report` reads its files where they are. */
-	options->fills_store =
-		!invocation->skips_store && !invocation_socket(invocation) &&
-		(options->probes & (PROBE_BIT(PROBE_PROFILE) | PROBE_BIT(PROBE_OFFCPU)) ||
-		 options->slower_than_ns);
+	options->fills_store = !invocation->skips_store && !invocation_socket(invocation) &&
+			       capture_takes_stacks(options);
 	if (!options->fills_store)
 		return 0;
 	if (!options->store)

@@ -220,6 +220,6 @@ int run_trace(struct invocation *invocation, struct error *err)
 	cleanup(presenter_release) struct presenter presenter;
 
 	presenter_init(&presenter, invocation, err);
-	invocation->capture.probes = invocation->command->probes;
+	options_add_probes(&invocation->capture, invocation->command);
 	return run_trace_into(invocation, &presenter.sink);
 }

@@ -17,6 +17,7 @@ const struct command why_command = {
 	.option_groups = OPTIONS_STACKS | OPTIONS_SUMS | OPTIONS_SCOPE | OPTIONS_TRACE | OPTIONS_OUTPUT,
 	.run = run,
 	.probes = PROBE_BIT(PROBE_PROFILE) | PROBE_BIT(PROBE_OFFCPU) | PROBE_BIT(PROBE_RUNQ) | PROBE_BIT(PROBE_BLOCK) | PROBE_BIT(PROBE_LIMITS),
+	.accounts_for_all_time = true,
 	.views = {
 		[FORMAT_TEXT] = view_why_text,
 		[FORMAT_JSON] = view_why_json,

@@ -96,39 +96,56 @@ static int check_descriptors(const struct loader *loader)
 
 int loader_load(struct loader *loader, struct error *err)
 {
+	loader->bpf->rodata->settings = loader->settings;
+
 	int result = check_descriptors(loader) ?: probes__load(loader->bpf);
 
 	if (result < 0)
 		return explain_failure(result, "load", "the BPF programs", err);
+	loader->live = &loader->bpf->bss->live;
 
 	uint64_t before_ns = monotonic_ns();
 
 	result = loader_run(loader->bpf->progs.scope_meet_tracer, err);
 
-	uint64_t kernel_ns = loader->bpf->bss->kernel_now_ns;
+	uint64_t kernel_ns = loader->live->kernel_now_ns;
 
 	if (kernel_ns < before_ns || kernel_ns > monotonic_ns())
 		loader->clock_offset_ns = kernel_ns - before_ns;
 	return result;
 }
 
+/* An iterator, or one that loader_run() calls. */
+static bool is_run_on_demand(const struct bpf_program *program)
+{
+	return bpf_program__expected_attach_type(program) == BPF_TRACE_ITER ||
+	       strcmp(bpf_program__section_name(program), "raw_tp") == 0;
+}
+
+static bool names_its_hook(const struct bpf_program *program)
+{
+	return !is_run_on_demand(program) && strchr(bpf_program__section_name(program), '/');
+}
+
+static int keep_link(struct loader *loader, const struct bpf_program *program,
+		     struct bpf_link *link, struct error *err)
+{
+	if (!link)
+		return explain_failure(-errno, "attach", bpf_program__name(program), err);
+	*array_add(&loader->attachments) = (struct attachment){ program, link };
+	return 0;
+}
+
 static int attach_with_prefix(struct loader *loader, const char *prefix, struct error *err)
 {
 	struct bpf_program *program;
+	int result = 0;
 
-	bpf_object__for_each_program(program, loader->bpf->obj) {
-		if (!bpf_program__autoload(program) ||
-		    !after_prefix(bpf_program__name(program), prefix) ||
-		    bpf_program__expected_attach_type(program) != BPF_TRACE_RAW_TP)
-			continue;
-
-		struct bpf_link *link = bpf_program__attach(program);
-
-		if (!link)
-			return explain_failure(-errno, "attach", bpf_program__name(program), err);
-		*array_add(&loader->links) = link;
-	}
-	return 0;
+	bpf_object__for_each_program(program, loader->bpf->obj)
+		if (!result && bpf_program__autoload(program) && names_its_hook(program) &&
+		    after_prefix(bpf_program__name(program), prefix))
+			result = keep_link(loader, program, bpf_program__attach(program), err);
+	return result;
 }
 
 int loader_attach(struct loader *loader, struct error *err)
@@ -146,20 +163,51 @@ int loader_attach_to_event(struct loader *loader, const struct bpf_program *prog
 	/* The program runs for every task, whichever the event counts. */
 	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT, .config = id };
 	cleanup_fd int fd = perf_open(&event, 0, -1);
-	struct bpf_link *link = fd < 0 ? NULL : bpf_program__attach_perf_event(program, fd);
 
-	if (!link)
-		return explain_failure(-errno, "attach", bpf_program__name(program), err);
-	fd = -1;
-	*array_add(&loader->links) = link;
+	return fd < 0 ? keep_link(loader, program, NULL, err)
+		      : loader_attach_to_perf(loader, program, &fd, err);
+}
+
+int loader_attach_to_perf(struct loader *loader, const struct bpf_program *program, int *fd,
+			  struct error *err)
+{
+	int result = keep_link(loader, program, bpf_program__attach_perf_event(program, *fd), err);
+
+	if (result == 0)
+		take_fd(fd);
+	return result;
+}
+
+void loader_detach(struct loader *loader, const struct bpf_program *program)
+{
+	array_for_each(attachment, &loader->attachments)
+		if (attachment->program == program)
+			bpf_link__destroy(take_pointer(attachment->link));
+}
+
+int loader_check_attached(const struct loader *loader, struct error *err)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, loader->bpf->obj) {
+		bool is_idle = bpf_program__autoload(program) && !is_run_on_demand(program);
+
+		array_for_each(attachment, &loader->attachments)
+			is_idle &= attachment->program != program;
+		if (is_idle)
+			return error_set(
+				err, -ENOLINK,
+				"the program %s is loaded but not attached; please report this",
+				bpf_program__name(program));
+	}
 	return 0;
 }
 
 void loader_release(struct loader *loader)
 {
-	array_for_each(link, &loader->links)
-		bpf_link__destroy(*link);
-	array_free(&loader->links);
+	array_for_each(attachment, &loader->attachments)
+		bpf_link__destroy(attachment->link);
+	array_free(&loader->attachments);
 	array_free(&loader->prefixes);
 	probes__destroy(loader->bpf);
 }
@@ -223,7 +271,7 @@ uint64_t loader_skipped_runs(const struct loader *loader)
 		else
 			of_single += skipped_runs_of(program);
 	}
-	of_first -= MIN(of_first, loader->bpf->bss->runs_made_up);
+	of_first -= MIN(of_first, loader->live->runs_made_up);
 	return of_single + MIN(of_first, of_second);
 }
 

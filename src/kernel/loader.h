@@ -1,16 +1,24 @@
 /* Loads, attaches and runs the BPF programs. Nothing is pinned, so all ends with the process. */
 #pragma once
 
-#include "bpf/block_types.h"
-#include "bpf/events.h"
+#include "bpf/settings.h"
 
 #include <probes.skel.h>
 
 #include "base/memory.h"
 
+struct attachment {
+	const struct bpf_program *program;
+	struct bpf_link *link;
+};
+
 struct loader {
 	struct probes *bpf;
-	ARRAY(struct bpf_link *) links;
+	/* The load hands these to the programs. */
+	struct settings settings;
+	/* Shared with the programs, from the load on. */
+	struct live *live;
+	ARRAY(struct attachment) attachments;
 	ARRAY(const char *) prefixes;
 	/* Not 0 in a time namespace. */
 	int64_t clock_offset_ns;
@@ -20,11 +28,21 @@ int loader_open(struct loader *loader, bool show_log, struct error *err);
 /* Nothing is loaded but the programs and maps whose names start with a prefix given here. */
 void loader_enable(struct loader *loader, const char *prefix);
 int loader_load(struct loader *loader, struct error *err);
-/* Attaches the tracepoint programs. Those of one tracepoint run in the order of their enabling. */
+/*
+ * Attaches each program whose section names its hook: a tracepoint, or a function's entry or exit.
+ * Those of one hook run in the order of their enabling.
+ */
 int loader_attach(struct loader *loader, struct error *err);
 /* Attaches a program to the trace event with this id. */
 int loader_attach_to_event(struct loader *loader, const struct bpf_program *program, long id,
 			   struct error *err);
+/* Takes over `*fd`, a perf event, if it succeeds. */
+int loader_attach_to_perf(struct loader *loader, const struct bpf_program *program, int *fd,
+			  struct error *err);
+/* Returns when no CPU is running the program any more. */
+void loader_detach(struct loader *loader, const struct bpf_program *program);
+/* Fails if a program is enabled that nothing would ever run, and that would so count nothing. */
+int loader_check_attached(const struct loader *loader, struct error *err);
 void loader_release(struct loader *loader);
 
 /* Returns the program's result, or a negative errno. */

@@ -36,7 +36,7 @@ static inline bool scope_divides(const struct scope *scope)
 /* Whether targets are expected to come and go, so that an ended one is shown only once. */
 bool scope_is_open_ended(const struct scope *scope);
 
-static inline uint32_t target_tag(const struct scope *scope, const struct target *target)
+static inline enum tag target_tag(const struct scope *scope, const struct target *target)
 {
 	return target - scope->targets.items + 1;
 }

@@ -70,7 +70,7 @@ int trace_spec_check(const struct trace_spec *trace_spec, const struct caller *c
 		return refuse("so short an interval", &values[SETTING_MIN_INTERVAL], err);
 	/* `why` tells what a thread waits for by its kernel stack. */
 	if (!values[SETTING_KERNEL_STACKS].number &&
-	    (options->kernel_only || accounts_for_all_time(options)))
+	    (options->kernel_only || options->accounts_for_all_time))
 		return refuse("the kernel stacks that this needs", &values[SETTING_KERNEL_STACKS],
 			      err);
 	return check_sizes(trace_spec, err);

@@ -134,7 +134,7 @@ void frames_end_batch(struct frames *frames, uint64_t batch_ns)
 
 void frames_end_interval(struct frames *frames)
 {
-	bool is_last = !frames->tracer->loader.bpf->bss->tracing;
+	bool is_last = !frames->tracer->loader.live->tracing;
 
 	frames_sweep_kernel(frames);
 	jit_frames_end_interval(frames);

@@ -62,12 +62,12 @@ static struct kernel_address ask_kernel(struct frames *frames, uint64_t address,
 	struct probes *bpf = frames->tracer->loader.bpf;
 	struct kernel_address answer = { .valid_until_ns = time_ns + LOADABLE_NAME_LIFE_NS };
 	char name[KERNEL_SYMBOL_SIZE], owner[KERNEL_SYMBOL_SIZE] = "[kernel]";
-	const char *text = bpf->bss->symbol_text;
+	const char *text = frames->tracer->loader.live->symbol_text;
 	uint64_t offset, size;
 	bool hides_strangers = frames->tracer->options->hides_strangers;
 	struct error ignored;
 
-	bpf->bss->symbol_address = address;
+	frames->tracer->loader.live->symbol_address = address;
 	if (loader_run(bpf->progs.symbol_name_address, &ignored) != 0 ||
 	    sscanf(text, "%[^+]+%" SCNx64 "/%" SCNx64 " %[^\n]", name, &offset, &size, owner) < 3) {
 		answer.known.frame = frames_unknown(frames, FRAME_KERNEL);

@@ -39,9 +39,6 @@ static void forget_file(void *context, struct code_file *file)
 
 void stacks_enable(struct tracer *tracer)
 {
-	if (tracer->stacks)
-		return;
-
 	struct stacks *stacks = must_new(struct stacks);
 
 	stacks->tracer = tracer;
@@ -62,8 +59,6 @@ void stacks_enable(struct tracer *tracer)
 					   .files = &stacks->files,
 					   .kernel = { .loader = &tracer->loader,
 						       .files = &stacks->files } };
-	tracer->loader.bpf->rodata->unwind_mode = tracer->options->unwind_mode;
-	tracer->loader.bpf->rodata->takes_stacks = true;
 	loader_enable(&tracer->loader, "stack_");
 	loader_enable(&tracer->loader, "symbol_");
 	tracer->stacks = stacks;

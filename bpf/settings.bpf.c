@@ -1,0 +1,4 @@
+#include "bpf/settings.h"
+
+const volatile struct settings settings = {};
+struct live live;

@@ -1,0 +1,81 @@
+#include "capture/settings.h"
+
+#include <bpf/libbpf.h>
+#include <seccomp.h>
+#include <sys/param.h>
+
+#include "capture/block_devices.h"
+
+#define DEFAULT_CELLS 131072
+
+struct cell_counts settings_cell_counts(const struct capture_options *options)
+{
+	uint32_t cells = options->map_size ?: DEFAULT_CELLS;
+	uint32_t quick = MIN(libbpf_num_possible_cpus(), HISTOGRAM_SHARDS) << QUICK_CELL_BITS;
+
+	if (options->split || cells <= 2 * quick)
+		quick = 0;
+	return (struct cell_counts){ quick, cells - quick };
+}
+
+static void set_call_shapes(struct settings *settings)
+{
+	static const struct {
+		const char *name;
+		enum call_shape shape;
+	} calls[] = {
+		{ "read", SHAPE_DESCRIPTOR },	  { "readv", SHAPE_DESCRIPTOR },
+		{ "recvfrom", SHAPE_DESCRIPTOR }, { "recvmsg", SHAPE_DESCRIPTOR },
+		{ "recvmmsg", SHAPE_DESCRIPTOR }, { "poll", SHAPE_POLL },
+		{ "ppoll", SHAPE_POLL },	  { "futex", SHAPE_FUTEX },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(calls); i++) {
+		int number = seccomp_syscall_resolve_name(calls[i].name);
+
+		if (number >= 0 && number < MAX_SHAPED_CALL)
+			settings->call_shapes[number] = calls[i].shape;
+	}
+}
+
+static void set_scheduler(struct settings *settings, const struct capture_options *options)
+{
+	settings->times_queues = options->probes & PROBE_BIT(PROBE_RUNQ);
+	settings->names_neighbours = settings->times_queues && !options->skips_neighbours;
+	settings->times_running = settings->wants_wait_facts = options->accounts_for_all_time;
+	if (options->probes & PROBE_BIT(PROBE_OFFCPU))
+		settings->blocked_states =
+			options->blocked_states ?: BLOCKED_ASLEEP | BLOCKED_ON_DISK;
+	settings->min_blocked_ns = options->min_blocked_ns;
+	set_call_shapes(settings);
+}
+
+static void set_block(struct settings *settings, const struct capture_options *options,
+		      const struct selection *selection)
+{
+	settings->splits_io = options->split && !options->keeps_io_whole;
+	settings->needs_submitter = settings->splits_io || selection->boundary.has_owner ||
+				    selection->comm_filter.starts;
+	for (size_t i = 0; i < MAX_CHOSEN_DEVICES && options->devices[i]; i++)
+		settings->chosen_devices[i] = block_device_locate(options->devices[i]);
+}
+
+void settings_from_options(struct settings *settings, const struct capture_options *options,
+			   const struct selection *selection)
+{
+	settings->split = options->split;
+	settings->has_quick_cells = settings_cell_counts(options).quick;
+
+	settings->takes_stacks = capture_takes_stacks(options);
+	settings->unwind_mode = options->unwind_mode;
+	settings->want_kernel_stacks = !options->user_only;
+	settings->want_user_stacks = !options->kernel_only;
+
+	settings->errors_only = options->errors_only;
+	settings->slower_than_ns = options->slower_than_ns;
+	settings->choose_calls = options->choose_calls;
+	memcpy(settings->chosen_calls, options->chosen_calls, sizeof(options->chosen_calls));
+
+	set_scheduler(settings, options);
+	set_block(settings, options, selection);
+}

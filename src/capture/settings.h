@@ -1,0 +1,15 @@
+/* Turns the options into the settings of the BPF programs: all of them, whichever probes run. */
+#pragma once
+
+#include "bpf/settings.h"
+#include "capture/capture.h"
+
+void settings_from_options(struct settings *settings, const struct capture_options *options,
+			   const struct selection *selection);
+
+/* How --map-size is shared between the two maps of bpf/histogram.h. */
+struct cell_counts {
+	uint32_t quick, hashed;
+};
+
+struct cell_counts settings_cell_counts(const struct capture_options *options);
