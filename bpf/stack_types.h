@@ -1,4 +1,4 @@
-/* What bpf/stack.h and user space agree on: the rules that the kernel holds, and what it sends. */
+/* What the walk in the kernel and src/stacks agree on: the rules it holds, and what it sends. */
 #pragma once
 
 #include "bpf/events.h"

@@ -14,9 +14,13 @@ ANALYSIS_FLAGS := -Xclang -analyzer-config -Xclang mode=$(ANALYSIS),max-nodes=20
 # The longest job first.
 lint: lint-shell lint-includes lint-globals lint-format lint-tidy
 
-# tsort names the folders of a cycle, and fails.
+# A line for each include: the folder that has it, and the folder that it names.
+INCLUDED_FOLDERS = grep -roE '^.include "[^"]*/' src/*/ | sed -E 's|^src/(.*)/[^/]*:.*"(.*)/|\1 \2|'
+
+# tsort names the folders of a cycle, and fails. A nested folder counts by itself, then as its parent.
 lint-includes:
-	@grep -ro '^#include "[a-z]*/' src/*/ | sed -E 's|src/([a-z]*)/.*"(.*)/|\1 \2|' | tsort >/dev/null
+	@$(INCLUDED_FOLDERS) | tsort >/dev/null
+	@$(INCLUDED_FOLDERS) | sed -E 's|/[^ ]*||g' | tsort >/dev/null
 
 # Everything else goes through bpf/settings.h.
 lint-globals:

@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Some editors start a UTF-8 file with this. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* A whole decimal number from `min` to `max`. */
 bool parse_count(const char *text, uint64_t min, uint64_t max, uint64_t *count);
 /* 10, 0.5, 500ms, 2mins, 1m30s. Without a unit: seconds. */

@@ -122,7 +122,7 @@ static char *blind_spot_of(const struct tracer *tracer, const struct target *tar
 		return must_copy_string(ADVICE_NO_WRITEBACK
 					"cgroup v1 does not attribute it. " V1_REMEDY);
 	return missing_controllers(mount, path,
-				   tracer->options->hides_strangers ? "its cgroup" : path);
+				   tracer->options->stacks.hides_strangers ? "its cgroup" : path);
 }
 
 void block_setup_read(struct block_setup *setup, const struct tracer *tracer,
@@ -137,7 +137,7 @@ void block_setup_read(struct block_setup *setup, const struct tracer *tracer,
 	setup->limit_file = is_v2 ? "io.max" : "blkio.throttle";
 	if (!mount || !path)
 		return;
-	setup->limits = limits_over(mount, path, tracer->options->hides_strangers);
+	setup->limits = limits_over(mount, path, tracer->options->stacks.hides_strangers);
 	if (target_matches_by_cgroup(target) && !tracer->loader.settings.needs_submitter)
 		setup->keeps_throttled = is_v2 ? has_controller(mount, path, "io")
 					       : path_below(path, target->cgroup.path) != NULL;

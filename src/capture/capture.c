@@ -9,7 +9,6 @@
 #include "capture/histograms.h"
 #include "capture/moves.h"
 #include "capture/settings.h"
-#include "capture/stacks/stacks.h"
 #include "capture/threads.h"
 #include "capture/watch.h"
 
@@ -67,7 +66,8 @@ static uint64_t default_ring_size(const struct tracer *tracer)
 
 	if (!tracer->stacks)
 		return 256 << 10;
-	return MAX(for_copies, 2 << 20) * (tracer->options->unwind_mode == UNWIND_USER ? 4 : 1);
+	return MAX(for_copies, 2 << 20) *
+	       (tracer->options->stacks.unwind_mode == UNWIND_USER ? 4 : 1);
 }
 
 static int configure_probes(struct capture *capture, struct error *err)
@@ -81,7 +81,8 @@ static int configure_probes(struct capture *capture, struct error *err)
 		probes |= PROBE_BIT(PROBE_COMMAND_LINES);
 	settings_from_options(&tracer->loader.settings, tracer->options, tracer->scope->selection);
 	if (tracer->loader.settings.takes_stacks)
-		stacks_enable(tracer);
+		tracer->stacks = stacks_new(&(struct stack_context){
+			&tracer->options->stacks, &tracer->loader, tracer->stream });
 	if (tracer->options->split)
 		loader_enable(&tracer->loader, "exiting_");
 	for (int kind = 0; kind < PROBE_COUNT; kind++) {
@@ -115,6 +116,23 @@ static void introduce(void *context, const struct target_entry *entry)
 			probe->type->meet(probe->state, entry);
 }
 
+static int start_stacks(struct tracer *tracer, struct error *err)
+{
+	int result =
+		stacks_start(tracer->stacks, tracer->ring_reader, tracer->options->ring_size, err);
+
+	/* A program starts as a copy of its parent, and with its root. */
+	array_for_each(target, &tracer->scope->targets)
+		if (result >= 0 && target->kind == SELECT_PROGRAM)
+			stacks_meet(tracer->stacks,
+				    &(struct thread_identity){
+					    .pid = target->parent,
+					    .tid = target->parent,
+					    .container_pid = target->parent,
+					    .target = target_tag(tracer->scope, target) });
+	return result;
+}
+
 struct capture *capture_start(struct scope *scope, const struct capture_options *options,
 			      struct stream *stream, struct error *err)
 {
@@ -139,7 +157,7 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 		return NULL;
 	histograms_start(tracer);
 	tracer->ring_reader = ring_reader_new(bpf_map__fd(loader->bpf->maps.ring), err);
-	if (!tracer->ring_reader || (tracer->stacks && stacks_start(tracer->stacks, err) < 0) ||
+	if (!tracer->ring_reader || (tracer->stacks && start_stacks(tracer, err) < 0) ||
 	    watch_start(&capture->watch, &scope->survey, err) < 0)
 		return NULL;
 	array_for_each(probe, &capture->probes)

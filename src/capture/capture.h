@@ -5,9 +5,9 @@
 #include "capture/counter_names.h"
 #include "bpf/sched_types.h"
 #include "scope/scope.h"
+#include "stacks/options.h"
 #include "stream/probe_kinds.h"
 #include "stream/writer.h"
-#include "isolation/credentials.h"
 
 struct capture_options {
 	uint64_t ring_size; /* 0: what the probes ask for */
@@ -20,23 +20,7 @@ struct capture_options {
 	bool accounts_for_all_time;
 	bool show_libbpf_log;
 
-	/* For every probe that takes stacks. */
-	ARRAY(char *) debug_directories;
-	enum unwind_mode unwind_mode;
-	bool want_lines;
-	char *store; /* or NULL */
-	/* For a recording: what a later search for names needs, and copies of the files. */
-	bool wants_addresses;
-	bool fills_store;
-	uint64_t store_size;
-
-	/* For a client of `serve`. Debug files are read as it would, and only below its root. */
-	const struct credentials *reader;
-	/* Other people's cgroups, BPF programs and interrupts. */
-	bool hides_strangers;
-	bool hides_host_files;
-	bool hides_kernel_frames;
-
+	struct stack_options stacks;
 	bool user_only;
 	bool kernel_only;
 	uint64_t sample_hz;

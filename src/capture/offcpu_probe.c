@@ -1,8 +1,7 @@
 /* The user-space half of bpf/wait_stacks.h. */
 
 #include "base/cleanup.h"
-#include "capture/stacks/sleeper.h"
-#include "capture/stacks/stacks.h"
+#include "stacks/sleeper.h"
 #include "capture/threads.h"
 
 #define DEFAULT_STACKS 262144

@@ -5,6 +5,7 @@
 #include "kernel/loader.h"
 #include "kernel/ring_reader.h"
 #include "capture/routes.h"
+#include "stacks/stacks.h"
 
 struct target_entry;
 
@@ -68,6 +69,18 @@ static inline struct record_extras extras_of(const struct tracer *tracer,
 /* Writes a record whose body starts with that thread. */
 #define trace_put(tracer, identity, ...) \
 	stream_put_with((tracer)->stream, extras_of(tracer, identity), __VA_ARGS__)
+
+/* The same for an event with a stack, whose frames become the record's tail. */
+static inline void trace_put_stack(struct tracer *tracer, enum record_type type,
+				   const struct stack_event *event, const struct stack *stack,
+				   const void *body, size_t body_size)
+{
+	stream_begin_with(tracer->stream, extras_of(tracer, &event->thread), type,
+			  trace_time(tracer, event->header.time_ns), body, body_size);
+	stream_add_bytes(tracer->stream, stack->frames.items,
+			 stack->frames.count * sizeof(uint32_t));
+	stream_end(tracer->stream);
+}
 
 /* For sums, which are sent long after the thread was looked at. */
 static inline struct record_thread record_thread_as_of(const struct tracer *tracer,

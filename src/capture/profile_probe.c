@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/perf_buffer.h"
-#include "capture/stacks/stacks.h"
+#include "capture/probe.h"
 
 #define MAX_RATE_PATH "/proc/sys/kernel/perf_event_max_sample_rate"
 
@@ -74,7 +74,7 @@ static void handle(void *context, const struct event *event)
 	struct sample_record record = { record_thread_from(&sample->thread), stack->end,
 					stack->was_copied };
 
-	stacks_put(state->tracer->stacks, RECORD_SAMPLE, sample, &record, sizeof(record));
+	trace_put_stack(state->tracer, RECORD_SAMPLE, sample, stack, &record, sizeof(record));
 }
 
 static int pause_sampling(void *context, bool is_last, struct error *err)

@@ -67,7 +67,7 @@ void settings_from_options(struct settings *settings, const struct capture_optio
 	settings->has_quick_cells = settings_cell_counts(options).quick;
 
 	settings->takes_stacks = capture_takes_stacks(options);
-	settings->unwind_mode = options->unwind_mode;
+	settings->unwind_mode = options->stacks.unwind_mode;
 	settings->want_kernel_stacks = !options->user_only;
 	settings->want_user_stacks = !options->kernel_only;
 

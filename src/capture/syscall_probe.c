@@ -2,7 +2,6 @@
 #include "base/cleanup.h"
 #include "kernel/call_events.h"
 #include "capture/histograms.h"
-#include "capture/stacks/stacks.h"
 #include "capture/syscall_names.h"
 
 struct syscall_state {
@@ -95,7 +94,7 @@ static void put_slow_call(struct tracer *tracer, const struct stack_event *event
 
 	snprintf(record.name, sizeof(record.name), "%s", name);
 	snprintf(record.error, sizeof(record.error), "%s", error);
-	stacks_put(tracer->stacks, RECORD_SLOW_CALL, event, &record, sizeof(record));
+	trace_put_stack(tracer, RECORD_SLOW_CALL, event, stack, &record, sizeof(record));
 }
 
 static void handle(void *context, const struct event *event)

@@ -178,7 +178,7 @@ static int set_unwind_mode(struct invocation *invocation, char *value, struct er
 
 	for (size_t mode = 0; mode < COUNT_OF(names); mode++) {
 		if (strcasecmp(value, names[mode]) == 0) {
-			invocation->capture.unwind_mode = mode;
+			invocation->capture.stacks.unwind_mode = mode;
 			return 0;
 		}
 	}
@@ -191,7 +191,7 @@ static int add_debug_directory(struct invocation *invocation, char *value, struc
 
 	if (directory < 0)
 		return error_from_errno(err, "expected a directory");
-	*array_add(&invocation->capture.debug_directories) = must_copy_string(value);
+	*array_add(&invocation->capture.stacks.debug_directories) = must_copy_string(value);
 	return 0;
 }
 
@@ -276,7 +276,7 @@ static int set_from(struct invocation *invocation, char *value, struct error *er
 
 static int set_store_size(struct invocation *invocation, char *value, struct error *err)
 {
-	if (!parse_size(value, &invocation->capture.store_size))
+	if (!parse_size(value, &invocation->capture.stacks.store_size))
 		return error_set(err, -EINVAL, "expected a size, such as 0, 500M or 4G");
 	return 0;
 }
@@ -352,12 +352,12 @@ const struct option_spec option_specs[] = {
 	  "user: copy every stack; fp: frame pointers only", .apply = set_unwind_mode,
 	  .is_served = true },
 	{ OPTIONS_STACKS | OPTIONS_REPORT, 0, "lines", NULL,
-	  "add source files, lines and inlined frames", FLAG(capture.want_lines),
+	  "add source files, lines and inlined frames", FLAG(capture.stacks.want_lines),
 	  .is_served = true },
 	{ OPTIONS_TRACE | OPTIONS_REPORT, 0, "debug-dir", "DIR",
 	  "one more place to look for debug files", .apply = add_debug_directory },
 	{ OPTIONS_TRACE | OPTIONS_REPORT | OPTIONS_STORE, 0, "store", "DIR",
-	  "the build-id store (default ~/.cache/ctbpf)", TEXT(capture.store) },
+	  "the build-id store (default ~/.cache/ctbpf)", TEXT(capture.stacks.store) },
 
 	{ OPTIONS_SCOPE | OPTIONS_REPORT, 'c', "container", "X",
 	  "by name, id or id prefix; or a list, or a pattern", .apply = add_container,

@@ -158,8 +158,8 @@ void invocation_init(struct invocation *invocation, const struct command *comman
 	invocation->command = command;
 	invocation->capture.sample_hz = DEFAULT_SAMPLE_HZ;
 	invocation->selection.max_targets = MAX_TARGETS;
-	invocation->capture.store = default_store();
-	invocation->capture.store_size = DEFAULT_STORE_SIZE;
+	invocation->capture.stacks.store = default_store();
+	invocation->capture.stacks.store_size = DEFAULT_STORE_SIZE;
 	if (command == &record_command)
 		invocation->output_path = must_copy_string(DEFAULT_RECORDING);
 }
@@ -244,11 +244,11 @@ int options_choose_probes(struct invocation *invocation, const struct command *f
 void invocation_release(struct invocation *invocation)
 {
 	selection_release(&invocation->selection);
-	array_for_each(directory, &invocation->capture.debug_directories)
+	array_for_each(directory, &invocation->capture.stacks.debug_directories)
 		free(*directory);
-	array_free(&invocation->capture.debug_directories);
+	array_free(&invocation->capture.stacks.debug_directories);
 	free(invocation->output_path);
-	free(invocation->capture.store);
+	free(invocation->capture.stacks.store);
 	array_free(&invocation->chosen);
 	array_free(&invocation->given);
 	free(invocation->socket_path);
@@ -262,5 +262,5 @@ void options_prepare_recording(struct invocation *invocation)
 		invocation->capture.split = SPLIT_THREAD;
 		invocation->capture.keeps_io_whole = true;
 	}
-	invocation->capture.wants_addresses = true;
+	invocation->capture.stacks.wants_addresses = true;
 }

@@ -71,7 +71,7 @@ static void consume(void *context, const struct record *record)
 		run->recorder.fd = fcntl(fileno(sink->destination.output.file), F_DUPFD_CLOEXEC, 0);
 	if (record->type == RECORD_LOST)
 		run->lost += ((const struct lost_record *)record_body(record))->count;
-	if (record->type == RECORD_ADVICE && run->invocation->capture.fills_store)
+	if (record->type == RECORD_ADVICE && run->invocation->capture.stacks.fills_store)
 		note_if_not_stored(run, record_string(record, 0));
 
 	int result = recorder_add(&run->recorder, record, sink->err);
@@ -135,22 +135,22 @@ static int prepare_store(struct invocation *invocation, struct error *err)
 	struct capture_options *options = &invocation->capture;
 
 	/* A client has no store. `report` reads its files where they are. */
-	options->fills_store = !invocation->skips_store && !invocation_socket(invocation) &&
-			       capture_takes_stacks(options);
-	if (!options->fills_store)
+	options->stacks.fills_store = !invocation->skips_store && !invocation_socket(invocation) &&
+				      capture_takes_stacks(options);
+	if (!options->stacks.fills_store)
 		return 0;
-	if (!options->store)
+	if (!options->stacks.store)
 		return error_set(
 			err, -ENOENT,
 			"HOME is not set, so there is no store; give --store DIR, or --no-store");
 
-	int result = store_create(options->store);
+	int result = store_create(options->stacks.store);
 
 	return result < 0
 		       ? error_set(
 				 err, result,
 				 "cannot write to the store %s: %s; give --store DIR, or --no-store",
-				 options->store, strerror(-result))
+				 options->stacks.store, strerror(-result))
 		       : 0;
 }
 
@@ -171,7 +171,8 @@ static void summarize(const struct recording_run *run)
 	if (run->failed_copies)
 		fprintf(stderr,
 			"Copies that the store %s did not get: %s. `ctbpf report --lines` may lack their lines.\n",
-			run->invocation->capture.store, format_count(run->failed_copies).text);
+			run->invocation->capture.stacks.store,
+			format_count(run->failed_copies).text);
 }
 
 static int run(struct invocation *invocation, struct error *err)

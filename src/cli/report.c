@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "capture/stacks/late_names.h"
+#include "stacks/late_names.h"
 #include "cli/options.h"
 #include "cli/presenter.h"
 #include "cli/progress.h"
@@ -119,7 +119,7 @@ static int run(struct invocation *invocation, struct error *err)
 			    .stream = &report.stream,
 			    .must_stop = &report.presenter.sink.is_done,
 			    .on_progress = show_reading },
-		.late = late_names_new(&invocation->capture),
+		.late = late_names_new(&invocation->capture.stacks),
 	};
 
 	signal(SIGPIPE, SIG_IGN);

@@ -99,7 +99,7 @@ int invocation_send(const struct invocation *invocation, struct client *client, 
 		.is_for_recording = invocation->command == &record_command
 	};
 
-	if (invocation->capture.debug_directories.count)
+	if (invocation->capture.stacks.debug_directories.count)
 		return error_set(
 			err, STATUS_USAGE,
 			"the server does not read your --debug-dir; use `ctbpf record`, and give it to `ctbpf report`");
@@ -180,7 +180,7 @@ int trace_spec_from_request(const struct request *request, struct trace_spec *tr
 		options_prepare_recording(&invocation);
 	*trace_spec = (struct trace_spec){ invocation.capture, invocation.selection,
 					   invocation.duration_ns, invocation.interval_ns };
-	trace_spec->capture.store = NULL;
+	trace_spec->capture.stacks.store = NULL;
 	invocation.selection = (struct selection){};
 	return 0;
 }

@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
-#include "capture/stacks/code_files.h"
+#include "stacks/code_files.h"
 #include "cli/destination.h"
 #include "cli/progress.h"
 #include "view/store_view.h"
@@ -12,7 +12,7 @@
 static int cannot_use(const struct invocation *invocation, int failure, struct error *err)
 {
 	return error_set(err, STATUS_FAILURE, "cannot use the store %s: %s",
-			 invocation->capture.store, strerror(-failure));
+			 invocation->capture.stacks.store, strerror(-failure));
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -28,7 +28,7 @@ static int list(const struct invocation *invocation, const struct output *output
 	stored_file_list files = {};
 
 	for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++) {
-		int result = store_read_shelf(invocation->capture.store, shelf, &entries);
+		int result = store_read_shelf(invocation->capture.stacks.store, shelf, &entries);
 
 		if (result < 0)
 			return cannot_use(invocation, result, err);
@@ -40,7 +40,7 @@ static int list(const struct invocation *invocation, const struct output *output
 							   entry->used.tv_sec };
 	array_sort(&files, compare_entries);
 	(invocation->format == FORMAT_JSON ? view_store_json : view_store_text)(
-		invocation->capture.store, &files, output);
+		invocation->capture.stacks.store, &files, output);
 	array_for_each(file, &files)
 		free(file->origin);
 	array_free(&files);
@@ -68,7 +68,7 @@ static int add_one(const struct invocation *invocation, struct code_files *parse
 
 	struct store_addition addition = { SHELF_ADDED, fd,
 					   code_files_describe(parsed, file)->build_id,
-					   origin ?: path, invocation->capture.store_size };
+					   origin ?: path, invocation->capture.stacks.store_size };
 
 	if (!*addition.build_id)
 		return error_set(
@@ -76,10 +76,10 @@ static int add_one(const struct invocation *invocation, struct code_files *parse
 			"%s has no build id, so it could not be found again; link it with -Wl,--build-id, or use --debug-dir",
 			path);
 
-	int result = store_add(invocation->capture.store, &addition, name);
+	int result = store_add(invocation->capture.stacks.store, &addition, name);
 
 	return result < 0 ? error_set(err, result, "cannot add %s to the store %s: %s", path,
-				      invocation->capture.store, strerror(-result))
+				      invocation->capture.stacks.store, strerror(-result))
 			  : 0;
 }
 
@@ -113,8 +113,8 @@ static int add(const struct invocation *invocation, const struct output *output,
 static int prune(const struct invocation *invocation, const struct output *output,
 		 struct error *err)
 {
-	struct pruning pruning = { .max_size = invocation->capture.store_size };
-	int result = store_prune(invocation->capture.store, &pruning);
+	struct pruning pruning = { .max_size = invocation->capture.stacks.store_size };
+	int result = store_prune(invocation->capture.stacks.store, &pruning);
 
 	if (result < 0)
 		return cannot_use(invocation, result, err);
@@ -141,7 +141,7 @@ static int run(struct invocation *invocation, struct error *err)
 		return error_set(err, STATUS_USAGE,
 				 has_more ? "store %s takes no file" : "store %s needs a file",
 				 action);
-	if (!invocation->capture.store)
+	if (!invocation->capture.stacks.store)
 		return error_set(err, STATUS_FAILURE,
 				 "HOME is not set, so there is no store; give --store DIR");
 	if (destination_open(&destination, invocation, err) < 0 ||

@@ -11,8 +11,6 @@
 #include "base/file.h"
 #include "base/parse.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum value_kind {
 	VALUE_REACH,
 	VALUE_SWITCH,

@@ -213,12 +213,14 @@ static void restrict_capture(struct session *session)
 	const struct policy_value *kernel_stacks = &grant->rules->values[SETTING_KERNEL_STACKS];
 	struct capture_options *options = &grant->trace_spec->capture;
 
-	options->reader =
+	options->stacks.reader =
 		caller_is_administrator(grant->caller) ? NULL : &grant->caller->credentials;
-	options->hides_strangers = session->redactor.hides_strangers || grant->caller->container;
-	options->hides_host_files = session->redactor.hides_strangers && grant->caller->container;
-	options->hides_kernel_frames = !kernel_stacks->number;
-	if (options->hides_kernel_frames && !options->user_only &&
+	options->stacks.hides_strangers =
+		session->redactor.hides_strangers || grant->caller->container;
+	options->stacks.hides_host_files =
+		session->redactor.hides_strangers && grant->caller->container;
+	options->stacks.hides_kernel_frames = !kernel_stacks->number;
+	if (options->stacks.hides_kernel_frames && !options->user_only &&
 	    options->probes & (PROBE_BIT(PROBE_PROFILE) | PROBE_BIT(PROBE_OFFCPU))) {
 		cleanup_free char *notice =
 			must_format("the server's policy leaves out the kernel's frames: %s",

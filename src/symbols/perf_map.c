@@ -17,7 +17,6 @@
 #define MAX_MEMORY (256 << 20)
 /* A node of the tree, and what malloc() adds. */
 #define ENTRY_OVERHEAD 64
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 /* A buffered writer stops after a multiple of this, wherever in a line that is. */
 #define WRITE_BUFFER_SIZE 4096
 

@@ -18,8 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (request_parse(&request, (const char *)data, size, &err) == 0 &&
 	    trace_spec_from_request(&request, &trace_spec, &err) == 0) {
-		assert(!trace_spec.capture.debug_directories.count && !trace_spec.capture.store &&
-		       !trace_spec.capture.fills_store);
+		assert(!trace_spec.capture.stacks.debug_directories.count &&
+		       !trace_spec.capture.stacks.store && !trace_spec.capture.stacks.fills_store);
 		assert(trace_spec_check(&trace_spec, &(struct caller){ .uid = 7 }, &rules, &reach,
 					&err) < 0 ||
 		       reach.number == REACH_OWN);

@@ -1,4 +1,4 @@
-#include "capture/stacks/address_space.h"
+#include "stacks/address_space.h"
 #include "tests/unit/unit.h"
 
 #define ADDRESSES 64

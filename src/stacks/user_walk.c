@@ -1,0 +1,218 @@
+#include "stacks/user_walk.h"
+
+#include "unwind/step.h"
+
+#define MIN_BROKEN_JIT_WALKS 5
+#define MAX_BROKEN_JIT_PERCENT 20
+
+static const __u64 *user_frames_of(const struct stack_event *event)
+{
+	return (const __u64 *)(event + 1) + event->kernel_frames;
+}
+
+static const struct stack_copy *copy_of(const struct stack_event *event)
+{
+	return (const void *)(user_frames_of(event) + event->user_frames);
+}
+
+uint64_t user_walk_leaf(const struct stack_event *event)
+{
+	return event->user_frames ? user_frames_of(event)[0]
+				  : cursor_place(&copy_of(event)->cursor);
+}
+
+/* NULL for JIT code. */
+static struct code_file *file_of(struct user_walk *walk, struct process *process,
+				 struct mapping *mapping, uint64_t time_ns)
+{
+	return code_files_get_unless_generated(walk->files, process, mapping, time_ns);
+}
+
+static const struct rule *rule_at(struct user_walk *walk, struct code_file *file, uint64_t offset)
+{
+	static const struct rule none = { .kind = RULE_NONE }, jit = { .kind = RULE_FRAME_POINTER };
+
+	if (!file)
+		return &jit;
+
+	struct table *rules = table_find_or_add(&walk->rules_by_file, &file->number,
+						sizeof(file->number), sizeof(*rules));
+	const struct rule *rule = table_find(rules, &offset, sizeof(offset));
+	const void *answer;
+
+	if (rule)
+		return rule;
+
+	int size = code_files_ask(walk->files, file, WORK_RULE, offset, &answer);
+
+	if (size < (int)rule_size(&none) || size > (int)sizeof(*rule) ||
+	    (size_t)size != rule_size(answer))
+		return &none;
+	return memcpy(table_add(rules, &offset, sizeof(offset), size), answer, size);
+}
+
+static enum stack_end finish_from_copy(struct user_walk *walk, struct process *process,
+				       const struct stack_event *event)
+{
+	const struct stack_copy *copy = copy_of(event);
+	struct cursor cursor = copy->cursor;
+
+	while (walk->places.count < MAX_USER_FRAMES) {
+		uint64_t place = cursor_place(&cursor);
+		struct mapping *mapping = address_space_find(&process->space, place);
+
+		if (!mapping)
+			return STACK_UNKNOWN_CODE;
+
+		struct code_file *file = file_of(walk, process, mapping, event->header.time_ns);
+
+		if (walk->mode == UNWIND_AUTO)
+			kernel_rules_add(&walk->kernel, process, mapping, file, place);
+
+		const struct rule *rule = rule_at(walk, file, mapping_offset_of(mapping, place));
+		bool is_trampoline = rule->kind == RULE_SIGNAL && place + 1 < mapping->range.end;
+
+		*array_add(&walk->places) = is_trampoline ? cursor.registers[REGISTER_IP] : place;
+		switch (step_to_caller(&cursor, rule, copy)) {
+		case STEP_TAKEN:
+			break;
+		case STEP_WAS_FIRST_FRAME:
+			return STACK_WHOLE;
+		case STEP_HAS_NO_RULE:
+			return STACK_NO_UNWIND_DATA;
+		case STEP_UNREADABLE:
+			return rule->kind == RULE_FRAME_POINTER ? STACK_NO_UNWIND_DATA
+								: STACK_UNREADABLE;
+		}
+	}
+	return STACK_TOO_DEEP;
+}
+
+/* Whether the kernel walked by the mappings that the process really had. */
+static bool take_walked(struct user_walk *walk, struct process *process,
+			const struct stack_event *event)
+{
+	const __u64 *places = user_frames_of(event);
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < event->user_frames; i++) {
+		struct mapping *mapping = address_space_find(&process->space, places[i]);
+
+		if (!mapping)
+			return false;
+
+		struct code_range range = kernel_range_of(
+			mapping, file_of(walk, process, mapping, event->header.time_ns));
+
+		hash = hash_range(hash, range.file, range.bias);
+		*array_add(&walk->places) = places[i];
+	}
+	return hash == event->ranges_hash;
+}
+
+/* A frame pointer that was none leads to addresses that are not code. */
+static enum stack_end take_frame_pointers(struct user_walk *walk, struct process *process,
+					  const struct stack_event *event)
+{
+	const __u64 *places = user_frames_of(event);
+
+	for (size_t i = 0; i < event->user_frames; i++) {
+		struct mapping *mapping = address_space_find(&process->space, places[i]);
+
+		if (!mapping)
+			break;
+		*array_add(&walk->places) = places[i];
+
+		/* Only the outermost frame's rule is needed, to say whether it is the first. */
+		if (i + 1 == event->user_frames &&
+		    rule_at(walk, file_of(walk, process, mapping, event->header.time_ns),
+			    mapping_offset_of(mapping, places[i]))
+				    ->kind == RULE_FIRST_FRAME)
+			return STACK_WHOLE;
+	}
+	return event->end == WALK_TOO_DEEP ? STACK_TOO_DEEP : STACK_NO_FRAME_POINTER;
+}
+
+static enum stack_end run(struct user_walk *walk, struct process *process,
+			  const struct stack_event *event)
+{
+	static const enum stack_end ends[] = {
+		[WALK_WHOLE] = STACK_WHOLE,
+		[WALK_NO_RULE] = STACK_NO_UNWIND_DATA,
+		[WALK_UNREADABLE] = STACK_UNREADABLE,
+		[WALK_TOO_DEEP] = STACK_TOO_DEEP,
+		[WALK_NO_ROOM_FOR_COPY] = STACK_RING_FULL,
+		[WALK_32_BIT] = STACK_32_BIT,
+	};
+
+	if (event->end == WALK_NO_ROOM_FOR_COPY || event->end == WALK_32_BIT)
+		return ends[event->end];
+	if (walk->mode == UNWIND_FRAME_POINTER && event->end != WALK_COPIED)
+		return take_frame_pointers(walk, process, event);
+	if (!take_walked(walk, process, event)) {
+		bool is_all_code = walk->places.count == event->user_frames;
+
+		walk->places.count = 0;
+		kernel_rules_correct(&walk->kernel, process);
+		return is_all_code ? STACK_CODE_REPLACED : STACK_UNKNOWN_CODE;
+	}
+	return event->end == WALK_COPIED ? finish_from_copy(walk, process, event)
+					 : ends[event->end];
+}
+
+static bool is_jit(const struct process *process, uint64_t place)
+{
+	const struct mapping *mapping = address_space_find(&process->space, place);
+
+	return mapping && mapping->kind == MAPPING_ANONYMOUS;
+}
+
+/*
+ * A JIT that keeps no frame pointers often leaves an outer frame's in the register, and the walk
+ * then skips callers without breaking. So once many have broken, none is believed.
+ */
+static enum stack_end judge_jit(struct user_walk *walk, struct process *process, enum stack_end end)
+{
+	size_t count = walk->places.count, first = 0;
+
+	while (first < count && !is_jit(process, walk->places.items[first]))
+		first++;
+	if (first == count)
+		return end;
+	process->jit_walks++;
+	if ((end == STACK_NO_UNWIND_DATA || end == STACK_UNKNOWN_CODE || end == STACK_UNREADABLE) &&
+	    is_jit(process, walk->places.items[count - 1])) {
+		process->broken_jit_walks++;
+		end = STACK_NO_JIT_FRAME_POINTER;
+	}
+	if (process->broken_jit_walks < MIN_BROKEN_JIT_WALKS ||
+	    process->broken_jit_walks * 100 < process->jit_walks * MAX_BROKEN_JIT_PERCENT)
+		return end;
+	walk->places.count = first + 1;
+	return STACK_NO_JIT_FRAME_POINTER;
+}
+
+enum stack_end user_walk_run(struct user_walk *walk, struct process *process,
+			     const struct stack_event *event)
+{
+	walk->places.count = 0;
+
+	enum stack_end end = judge_jit(walk, process, run(walk, process, event));
+
+	kernel_rules_publish(&walk->kernel, process, &event->process);
+	/* Whatever else went wrong, that is where the thread was. */
+	if (!walk->places.count)
+		*array_add(&walk->places) = user_walk_leaf(event);
+	return end;
+}
+
+void user_walk_forget_file(struct user_walk *walk, const struct code_file *file)
+{
+	struct table *rules = table_find(&walk->rules_by_file, &file->number, sizeof(file->number));
+
+	if (!rules)
+		return;
+	kernel_rules_forget_file(&walk->kernel, file);
+	table_clear(rules);
+	table_remove(&walk->rules_by_file, rules);
+}
