@@ -107,6 +107,7 @@ static __always_inline bool note_owner(struct bio *bio, bool is_second)
 	if (owned.op == BLOCK_FLUSH) {
 		owned.issued_ns = owned.submitted_ns;
 		owned.request = address;
+		owned.io_group = io_group_of(bio);
 	}
 
 	if (bpf_map_update_elem(&block_bios, &address, &owned, BPF_ANY) == 0)
@@ -318,3 +319,63 @@ static __always_inline bool note_completion(struct request *request, __u8 status
 
 TWO_PROGRAMS("block_rq_complete", block_complete, note_completion(request, status, bytes),
 	     struct request *request, __u8 status, unsigned int bytes)
+
+struct bio_search {
+	struct bio *bio;
+	__u64 wanted;
+};
+
+static long pass_other_bio(__u32 index, struct bio_search *search)
+{
+	struct bio *bio = search->bio;
+
+	if (!bio || (__u64)bio == search->wanted)
+		return 1;
+	search->bio = BPF_CORE_READ(bio, bi_next);
+	return 0;
+}
+
+/* A request lets go of each bio that completes. If it does so during the search, say yes. */
+__noinline int block_request_holds(__u64 request_address, __u64 bio_address)
+{
+	struct request *request = (void *)request_address;
+	struct bio *first = BPF_CORE_READ(request, bio);
+	struct bio_search search = { first, bio_address };
+
+	hide_from_verifier(search);
+	bpf_loop(MAX_BIOS, pass_other_bio, &search, 0);
+	return search.bio || BPF_CORE_READ(request, bio) != first;
+}
+
+/* No tracepoint tells the request of a flush, so only its bio can be asked. */
+static __always_inline bool is_waiting_flush(struct bio *bio, __u64 io_group)
+{
+	return io_group_of(bio) == io_group && !BPF_CORE_READ(bio, bi_iter.bi_size) &&
+	       (BPF_CORE_READ(bio, bi_opf) & REQ_OP_MASK) == REQ_OP_WRITE;
+}
+
+static long drop_if_ended(void *map, const __u64 *key, const struct owned_bio *owned, void *unused)
+{
+	__u64 address = *key, submitted_ns = owned->submitted_ns;
+
+	if (!owned->issued_ns || !owned->request ||
+	    (owned->op == BLOCK_FLUSH ? is_waiting_flush((void *)address, owned->io_group)
+				      : block_request_holds(owned->request, address)))
+		return 0;
+
+	/* It may have been counted meanwhile on another CPU, and its address be in use again. */
+	const struct owned_bio *still = bpf_map_lookup_elem(&block_bios, &address);
+
+	if (still && still->submitted_ns == submitted_ns &&
+	    bpf_map_delete_elem(&block_bios, &address) == 0)
+		count_loss(LOSS_PROBE_SKIPPED);
+	return 0;
+}
+
+/* A bio whose completion reached no probe is lost, since its time is unknown, and not in flight. */
+SEC("raw_tp")
+int block_drop_ended(void *context)
+{
+	bpf_for_each_map_elem(&block_bios, drop_if_ended, NULL, 0);
+	return 0;
+}

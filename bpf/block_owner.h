@@ -83,6 +83,12 @@ __noinline __u32 block_rank_cgroup(__u64 cgroup_address, __u32 space)
 	return search.node == head ? search.rank : 0;
 }
 
+/* 0 in a kernel that has no io controller. */
+static __always_inline __u64 io_group_of(struct bio *bio)
+{
+	return bpf_core_field_exists(bio->bi_blkg) ? (__u64)BPF_CORE_READ(bio, bi_blkg) : 0;
+}
+
 /* NULL in a kernel that has no io controller. */
 static __always_inline struct cgroup_subsys_state *io_state_of(struct bio *bio)
 {

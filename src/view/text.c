@@ -198,7 +198,7 @@ const struct loss_cause loss_causes[] = {
 	  "events found no state for their thread: kernel memory was short, or Linux 6.1 withheld it" },
 	{ "child_not_followed", "new threads could not be followed, for want of kernel memory" },
 	{ "probe_skipped",
-	  "probe runs were skipped by the kernel; some may have been bystanders'; see `ctbpf doctor`" },
+	  "probe runs were skipped by the kernel; some may have been bystanders'; if of system calls, see `ctbpf doctor`" },
 	{ "cgroup_not_watched",
 	  "new cgroups were not collected at once, so their containers count late or never" },
 	{ "too_much_io", "pieces of block I/O found no room to be followed; raise --max-bios" },

@@ -45,6 +45,7 @@ load lib/disks
 
 	# Some kernels keep a few completions from every probe. The guests' do not.
 	[[ ! -d /dev/.exchange ]] || count=1500 unseen=0
+	export EXPECTS_SKIPS=yes
 	disk_create
 	for name in slow quick; do
 		process_start "both/$name" disk write "$DISK" "$count"
@@ -58,7 +59,7 @@ load lib/disks
 		workload_await both/slow
 	done
 	trace_stop
-	expect "(target | io(\"write\").count) + sum(.targets[].in_flight[].count) + lost | at_least($((6 * count)))" \
+	expect "(target | io(\"write\").count) + lost | at_least($((6 * count)))" 'target.in_flight | is([])' \
 		"target | io(\"write\").count | between($((6 * count - unseen)); $((6 * count)))"
 }
 
@@ -78,6 +79,52 @@ load lib/disks
 		'[.[] | target.io[].count] | add | is(1)' \
 		'[.[] | target.io[].max_ns] | max | between(100e6; report.total_ns)' \
 		'last | target.in_flight | is([])'
+}
+
+bio_map_id() {
+	local id
+
+	while read -r id; do
+		! bpftool map show id "$id" | grep -q block_bios || echo "$id"
+	done < <(awk '$1 == "map_id:" { print $2 }' "/proc/$TRACER/fdinfo/"* 2>/dev/null)
+}
+
+bios_are() {
+	(($(bpftool --json map dump id "$(bio_map_id)" | jq length) == $1))
+}
+
+# No kernel misses a completion on demand. So what it would leave in the map is put back there.
+# bats test_tags=full-core
+@test "a request whose completion reached no probe is lost, and not in flight" {
+	local upper map entries entry
+
+	need_command bpftool
+	export EXPECTS_SKIPS=yes
+	disk_create_stoppable
+	process_start both/writer disk write "$DISK" 1 16
+	# A flush of this one has to write to the disk below, and so waits for it.
+	upper=$(losetup --find --show "$DISK")
+	defer losetup --detach "$upper"
+	process_start both/flusher disk flush "$upper" 1
+	trace_start block-latency --cgroup "$SANDBOX_CGROUP/both" -i 50ms --format json
+	disk_stop
+	dd if=/dev/zero of="$upper" bs=4096 seek=100 count=1 oflag=direct status=none
+	workload_release both/writer
+	workload_release both/flusher
+	wait_until grep -qE '"in_flight":.*("flush".*"write"|"write".*"flush")' "$OUT"
+	trace_await_lines 2
+	bios_are 2
+	map=$(bio_map_id)
+	entries=$(bpftool --json map dump id "$map" | jq -r '.[] | ["key"] + .key + ["value"] + .value | join(" ")')
+	disk_resume
+	workload_await both/writer
+	workload_await both/flusher
+	wait_until bios_are 0
+	while read -ra entry; do
+		bpftool map update id "$map" "${entry[@]}"
+	done <<<"$entries"
+	trace_stop
+	expect_lines 'last | target.in_flight | is([])' '[.[].lost.probe_skipped] | add | at_least(2)'
 }
 
 @test "failed requests are errors, and move no bytes" {
