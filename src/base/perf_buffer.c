@@ -18,6 +18,16 @@ int perf_open(struct perf_event_attr *attributes, pid_t pid, int cpu)
 	return syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+int perf_try_open(void)
+{
+	struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_CPU_CLOCK,
+					 .disabled = true };
+	cleanup_fd int fd = perf_open(&clock, 0, -1);
+
+	return fd < 0 ? -errno : 0;
+}
+
 int perf_reader_open(struct perf_reader *reader, struct perf_event_attr *attributes, pid_t pid,
 		     int cpu, size_t size)
 {

@@ -9,6 +9,8 @@
 
 /* Returns a descriptor, or -1 with errno set. */
 int perf_open(struct perf_event_attr *attributes, pid_t pid, int cpu);
+/* Returns the negative errno that keeps this process from opening even the plainest event, or 0. */
+int perf_try_open(void);
 
 struct perf_reader {
 	int fd;

@@ -1,39 +1,57 @@
 #include "kernel/call_events.h"
 
-#include <errno.h>
+#include <bpf/bpf.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/parse.h"
 #include "base/perf_buffer.h"
 
 #define EVENTS "/sys/kernel/tracing/events/raw_syscalls/"
 
-bool call_events_are_needed(void)
+/* The change that let programs sleep at a system call also let the others be preempted there. */
+static bool has_sleepable_tracepoints(void)
 {
-	cleanup_free char *arguments = file_read("/proc/cmdline");
-	struct utsname system;
+	static const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+						       { .code = BPF_JMP | BPF_EXIT } };
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
+	cleanup_fd int fd =
+		bpf_prog_load(BPF_PROG_TYPE_TRACEPOINT, NULL, "GPL", return_zero, 2, &options);
 
-	uname(&system);
-	return strverscmp(system.release, "7.2") >= 0 && strstr(system.version, "PREEMPT") &&
-	       !(arguments && strstr(arguments, "preempt=none"));
+	return fd >= 0;
 }
 
-/* With Debian's perf_event_paranoid of 3, no event opens without CAP_SYS_ADMIN. */
-static bool may_open_events(void)
+static bool is_preempting_mode(const char *mode)
 {
-	struct perf_event_attr nothing = { .type = PERF_TYPE_SOFTWARE,
-					   .config = PERF_COUNT_SW_DUMMY,
-					   .disabled = true };
-	cleanup_fd int fd = perf_open(&nothing, 0, -1);
+	return !after_prefix(mode, "none") && !after_prefix(mode, "voluntary");
+}
 
-	return fd >= 0 || (errno != EACCES && errno != EPERM);
+/* Only debugfs has the mode in force. Where that is absent or locked down, the boot's is left. */
+static bool preempts_kernel_code(void)
+{
+	cleanup_free char *modes = file_read("/sys/kernel/debug/sched/preempt");
+	const char *chosen = modes ? strchr(modes, '(') : NULL;
+
+	if (chosen)
+		return is_preempting_mode(chosen + 1);
+
+	cleanup_free char *arguments = file_read("/proc/cmdline");
+	const char *mode = "";
+
+	for (char *rest = arguments, *word; (word = strsep(&rest, " ")) && strcmp(word, "--") != 0;)
+		mode = after_prefix(word, "preempt=") ?: mode;
+	return is_preempting_mode(mode);
+}
+
+bool call_events_are_needed(void)
+{
+	return preempts_kernel_code() && has_sleepable_tracepoints();
 }
 
 bool call_events_find(struct call_events *events)
 {
 	events->enter_id = file_read_number(EVENTS "sys_enter/id", 0);
 	events->exit_id = file_read_number(EVENTS "sys_exit/id", 0);
-	return events->enter_id && events->exit_id && may_open_events();
+	return events->enter_id && events->exit_id && perf_try_open() == 0;
 }

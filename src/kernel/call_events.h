@@ -12,5 +12,5 @@ struct call_events {
 };
 
 bool call_events_are_needed(void);
-/* False if tracefs or perf events are out of reach. */
+/* False if tracefs or perf events are out of reach, as with Debian's perf_event_paranoid of 3. */
 bool call_events_find(struct call_events *events);

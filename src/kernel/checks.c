@@ -185,19 +185,16 @@ static void check_calls(struct check *check)
 		return;
 	}
 
-	struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE,
-					 .config = PERF_COUNT_SW_CPU_CLOCK,
-					 .disabled = true };
 	cleanup_fd int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, NULL, 4, 4, 1, NULL);
-	cleanup_fd int event = map < 0 ? -1 : perf_open(&clock, 0, -1);
+	int result = map < 0 ? map : perf_try_open();
 
-	if (event < 0)
+	if (result < 0)
 		conclude(
 			check, map < 0 ? CHECK_FAILED : CHECK_WARNING,
 			"allow the call in the seccomp profile or security module that confines ctbpf",
 			"%s is refused: %s",
 			map < 0 ? "bpf()" : "perf_event_open(), which `profile` needs,",
-			strerror(errno));
+			strerror(-result));
 	else
 		conclude(check, CHECK_OK, NULL, "bpf() and perf_event_open() work");
 }
