@@ -13,7 +13,7 @@ SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Wshadow -Isrc -iquote . \
 # Version 3 of the instruction set has the atomic exchange that a flush needs.
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Wno-unused-parameter \
 	-D__TARGET_ARCH_$(ARCH) -iquote .
-LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -pthread
+LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lresolv -pthread
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(sort $(shell find src -name '*.c'))
@@ -36,7 +36,7 @@ static: $(BUILD)/static/ctbpf
 $(BUILD)/static/ctbpf: $(filter-out %/library.o,$(OBJECTS)) src/base/library.c
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) -DSTATIC_BUILD $(CFLAGS) $(LDFLAGS) -static-pie -o $@ $^ \
-		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -pthread
+		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lresolv -pthread
 
 $(BUILD)/objects/src/%.o: src/%.c | $(SKELETON)
 	@mkdir -p $(@D)

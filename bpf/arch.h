@@ -40,6 +40,17 @@ static __always_inline void read_arguments(struct task_struct *task, __u64 argum
 	arguments[0] = from->di, arguments[1] = from->si, arguments[2] = from->dx;
 }
 
+static __always_inline __u64 fifth_argument(struct task_struct *task)
+{
+	return user_registers(task)->r8;
+}
+
+/* Of the kernel function that a kprobe is at; `index` is a constant below 4. */
+static __always_inline __u64 kprobe_argument(struct pt_regs *at, int index)
+{
+	return index == 0 ? at->di : index == 1 ? at->si : index == 2 ? at->dx : at->cx;
+}
+
 static __always_inline __s32 restart_call_number(enum call_abi abi)
 {
 	return abi == ABI_COMPAT ? 0 : 219;
@@ -89,6 +100,13 @@ static __always_inline __s32 call_in_progress(struct task_struct *task)
 
 	return number != NO_CALL && task->__state == TASK_RUNNING ? CALL_UNKNOWN : number;
 }
+
+static __always_inline __u64 fifth_argument(struct task_struct *task)
+{
+	return user_registers(task)->regs[4];
+}
+
+#define kprobe_argument(at, index) ((at)->regs[index])
 
 static __always_inline __s32 restart_call_number(enum call_abi abi)
 {

@@ -89,6 +89,9 @@ enum event_type {
 	EVENT_WAIT_STACK,
 	EVENT_WAITS,
 	EVENT_COMMAND_LINE,
+	EVENT_LISTENER,
+	EVENT_SLOW_EXCHANGE,
+	EVENT_DNS,
 };
 
 struct event {
@@ -202,6 +205,7 @@ enum cell_flag {
 	CELL_OF_SYSCALL = 0 << 4,
 	CELL_OF_RUNQ = 1 << 4,
 	CELL_OF_BLOCK = 2 << 4,
+	CELL_OF_NET = 3 << 4,
 	CELL_OWNER_MASK = 15 << 4,
 };
 

@@ -23,7 +23,7 @@ __noinline __u32 histogram_bucket(__u64 value)
 
 static __always_inline bool cell_is_empty(const struct cell *cell)
 {
-	__u64 any = 0;
+	__u64 any = cell->total_ns;
 
 	for (int i = 0; i < BAND_BUCKETS; i++)
 		any |= cell->counts[i];

@@ -20,6 +20,13 @@ static __always_inline void count_loss(enum loss cause)
 	__sync_fetch_and_add(&live.losses[cause], 1);
 }
 
+/* One step of a hash. */
+static __always_inline __u64 mix(__u64 hash, __u64 value)
+{
+	hash = (hash ^ value) * SALT_STEP;
+	return hash ^ hash >> 29;
+}
+
 /* User space drains on a timer, so it is woken only when the ring fills or `urgent` is set. */
 static __always_inline __u64 ring_wakeup(__u64 added_size, bool urgent)
 {

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include "bpf/block_types.h"
+#include "bpf/net_types.h"
 #include "bpf/sched_types.h"
 #include "bpf/stat_types.h"
 
@@ -63,6 +64,11 @@ struct settings {
 	bool splits_io;
 	struct chosen_device chosen_devices[MAX_CHOSEN_DEVICES];
 
+	/* Whether to find out which calls and which threads each request waits for. */
+	bool follows_requests;
+	__u64 tick_ns;
+	__u8 message_shapes[MAX_SHAPED_CALL];
+
 	/* What this machine can count; src/capture/stat_probe.c finds that out. */
 	__u32 counter_count;
 	__u32 counter_sources[MAX_COUNTERS];
@@ -88,6 +94,8 @@ struct live {
 	__u64 client_pidns;
 	/* While this is set, a child of the tracer joins that target when it runs exec. */
 	__u32 adopting_target;
+	/* An accepted socket is described by its listener, so those are found first. */
+	bool finds_only_listeners;
 	volatile __u16 counts_round;
 	__u64 flush_round;
 

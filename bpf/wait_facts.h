@@ -18,4 +18,6 @@ enum wait_fact {
 	WAIT_STOPPED = 1 << 9,
 	/* Only for a thread that was asleep before the trace, whose stack does not show it. */
 	WAIT_ON_KERNEL_LOCK = 1 << 10,
+	/* The thread has read a request that has no answer yet. */
+	WAIT_SERVING = 1 << 11,
 };

@@ -5,8 +5,10 @@
 #pragma once
 
 #include "bpf/lock_waiter.h"
+#include "bpf/net_serving.h"
 #include "bpf/sched_types.h"
 #include "bpf/stack_copy.h"
+#include "vmlinux/net.h"
 
 #define FUTEX_COMMAND_MASK 0x7f
 #define FUTEX_WAIT 0
@@ -118,13 +120,7 @@ static __always_inline __u32 facts_of(struct task_struct *task, unsigned int tas
 		 (!(task_state & TASK_TRACED) && BPF_CORE_READ_BITFIELD_PROBED(task, frozen)))
 		facts |= WAIT_FROZEN;
 	return facts | (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait) ? WAIT_FOR_IO : 0) |
-	       call_facts(task, is_current);
-}
-
-static __always_inline __u64 mix(__u64 hash, __u64 value)
-{
-	hash = (hash ^ value) * SALT_STEP;
-	return hash ^ hash >> 29;
+	       (net_is_serving(task->pid) ? WAIT_SERVING : 0) | call_facts(task, is_current);
 }
 
 static long mix_address(__u32 index, struct stack_buffer **buffer)

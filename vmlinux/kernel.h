@@ -18,8 +18,6 @@
 #define TASK_FROZEN 0x8000
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
-#define AF_UNIX 1
-#define TCP_CLOSE 7
 #define SA_RESTART 0x10000000
 #define SIG_IGN 1
 
@@ -191,6 +189,7 @@ struct fs_struct {
 };
 
 struct signal_struct {
+	int nr_threads;
 	struct {
 		int counter;
 	} live;
@@ -262,27 +261,9 @@ struct task_struct___with_exec_state {
 	struct task_exec_state *exec_state;
 };
 
-struct sock_common {
-	unsigned short skc_family;
-	unsigned char skc_state;
-};
-
-struct sock {
-	struct sock_common __sk_common;
-	__u32 sk_max_ack_backlog;
-};
-
-struct unix_sock {
-	struct unix_address *addr;
-	struct sock *peer;
-};
-
-struct socket {
-	struct sock *sk;
-};
-
 struct inode {
 	unsigned short i_mode;
+	unsigned long i_ino;
 };
 
 struct file {
@@ -321,6 +302,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct pid *thread_pid;
 	void *worker_private;
+	unsigned long nvcsw;
 	__u64 start_time;
 	char comm[16];
 	struct seccomp seccomp;
@@ -348,6 +330,11 @@ struct bpf_iter_meta {
 struct bpf_iter__task {
 	struct bpf_iter_meta *meta;
 	struct task_struct *task;
+};
+
+struct bpf_iter__task_file {
+	struct task_struct *task;
+	struct file *file;
 };
 
 #pragma clang attribute pop

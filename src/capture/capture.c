@@ -20,6 +20,7 @@ static const struct probe *const all_probes[PROBE_COUNT] = {
 	[PROBE_BLOCK] = &block_probe,	  [PROBE_STAT] = &stat_probe,
 	[PROBE_OFFCPU] = &offcpu_probe,	  [PROBE_RUNQ] = &runq_probe,
 	[PROBE_LIMITS] = &limits_probe,	  [PROBE_COMMAND_LINES] = &command_line_probe,
+	[PROBE_NET] = &net_probe,
 };
 
 static const char *const loss_causes[LOSS_COUNT] = {
@@ -65,28 +66,48 @@ static uint64_t default_ring_size(const struct tracer *tracer)
 	uint64_t for_copies = MIN((uint64_t)get_nprocs() << 19, 16 << 20);
 
 	if (!tracer->stacks)
-		return 256 << 10;
+		return tracer->probes & PROBE_BIT(PROBE_NET) ? 1 << 20 : 256 << 10;
 	return MAX(for_copies, 2 << 20) *
 	       (tracer->options->stacks.unwind_mode == UNWIND_USER ? 4 : 1);
+}
+
+static int choose_probes(struct tracer *tracer, struct error *err)
+{
+	const struct capture_options *options = tracer->options;
+
+	tracer->probes = options->probes;
+	/* Arguments can hold secrets, which only root may read of every process. */
+	if (options->split == SPLIT_PROCESS && geteuid() == 0 &&
+	    !tracer->scope->selection->client_pid)
+		tracer->probes |= PROBE_BIT(PROBE_COMMAND_LINES);
+	for (int kind = 0; kind < PROBE_COUNT; kind++) {
+		const struct probe *probe = all_probes[kind];
+		bool is_needed = options->needed_probes & PROBE_BIT(kind);
+		struct error ignored;
+
+		if (!(tracer->probes & PROBE_BIT(kind)) || !probe->choose_hooks ||
+		    probe->choose_hooks(&tracer->loader, is_needed ? err : &ignored) == 0)
+			continue;
+		if (is_needed)
+			return -ENOTSUP;
+		tracer->probes &= ~PROBE_BIT(kind);
+	}
+	return 0;
 }
 
 static int configure_probes(struct capture *capture, struct error *err)
 {
 	struct tracer *tracer = &capture->tracer;
-	uint32_t probes = tracer->options->probes;
 
-	/* Arguments can hold secrets, which only root may read of every process. */
-	if (tracer->options->split == SPLIT_PROCESS && geteuid() == 0 &&
-	    !tracer->scope->selection->client_pid)
-		probes |= PROBE_BIT(PROBE_COMMAND_LINES);
-	settings_from_options(&tracer->loader.settings, tracer->options, tracer->scope->selection);
+	settings_from_options(&tracer->loader.settings, tracer->options, tracer->probes,
+			      tracer->scope->selection);
 	if (tracer->loader.settings.takes_stacks)
 		tracer->stacks = stacks_new(&(struct stack_context){
 			&tracer->options->stacks, &tracer->loader, tracer->stream });
 	if (tracer->options->split)
 		loader_enable(&tracer->loader, "exiting_");
 	for (int kind = 0; kind < PROBE_COUNT; kind++) {
-		if (!(probes & PROBE_BIT(kind)))
+		if (!(tracer->probes & PROBE_BIT(kind)))
 			continue;
 
 		struct running_probe *probe = array_add(&capture->probes);
@@ -147,8 +168,9 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 				   .start_ns = UINT64_MAX };
 	routes_init(&tracer->routes, stream);
 	if (loader_open(loader, options->show_libbpf_log, err) < 0 ||
-	    filter_configure(loader, scope, err) < 0 || configure_probes(capture, err) < 0 ||
-	    loader_load(loader, err) < 0 || filter_meet_client(loader, err) < 0 ||
+	    filter_configure(loader, scope, err) < 0 || choose_probes(tracer, err) < 0 ||
+	    configure_probes(capture, err) < 0 || loader_load(loader, err) < 0 ||
+	    filter_meet_client(loader, err) < 0 ||
 	    target_table_install(&capture->targets, tracer, scope, err) < 0)
 		return NULL;
 	watch_install(&capture->watch, tracer, &capture->targets, scope);
@@ -171,8 +193,11 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	loader->live->tracing = true;
 	capture->upkeep_ns = monotonic_ns();
 	stream_put(stream, RECORD_START, 0,
-		   (&(struct start_record){ clock_read_ns(CLOCK_REALTIME), options->sample_hz,
-					    scope_is_open_ended(scope), TRAIT_BEHIND_OWN }));
+		   (&(struct start_record){
+			   clock_read_ns(CLOCK_REALTIME), options->sample_hz,
+			   scope_is_open_ended(scope),
+			   TRAIT_BEHIND_OWN |
+				   (tracer->probes & PROBE_BIT(PROBE_NET) ? TRAIT_NETWORK : 0) }));
 	capture->targets.introduce = introduce;
 	capture->targets.listener = capture;
 	target_table_announce(&capture->targets);

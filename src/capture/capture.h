@@ -9,13 +9,16 @@
 #include "stream/probe_kinds.h"
 #include "stream/writer.h"
 
+#define MAX_CHOSEN_PORTS 64
+
 struct capture_options {
 	uint64_t ring_size; /* 0: what the probes ask for */
 	uint64_t map_size;
 	enum split split;
 	/* Block I/O is not split, since that leaves out what no thread submits. */
 	bool keeps_io_whole;
-	uint32_t probes; /* a bit for each enum probe_kind */
+	uint32_t probes;	/* a bit for each enum probe_kind */
+	uint32_t needed_probes; /* the others are left out where they cannot run */
 	/* For `why`: also the time on a CPU, what each wait is for, and how long pauses last. */
 	bool accounts_for_all_time;
 	bool show_libbpf_log;
@@ -37,6 +40,9 @@ struct capture_options {
 
 	uint32_t devices[MAX_CHOSEN_DEVICES]; /* 0 past the last; none means all */
 	uint64_t max_bios;
+
+	uint16_t ports[MAX_CHOSEN_PORTS];
+	size_t port_count; /* none means all */
 };
 
 static inline bool capture_takes_stacks(const struct capture_options *options)

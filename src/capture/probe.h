@@ -12,6 +12,8 @@ struct target_entry;
 struct tracer {
 	const struct scope *scope;
 	const struct capture_options *options;
+	/* Those that run, which may be more or fewer than the options name. */
+	uint32_t probes;
 	/* The inlet of `routes`. Its records name a target by its tag. */
 	struct stream *stream;
 	struct routes routes;
@@ -99,6 +101,9 @@ struct probe {
 	const char *prefix;
 	size_t state_size;
 
+	/* Enables those of its programs that depend on the kernel. Fails if the kernel has no hook.
+	 */
+	int (*choose_hooks)(struct loader *loader, struct error *err);
 	/* Before the load. */
 	int (*configure)(void *state, struct tracer *tracer, struct error *err);
 	/* Once its programs are attached, before the trace starts. */
@@ -125,3 +130,4 @@ extern const struct probe offcpu_probe;
 extern const struct probe runq_probe;
 extern const struct probe limits_probe;
 extern const struct probe command_line_probe;
+extern const struct probe net_probe;

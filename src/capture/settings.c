@@ -3,6 +3,7 @@
 #include <bpf/libbpf.h>
 #include <seccomp.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "capture/block_devices.h"
 
@@ -22,20 +23,41 @@ static void set_call_shapes(struct settings *settings)
 {
 	static const struct {
 		const char *name;
-		enum call_shape shape;
+		enum call_shape wait;
+		enum message_shape message;
 	} calls[] = {
-		{ "read", SHAPE_DESCRIPTOR },	  { "readv", SHAPE_DESCRIPTOR },
-		{ "recvfrom", SHAPE_DESCRIPTOR }, { "recvmsg", SHAPE_DESCRIPTOR },
-		{ "recvmmsg", SHAPE_DESCRIPTOR }, { "poll", SHAPE_POLL },
-		{ "ppoll", SHAPE_POLL },	  { "futex", SHAPE_FUTEX },
+		{ "read", SHAPE_DESCRIPTOR, MESSAGE_BUFFER },
+		{ "readv", SHAPE_DESCRIPTOR, MESSAGE_VECTOR },
+		{ "recvfrom", SHAPE_DESCRIPTOR, MESSAGE_BUFFER },
+		{ "recvmsg", SHAPE_DESCRIPTOR, MESSAGE_HEADER },
+		{ "recvmmsg", SHAPE_DESCRIPTOR, MESSAGE_HEADERS },
+		{ "write", SHAPE_OTHER, MESSAGE_BUFFER },
+		{ "writev", SHAPE_OTHER, MESSAGE_VECTOR },
+		{ "sendto", SHAPE_OTHER, MESSAGE_BUFFER_AND_ADDRESS },
+		{ "sendmsg", SHAPE_OTHER, MESSAGE_HEADER },
+		{ "sendmmsg", SHAPE_OTHER, MESSAGE_HEADERS },
+		{ "poll", SHAPE_POLL, MESSAGE_UNKNOWN },
+		{ "ppoll", SHAPE_POLL, MESSAGE_UNKNOWN },
+		{ "futex", SHAPE_FUTEX, MESSAGE_UNKNOWN },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(calls); i++) {
 		int number = seccomp_syscall_resolve_name(calls[i].name);
 
-		if (number >= 0 && number < MAX_SHAPED_CALL)
-			settings->call_shapes[number] = calls[i].shape;
+		if (number >= 0 && number < MAX_SHAPED_CALL) {
+			settings->call_shapes[number] = calls[i].wait;
+			settings->message_shapes[number] = calls[i].message;
+		}
 	}
+}
+
+/* The coarse clock moves once a tick. */
+static uint64_t tick_ns(void)
+{
+	struct timespec tick;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return tick.tv_nsec;
 }
 
 static void set_scheduler(struct settings *settings, const struct capture_options *options)
@@ -47,7 +69,6 @@ static void set_scheduler(struct settings *settings, const struct capture_option
 		settings->blocked_states =
 			options->blocked_states ?: BLOCKED_ASLEEP | BLOCKED_ON_DISK;
 	settings->min_blocked_ns = options->min_blocked_ns;
-	set_call_shapes(settings);
 }
 
 static void set_block(struct settings *settings, const struct capture_options *options,
@@ -61,7 +82,7 @@ static void set_block(struct settings *settings, const struct capture_options *o
 }
 
 void settings_from_options(struct settings *settings, const struct capture_options *options,
-			   const struct selection *selection)
+			   uint32_t probes, const struct selection *selection)
 {
 	settings->split = options->split;
 	settings->has_quick_cells = settings_cell_counts(options).quick;
@@ -76,6 +97,11 @@ void settings_from_options(struct settings *settings, const struct capture_optio
 	settings->choose_calls = options->choose_calls;
 	memcpy(settings->chosen_calls, options->chosen_calls, sizeof(options->chosen_calls));
 
+	settings->follows_requests =
+		options->accounts_for_all_time && probes & PROBE_BIT(PROBE_NET);
+	settings->tick_ns = tick_ns();
+
+	set_call_shapes(settings);
 	set_scheduler(settings, options);
 	set_block(settings, options, selection);
 }

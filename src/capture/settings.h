@@ -4,8 +4,9 @@
 #include "bpf/settings.h"
 #include "capture/capture.h"
 
+/* `probes` are those that will run. */
 void settings_from_options(struct settings *settings, const struct capture_options *options,
-			   const struct selection *selection);
+			   uint32_t probes, const struct selection *selection);
 
 /* How --map-size is shared between the two maps of bpf/histogram.h. */
 struct cell_counts {

@@ -17,6 +17,7 @@ const struct command *const commands[] = {
 	&profile_command,
 	&offcpu_command,
 	&syscall_latency_command,
+	&net_latency_command,
 	&runq_latency_command,
 	&block_latency_command,
 	&stat_command,

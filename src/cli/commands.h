@@ -32,10 +32,12 @@ enum option_group {
 	OPTIONS_CLIENT = 1 << 13,
 	OPTIONS_SERVE = 1 << 14,
 	OPTIONS_EXPORT = 1 << 15,
-	OPTIONS_HELP = 1 << 16, /* every command has it */
+	OPTIONS_NET = 1 << 16,
+	OPTIONS_SLOW = 1 << 17,
+	OPTIONS_HELP = 1 << 18, /* every command has it */
 
-	OPTIONS_OF_PROBES =
-		OPTIONS_PROFILE | OPTIONS_SYSCALL | OPTIONS_BLOCK | OPTIONS_STAT | OPTIONS_OFFCPU,
+	OPTIONS_OF_PROBES = OPTIONS_PROFILE | OPTIONS_SYSCALL | OPTIONS_BLOCK | OPTIONS_STAT |
+			    OPTIONS_OFFCPU | OPTIONS_NET | OPTIONS_SLOW,
 };
 
 typedef ARRAY(const struct command *) command_list;
@@ -90,7 +92,8 @@ struct command {
 	/* Returns the exit status. A message in `err` is printed, whatever the status. */
 	int (*run)(struct invocation *invocation, struct error *err);
 	/* For commands that trace. A format with no view is refused. */
-	uint32_t probes; /* a bit for each enum probe_kind */
+	uint32_t probes;	  /* a bit for each enum probe_kind */
+	uint32_t optional_probes; /* those of them that it can do without */
 	bool accounts_for_all_time;
 	view_function *views[FORMAT_COUNT];
 	view_function *notes;
@@ -101,7 +104,7 @@ extern const struct command *const commands[];
 extern const struct command why_command, list_command, profile_command, offcpu_command;
 extern const struct command syscall_latency_command, runq_latency_command, block_latency_command;
 extern const struct command stat_command, record_command, report_command, store_command;
-extern const struct command serve_command, export_command, doctor_command;
+extern const struct command net_latency_command, serve_command, export_command, doctor_command;
 
 /* NULL if there is none. Letter case does not matter, nor _ for -. */
 const struct command *command_named(const char *name);

@@ -224,6 +224,25 @@ static int choose_device(struct invocation *invocation, char *name, struct error
 	return error_set(err, -E2BIG, "at most %d devices can be chosen", MAX_CHOSEN_DEVICES);
 }
 
+static int choose_ports(struct invocation *invocation, char *value, struct error *err)
+{
+	struct capture_options *options = &invocation->capture;
+	size_t before = options->port_count;
+	uint64_t port;
+
+	for (char *item; (item = strsep(&value, ","));) {
+		if (!*trim(item))
+			continue;
+		if (options->port_count == MAX_CHOSEN_PORTS)
+			return error_set(err, -E2BIG, "at most %d ports can be chosen",
+					 MAX_CHOSEN_PORTS);
+		if (expect_count(trim(item) + (*trim(item) == ':'), UINT16_MAX, &port, err) < 0)
+			return -EINVAL;
+		options->ports[options->port_count++] = port;
+	}
+	return options->port_count > before ? 0 : error_set(err, -EINVAL, "expected a port");
+}
+
 static int choose_devices(struct invocation *invocation, char *value, struct error *err)
 {
 	return apply_to_each(invocation, value, err, choose_device);
@@ -330,7 +349,9 @@ const struct option_spec option_specs[] = {
 	  .is_filter = true, .is_served = true },
 	{ OPTIONS_SYSCALL, 0, "errors", NULL, "only calls that fail", FLAG(capture.errors_only),
 	  .is_filter = true, .is_served = true },
-	{ OPTIONS_SYSCALL, 0, "slower-than", "TIME", "also list each such call, with its stack",
+	{ OPTIONS_NET, 0, "port", "N,...", "only listeners and peers with these ports",
+	  .apply = choose_ports, .is_filter = true, .is_served = true },
+	{ OPTIONS_SLOW, 0, "slower-than", "TIME", "also list each one that takes so long",
 	  TIME(capture.slower_than_ns), .is_served = true },
 	{ OPTIONS_STAT, 'e', "event", "EVENT,...", "count these, by perf's names or as rNNNN",
 	  .apply = choose_events, .is_served = true },

@@ -211,6 +211,7 @@ int options_parse(struct invocation *invocation, int argc, char **argv, struct e
 void options_add_probes(struct capture_options *options, const struct command *command)
 {
 	options->probes |= command->probes;
+	options->needed_probes |= command->probes & ~command->optional_probes;
 	options->accounts_for_all_time |= command->accounts_for_all_time;
 }
 
@@ -232,12 +233,12 @@ int options_choose_probes(struct invocation *invocation, const struct command *f
 			return error_set(err, -EINVAL,
 					 "an option of %s was given; add that to --with",
 					 (*command)->name);
-	if (options->accounts_for_all_time &&
-	    (options->user_only || options->kernel_only ||
-	     invocation->given_groups & OPTIONS_OFFCPU || options->devices[0]))
+	if (options->accounts_for_all_time && (options->user_only || options->kernel_only ||
+					       invocation->given_groups & OPTIONS_OFFCPU ||
+					       options->devices[0] || options->port_count))
 		return error_set(
 			err, -EINVAL,
-			"why accounts for all time, so it does not go with --user-only, --kernel-only, --min, --state or --device");
+			"why accounts for all time, so it does not go with --user-only, --kernel-only, --min, --state, --device or --port");
 	return 0;
 }
 

@@ -17,6 +17,11 @@ bool report_is_served(const struct replay *replay)
 	return ((const struct contents_record *)record_body(replay->contents))->is_served;
 }
 
+static bool can_show(const struct command *view, uint32_t recorded)
+{
+	return view->probes && !(view->probes & ~view->optional_probes & ~recorded);
+}
+
 static int choose_view(const struct replay *replay, struct invocation *invocation,
 		       struct error *err)
 {
@@ -35,14 +40,16 @@ static int choose_view(const struct replay *replay, struct invocation *invocatio
 			recorded |= command->probes;
 		}
 	}
-	if (view && !(view->probes & ~recorded)) {
+	if (!(replay->traits & TRAIT_NETWORK))
+		recorded &= ~PROBE_BIT(PROBE_NET);
+	if (view && can_show(view, recorded)) {
 		invocation->command = view;
 		return STATUS_OK;
 	}
 	error_format(err, "%s has no %s; its views are:", replay->recording->path,
 		     view ? view->name : "view that this ctbpf knows");
 	for (const struct command *const *command = commands; *command; command++)
-		if ((*command)->probes && !((*command)->probes & ~recorded))
+		if (can_show(*command, recorded))
 			error_append(err, " %s", (*command)->name);
 	return STATUS_FAILURE;
 }

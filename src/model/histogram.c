@@ -61,6 +61,35 @@ uint64_t histogram_add_band(struct histogram *histogram, unsigned int first_buck
 	return added;
 }
 
+void histogram_add_value(struct histogram *histogram, uint64_t value_ns)
+{
+	histogram_add_band(histogram, bucket_of(value_ns), (const uint64_t[BAND_BUCKETS]){ 1 },
+			   value_ns, value_ns);
+}
+
+void histogram_merge(struct histogram *histogram, const struct histogram *added)
+{
+	array_for_each(band, &added->bands)
+		histogram_add_band(histogram, band->number * BAND_BUCKETS, band->counts, 0,
+				   added->max_ns);
+	histogram->total_ns += added->total_ns;
+}
+
+uint64_t histogram_total_up_to(const struct histogram *histogram, uint64_t limit_ns)
+{
+	uint64_t total_ns = 0;
+
+	if (histogram->max_ns <= limit_ns)
+		return histogram->total_ns;
+	array_for_each(band, &histogram->bands)
+		for (unsigned int i = 0; i < BAND_BUCKETS; i++)
+			if (band->counts[i])
+				total_ns +=
+					band->counts[i] *
+					MIN(bucket_high(band->number * BAND_BUCKETS + i), limit_ns);
+	return MIN(total_ns, histogram->total_ns);
+}
+
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned int percent)
 {
 	uint64_t rank = ((unsigned __int128)histogram->count * percent + 99) / 100, seen = 0;

@@ -25,6 +25,10 @@ void histogram_release(struct histogram *histogram);
 /* `counts` has BAND_BUCKETS entries. Returns how many values they add. */
 uint64_t histogram_add_band(struct histogram *histogram, unsigned int first_bucket,
 			    const uint64_t *counts, uint64_t total_ns, uint64_t max_ns);
+void histogram_add_value(struct histogram *histogram, uint64_t value_ns);
+void histogram_merge(struct histogram *histogram, const struct histogram *added);
+/* The sum of its values, if none of them counts for more than `limit_ns`. */
+uint64_t histogram_total_up_to(const struct histogram *histogram, uint64_t limit_ns);
 /* Within 6.25% of the value that `percent` of all values are at or below. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned int percent);
 

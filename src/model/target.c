@@ -22,6 +22,8 @@ static bool add_move(struct traced_target *target, const struct record *record)
 bool target_add_record(struct traced_target *target, struct code *code, const struct record *record)
 {
 	target->has_records = true;
+	if (record_traits_of(record->type)->probes == PROBE_BIT(PROBE_NET))
+		return net_add(&target->net, record);
 	switch (record->type) {
 	case RECORD_MOVE:
 		return add_move(target, record);
@@ -84,6 +86,7 @@ void target_finish(struct traced_target *target, uint64_t from_ns, uint64_t to_n
 	profile_count_stuck(&target->waits, to_ns - from_ns);
 	syscalls_finish(&target->syscalls);
 	slow_calls_finish(&target->slow_calls);
+	net_finish(&target->net);
 }
 
 void target_clear_results(struct traced_target *target)
@@ -101,6 +104,7 @@ void target_clear_results(struct traced_target *target)
 	profile_clear(&target->waits);
 	runq_clear(&target->runq);
 	limits_clear(&target->limits);
+	net_clear(&target->net);
 }
 
 void target_release_all(struct traced_target *target)

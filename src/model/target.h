@@ -4,6 +4,7 @@
 #include "model/block.h"
 #include "model/counters.h"
 #include "model/limits.h"
+#include "model/net.h"
 #include "model/profile.h"
 #include "model/runq.h"
 #include "model/slow_calls.h"
@@ -49,6 +50,7 @@ struct traced_target {
 	struct profile waits;
 	struct runq runq;
 	struct limits limits;
+	struct net net;
 	const struct limits *source_limits; /* a group has those of its first container */
 };
 

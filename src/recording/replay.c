@@ -43,6 +43,8 @@ static bool define_code(void *context, struct record *record)
 	struct replay *replay = context;
 	uint32_t *number = first_field(record);
 
+	if (record->type == RECORD_START && record->body_size >= sizeof(struct start_record))
+		replay->traits = ((const struct start_record *)record_body(record))->traits;
 	if (record->type == RECORD_CONTENTS) {
 		keep_copy(&replay->contents, record);
 	} else if (record->type == RECORD_TARGET) {

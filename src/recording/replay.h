@@ -25,6 +25,7 @@ struct replay {
 
 	/* Set by replay_definitions(). */
 	struct record *contents;
+	uint64_t traits;      /* of its start */
 	struct table targets; /* of struct recorded_target, by number */
 
 	/* Set by the caller before replay_events(). */

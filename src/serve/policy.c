@@ -38,6 +38,7 @@ static const struct {
 	[SETTING_OFFCPU] = BUILT_IN("offcpu", VALUE_REACH, "own", REACH_OWN),
 	[SETTING_RUNQ] = BUILT_IN("runq-latency", VALUE_REACH, "own", REACH_OWN),
 	[SETTING_WHY] = BUILT_IN("why", VALUE_REACH, "own", REACH_OWN),
+	[SETTING_NET] = BUILT_IN("net-latency", VALUE_REACH, "own", REACH_OWN),
 	[SETTING_LIST] = BUILT_IN("list", VALUE_REACH, "own", REACH_OWN),
 	[SETTING_ALL] = BUILT_IN("all", VALUE_REACH, "own", REACH_OWN),
 	[SETTING_KERNEL_STACKS] = BUILT_IN("kernel-stacks", VALUE_SWITCH, "yes", true),
@@ -273,6 +274,9 @@ static void overlay(struct rules *rules, const struct policy_section *section)
 		else if (setting < SETTING_ALL && section->values[SETTING_ALL].rule)
 			rules->values[setting] = section->values[SETTING_ALL];
 	}
+	/* A policy from before there was a net-latency has said with `why` what it thinks of it. */
+	if (!section->values[SETTING_NET].rule && section->values[SETTING_WHY].rule)
+		rules->values[SETTING_NET] = section->values[SETTING_WHY];
 }
 
 static bool fits(const struct policy_section *section, const struct container *container, uid_t uid)

@@ -9,7 +9,7 @@
 #define PROTOCOL_VERSION 1
 /* Rises when a server gives more or truer results in the same version. The first release sent none.
  */
-#define PROTOCOL_REVISION 1
+#define PROTOCOL_REVISION 2
 #define MAX_REQUEST_SIZE 16384
 #define MAX_REQUESTED_OPTIONS 256
 #define CHALLENGE_SIZE 33

@@ -72,14 +72,31 @@ static void put_limit(struct redactor *redactor, const struct record *record)
 	stream_put(redactor->outlet, RECORD_LIMIT, record->time_ns, limit, *shown ? shown : hidden);
 }
 
+/* The address is what the client could ask its own socket for. Whose that is, is not. */
+static void put_endpoint(struct redactor *redactor, const struct record *record)
+{
+	const char *container = record_string(record, ENDPOINT_CONTAINER);
+	bool is_hidden = redactor->hides_strangers &&
+			 !table_find(&redactor->known_names, container, strlen(container));
+
+	stream_begin_with(redactor->outlet, record_extras(record), record->type, record->time_ns,
+			  record_body(record), record_own_size(record));
+	for (int i = 0; i < ENDPOINT_STRING_COUNT; i++)
+		stream_add_string(redactor->outlet,
+				  (i == ENDPOINT_CONTAINER && is_hidden) ||
+						  (i == ENDPOINT_POD && redactor->hides_strangers)
+					  ? ""
+					  : record_string(record, i));
+	stream_end(redactor->outlet);
+}
+
 /* Names of code and advice pass, since the capture has made them for this client. */
 static void redact(void *redactor, const struct record *record)
 {
 	static void (*const rules[REDACTION_COUNT])(struct redactor *, const struct record *) = {
-		[REDACT_NOTHING] = put_as_it_is,
-		[REDACT_TARGET] = put_target,
-		[REDACT_NEIGHBOUR] = put_time,
-		[REDACT_CGROUP_PATH] = put_limit,
+		[REDACT_NOTHING] = put_as_it_is, [REDACT_TARGET] = put_target,
+		[REDACT_NEIGHBOUR] = put_time,	 [REDACT_CGROUP_PATH] = put_limit,
+		[REDACT_PEER] = put_endpoint,
 	};
 	enum redaction redaction = record_traits_of(record->type)->redaction;
 

@@ -219,6 +219,10 @@ static void restrict_capture(struct session *session)
 		session->redactor.hides_strangers || grant->caller->container;
 	options->stacks.hides_host_files =
 		session->redactor.hides_strangers && grant->caller->container;
+	/* `why` goes on without what the policy withholds, and its result says so. */
+	if (!caller_is_administrator(grant->caller) &&
+	    grant->rules->values[SETTING_NET].number < grant->reach.number)
+		options->probes &= ~PROBE_BIT(PROBE_NET);
 	options->stacks.hides_kernel_frames = !kernel_stacks->number;
 	if (options->stacks.hides_kernel_frames && !options->user_only &&
 	    options->probes & (PROBE_BIT(PROBE_PROFILE) | PROBE_BIT(PROBE_OFFCPU))) {

@@ -13,7 +13,7 @@ static const enum setting settings_of_probes[PROBE_COUNT] = {
 	[PROBE_PROFILE] = SETTING_PROFILE, [PROBE_SYSCALL] = SETTING_SYSCALL,
 	[PROBE_BLOCK] = SETTING_BLOCK,	   [PROBE_STAT] = SETTING_STAT,
 	[PROBE_OFFCPU] = SETTING_OFFCPU,   [PROBE_RUNQ] = SETTING_RUNQ,
-	[PROBE_LIMITS] = SETTING_WHY,
+	[PROBE_LIMITS] = SETTING_WHY,	   [PROBE_NET] = SETTING_NET,
 };
 
 static int refuse(const char *what, const struct policy_value *by, struct error *err)
@@ -28,7 +28,7 @@ static struct policy_value reach_of(const struct trace_spec *trace_spec, const s
 	for (int kind = 0; kind < PROBE_COUNT; kind++) {
 		const struct policy_value *value = &rules->values[settings_of_probes[kind]];
 
-		if (trace_spec->capture.probes & PROBE_BIT(kind) &&
+		if (trace_spec->capture.needed_probes & PROBE_BIT(kind) &&
 		    (!narrowest || value->number < narrowest->number))
 			narrowest = value;
 	}

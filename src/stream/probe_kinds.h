@@ -10,6 +10,7 @@ enum probe_kind {
 	PROBE_RUNQ,
 	PROBE_LIMITS,
 	PROBE_COMMAND_LINES,
+	PROBE_NET,
 	PROBE_COUNT,
 };
 

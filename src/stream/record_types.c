@@ -24,6 +24,19 @@ static bool drop_open_waits(void *body)
 	return wait->total_ns || wait->ended;
 }
 
+static enum record_role role_of_exchanges(const void *body)
+{
+	uint16_t kind = ((const struct exchanges_record *)body)->kind;
+
+	return kind == EXCHANGE_OPEN || kind == EXCHANGE_UNREAD ? ROLE_SNAPSHOT : ROLE_EVENT;
+}
+
+static bool drop_queued(void *body)
+{
+	((struct listener_record *)body)->queued = 0;
+	return true;
+}
+
 #define BODY(name) .body_size = sizeof(struct name##_record)
 #define GROWN(name, field) BODY(name), .first_body_size = offsetof(struct name##_record, field)
 #define OF(probe) .probes = PROBE_BIT(PROBE_##probe)
@@ -79,6 +92,14 @@ static const struct record_traits types[RECORD_TYPE_END] = {
 	[RECORD_BEHIND_OWN]	= { BODY(behind_own), OF(RUNQ), .subject = SUBJECT_THREAD, .redaction = REDACT_NOTHING },
 
 	[RECORD_LIMIT]		= { BODY(limit), OF(LIMITS), .subject = SUBJECT_TARGET, .redaction = REDACT_CGROUP_PATH },
+
+	[RECORD_EXCHANGES]	= { BODY(exchanges), OF(NET), .role_of = role_of_exchanges, .subject = SUBJECT_THREAD,
+				    .redaction = REDACT_PEER },
+	[RECORD_NET_TOTALS]	= { BODY(net_totals), OF(NET), .subject = SUBJECT_THREAD, .redaction = REDACT_PEER },
+	[RECORD_LISTENER]	= { BODY(listener), OF(NET), .drop_snapshot = drop_queued, .subject = SUBJECT_THREAD,
+				    .redaction = REDACT_PEER },
+	[RECORD_SLOW_EXCHANGE]	= { BODY(slow_exchange), OF(NET), .subject = SUBJECT_THREAD, .redaction = REDACT_PEER },
+	[RECORD_DNS]		= { BODY(dns), OF(NET), .subject = SUBJECT_THREAD, .redaction = REDACT_PEER },
 };
 // clang-format on
 

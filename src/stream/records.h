@@ -17,6 +17,7 @@
 #include "bpf/block_ops.h"
 #include "bpf/buckets.h"
 #include "bpf/namespace_kinds.h"
+#include "bpf/net_kinds.h"
 #include "bpf/wait_facts.h"
 
 #define RECORD_MAX_SIZE (1 << 20)
@@ -51,6 +52,11 @@ enum record_type {
 	RECORD_BEHIND_OWN,
 	RECORD_COMMAND_LINE,
 	RECORD_FILTERS,
+	RECORD_EXCHANGES,
+	RECORD_NET_TOTALS,
+	RECORD_LISTENER,
+	RECORD_SLOW_EXCHANGE,
+	RECORD_DNS,
 	RECORD_TYPE_END,
 };
 
@@ -64,6 +70,8 @@ struct record {
 /* What a stream has that the oldest ones lack, where no single record can show it. */
 enum trait {
 	TRAIT_BEHIND_OWN = 1 << 0,
+	/* The network probe ran. `why` goes on without it. */
+	TRAIT_NETWORK = 1 << 1,
 };
 
 struct start_record {
@@ -414,4 +422,71 @@ struct limit_record {
 /* Counted in the kernel, apart from the samples: those shown and those lost add up to it. */
 struct samples_taken_record {
 	uint64_t count;
+};
+
+/* The tail of each record that has an endpoint. Those that do not apply are empty, or left out. */
+enum endpoint_string {
+	ENDPOINT_ADDRESS, /* as text; a Unix socket's path, or @name */
+	ENDPOINT_HOST,	  /* the name that DNS gave the address for */
+	ENDPOINT_CONTAINER,
+	ENDPOINT_POD,
+	ENDPOINT_ERROR, /* the name of an errno, or of a DNS result */
+	ENDPOINT_QUERY,
+	ENDPOINT_STRING_COUNT,
+};
+
+/* One of a target's listeners, or one of its peers. */
+struct record_endpoint {
+	uint8_t protocol; /* enum net_protocol */
+	uint8_t is_listener;
+	uint16_t port;
+};
+
+/* More exchanges for one band of a histogram. */
+struct exchanges_record {
+	struct record_thread thread; /* only its target, unless the trace was split finer */
+	struct record_endpoint endpoint;
+	uint16_t kind; /* enum exchange_kind */
+	uint16_t first_bucket;
+	/* The ephemeral ports, if these are connects that found none free. */
+	uint32_t lowest_port, highest_port;
+	uint64_t total_ns;
+	uint64_t max_ns;
+	uint64_t counts[BAND_BUCKETS];
+};
+
+struct net_totals_record {
+	struct record_thread thread;
+	struct record_endpoint endpoint;
+	uint32_t unused;
+	uint64_t totals[NET_TOTAL_COUNT];
+	/* From an answer's first piece to one that came after a pause, and may be the real answer.
+	 */
+	uint64_t late_ns;
+};
+
+/* A listener's queue of connections that wait to be accepted, since its last such record. */
+struct listener_record {
+	struct record_thread thread;
+	struct record_endpoint endpoint;
+	uint32_t backlog;
+	uint32_t queue_max;
+	uint32_t drops;
+	uint64_t queued; /* only at the end of an interval */
+};
+
+/* At the time of its answer. */
+struct slow_exchange_record {
+	struct record_thread thread;
+	struct record_endpoint endpoint;
+	uint32_t unused;
+	uint64_t duration_ns;
+};
+
+/* One query to the name server that is the endpoint. */
+struct dns_record {
+	struct record_thread thread;
+	struct record_endpoint endpoint;
+	uint32_t is_answered;
+	uint64_t duration_ns; /* or until it was sent again, or given up on */
 };

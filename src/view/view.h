@@ -39,6 +39,7 @@ view_function view_profile_notes;
 view_function view_offcpu_text, view_offcpu_json, view_offcpu_folded, view_offcpu_pprof;
 view_function view_offcpu_svg, view_offcpu_notes;
 view_function view_runq_text, view_runq_json;
+view_function view_net_text, view_net_json;
 view_function view_why_text, view_why_json;
 
 void view_list_text(const struct listing *listing, const struct output *output);

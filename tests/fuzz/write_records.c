@@ -75,6 +75,29 @@ int main(void)
 	stream_put(stream, RECORD_BEHIND_OWN, 0, (&(struct behind_own_record){ open.thread, 5 }));
 	stream_put(stream, RECORD_COMMAND_LINE, 0,
 		   (&(struct command_line_record){ open.thread, 1 }), "app", HOSTILE);
+	for (int is_listener = 0; is_listener < 2; is_listener++) {
+		struct record_endpoint at = { PROTOCOL_TCP, is_listener, 80 };
+
+		for (int kind = 0; kind < EXCHANGE_KIND_COUNT; kind++)
+			stream_put(stream, RECORD_EXCHANGES, 0,
+				   (&(struct exchanges_record){ open.thread, at, kind,
+								bucket_of(NS_PER_SECOND), 1, 2,
+								NS_PER_SECOND, .counts = { 9 } }),
+				   "::1", HOSTILE, HOSTILE, "pod", "EPIPE");
+		stream_put(stream, RECORD_NET_TOTALS, 0,
+			   (&(struct net_totals_record){
+				   open.thread, at,
+				   .totals = { 1, 2, NS_PER_SECOND,
+					       [NET_FOR_REQUESTS_NS] = NS_PER_SECOND } }),
+			   "::1");
+		stream_put(stream, RECORD_LISTENER, 0,
+			   (&(struct listener_record){ open.thread, at, 1, 2, 3, 4 }), "::1");
+		stream_put(stream, RECORD_SLOW_EXCHANGE, 0,
+			   (&(struct slow_exchange_record){ open.thread, at, 0, 5 }), "::1");
+		stream_put(stream, RECORD_DNS, 0,
+			   (&(struct dns_record){ open.thread, at, is_listener, NS_PER_SECOND }),
+			   "::1", "", "", "", "NXDOMAIN", HOSTILE);
+	}
 	stream_put(stream, RECORD_MOVE, 0, &(struct move_record){ .thread = open.thread });
 	stream_put(stream, RECORD_ADVICE, 0, &(struct advice_record){ .target = 1 }, "Advice.");
 	stream_put(stream, RECORD_SAMPLES_TAKEN, 0, &(struct samples_taken_record){ 4 });
