@@ -36,10 +36,10 @@ static void ask(int fd, const char *request)
 {
 	char greeting[256] = "", challenge[64];
 
-	require(read(fd, greeting, sizeof(greeting) - 1) > 0 &&
-			sscanf(greeting, "{\"versions\":[1],\"challenge\":\"%63[^\"]", challenge) ==
-				1,
-		"greeting");
+	require(read(fd, greeting, sizeof(greeting) - 1) > 0, "greeting");
+	require(sscanf(strstr(greeting, "\"challenge\"") ?: "", "\"challenge\":\"%63[^\"]",
+		       challenge) == 1,
+		"challenge");
 	dprintf(fd, "{\"challenge\": \"%s\", %s}\n", challenge, request);
 }
 
