@@ -76,22 +76,22 @@ expect_crossed_off_cpu() {
 	expect_go 'target | blocked(direct("hang")), blocked(nested("hang")), blocked(on_c_thread("hang")) | at_least(1e8)'
 }
 
-# bats test_tags=arch-stacks
+# bats test_tags=arch-go
 @test "Debian's Go: samples cross between its stacks" {
 	expect_crossed_on_cpu crossing-go
 }
 
-# bats test_tags=arch-stacks
+# bats test_tags=arch-go
 @test "a current Go: samples cross between its stacks" {
 	expect_crossed_on_cpu crossing-current-go
 }
 
-# bats test_tags=arch-stacks
+# bats test_tags=arch-go
 @test "Debian's Go: waits cross between its stacks, also those from before the trace" {
 	expect_crossed_off_cpu crossing-go
 }
 
-# bats test_tags=arch-stacks
+# bats test_tags=arch-go
 @test "a current Go: waits cross between its stacks, also those from before the trace" {
 	expect_crossed_off_cpu crossing-current-go
 }

@@ -90,7 +90,7 @@ expect_whole() {
 	expect_whole 'fill_map'
 }
 
-# bats test_tags=arch-stacks
+# bats test_tags=arch-go
 @test "stripped Go" {
 	debian_run /work/work-go "${GO_SECONDS:-0.8}"
 	expect_whole '^main.sortNames$'
