@@ -194,7 +194,8 @@ static __always_inline void enter_call(long number)
 		}
 		finish_interrupted(task, state, 0, ENDED_BY_NEXT_CALL);
 	} else if (state->phase == PHASE_IN_CALL && !state->before_trace && live.tracing) {
-		count_loss(LOSS_THREAD_STATE);
+		/* The last call's exit did not reach this state. */
+		count_loss(kernel_withholds_storage() ? LOSS_THREAD_STATE : LOSS_PROBE_SKIPPED);
 	}
 	if (!is_chosen(abi, number)) {
 		state->phase = PHASE_UNKNOWN;
