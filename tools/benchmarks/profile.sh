@@ -1,5 +1,5 @@
 #!/bin/bash
-# What a profile of python3 costs, beside perf's DWARF mode. docs/benchmarks.md has the method.
+# What a profile of python3 costs, beside both modes of perf. docs/benchmarks.md has the method.
 # shellcheck source=tools/benchmarks/lib/harness.sh
 . tools/benchmarks/lib/harness.sh
 # shellcheck source=tools/benchmarks/lib/tracer.sh
@@ -36,14 +36,20 @@ profile_with_ctbpf() {
 	samples=$(awk '{ total += $NF } END { print total }' "$scratch/stdout")
 }
 
+# profile_with_perf PID [MODE]
 profile_with_perf() {
-	run_measured perf record --no-buildid-cache --call-graph dwarf -F $HZ -p "$1" \
+	run_measured perf record --no-buildid-cache --call-graph "${2:-dwarf}" -F $HZ -p "$1" \
 		-o "$scratch/perf.data" -- sleep $SECONDS_PROFILED
 	(exec_in_cgroup tracer /usr/bin/time -f %M -o "$scratch/peak" \
 		perf script --no-inline -i "$scratch/perf.data" >"$scratch/stdout")
 	((memory_kib > $(<"$scratch/peak"))) || memory_kib=$(<"$scratch/peak")
 	samples=$(grep -c '^python3' "$scratch/stdout")
 	rm "$scratch/perf.data"
+}
+
+# Its stacks of python3 are not whole, but this is its cost for a program with frame pointers.
+profile_with_perf-fp() {
+	profile_with_perf "$1" fp
 }
 
 measure_cost() {
@@ -78,24 +84,49 @@ measure_slowdown() {
 	jq -e '.targets[0].samples > 50' "$scratch/stdout" >/dev/null || fail 'ctbpf took no samples'
 }
 
-tools=(ctbpf perf)
+# What a tool does in the sampling interrupt is charged to the workload, so it shows only here.
+measure_interrupts() {
+	local tool
+
+	time_worker untraced
+	for tool in ctbpf perf perf-fp; do
+		case $tool in
+		ctbpf) tracer_start build/ctbpf profile --cgroup "$cgroups/timed" -F $HZ --format json ;;
+		perf) start_perf_on_worker dwarf ;;
+		perf-fp) start_perf_on_worker fp ;;
+		esac
+		tracer_wait_until_attached || fail "$tool did not start"
+		time_worker "$tool-$HZ"
+		tracer_stop
+	done
+}
+
+start_perf_on_worker() {
+	tracer_start perf record --no-buildid-cache --call-graph "$1" -F $HZ \
+		-p "$(<"$cgroups/timed/cgroup.procs")" -o "$scratch/perf.data"
+}
+
+tools=(ctbpf perf perf-fp)
 for ((round = 0; round < (CTBPF_BENCH_ROUNDS + 1) / 2; round++)); do
 	echo "profile: round $((round + 1))" >&2
-	measure_cost "${tools[round % 2]}"
-	measure_cost "${tools[1 - round % 2]}"
+	for turn in "${!tools[@]}"; do
+		measure_cost "${tools[(round + turn) % ${#tools[@]}]}"
+	done
 done
 
 coproc worker { exec_in_cgroup timed /usr/bin/python3 tools/benchmarks/programs/timed_work.py; }
 for ((round = 0; round < CTBPF_BENCH_ROUNDS * 2; round++)); do
 	measure_slowdown
+	((round % 2)) || measure_interrupts
 done
 
 echo "profile: python3 at $HZ Hz for $SECONDS_PROFILED s; Linux $(uname -rm), $(perf --version)"
 echo
-printf '%-9s %8s %7s %11s\n' TOOL 'CPU ms' WORST 'MEMORY MiB'
+printf '%-9s %8s %7s %11s %16s\n' TOOL 'CPU ms' WORST 'MEMORY MiB' "WORKLOAD'S TIME"
 for tool in "${tools[@]}"; do
-	printf '%-9s %8s %7s %11s\n' "$tool" "$(result_best "$tool" cpu_ms)" \
-		"$(result_worst "$tool" cpu_ms)" "$(calculate %.1f 'a / 1024' "$(result_worst "$tool" memory_kib)")"
+	printf '%-9s %8s %7s %11s %16s\n' "$tool" "$(result_best "$tool" cpu_ms)" \
+		"$(result_worst "$tool" cpu_ms)" "$(calculate %.1f 'a / 1024' "$(result_worst "$tool" memory_kib)")" \
+		"$(calculate %.3f 'a / b' "$(result_best "$tool-$HZ" work_us)" "$(result_best untraced work_us)")"
 done
 echo
 target "CPU time, over perf's" "$(result_best ctbpf cpu_ms)" "$(result_best perf cpu_ms)" 0.35

@@ -1,5 +1,5 @@
 #!/bin/bash
-# How many stacks are whole and named, beside perf's DWARF mode. docs/benchmarks.md has the method.
+# How many stacks are whole and named, beside perf in its best mode. docs/benchmarks.md has the method.
 # shellcheck source=tools/benchmarks/lib/harness.sh
 . tools/benchmarks/lib/harness.sh
 # shellcheck source=tools/benchmarks/lib/results.sh
@@ -9,8 +9,18 @@ need_real_time
 make -s workloads test-workloads >&2
 work=$PWD/build/runtimes
 
+# Frame pointers; copies of the default size; and the largest copies, for deep stacks.
+PERF_MODES=(fp dwarf 'dwarf,65528')
 # perf does not say whether a stack is whole. One that has any of these is taken to be.
-FIRST_FRAMES='^(_start|_dl_start|_dl_start_user|__libc_start_main.*|start_thread|_*clone3?|runtime[.](goexit|mstart|mcall|morestack|systemstack).*)$'
+FIRST_FRAMES='^(_start|_dl_start|_dl_start_user|__libc_start_(call_)?main.*|start_thread|_*clone3?)$'
+
+# So is one that has an address at which ctbpf's stacks start, since perf may have no name for it.
+# A walk by frame pointers ends in libc's start-up code, up to two frames short of the first.
+list_first_addresses() {
+	jq -r '[.targets[0].stacks[] | select(.complete).frames | .[0], (.[1:3][] | select(.file // "" | test("/libc[.]so")))
+		| select(.kind == "user")] | unique[] | [.offset, .file] | @tsv' "$scratch/out.json" |
+		awk '{ printf "%x (%s)\n%x (%s)\n", $1, $2, $1 + 1, $2 }'
+}
 
 # Each prints the shares of whole stacks, of named user frames, and of samples with a copy.
 shares_of_ctbpf() {
@@ -21,31 +31,39 @@ shares_of_ctbpf() {
 		| map(. * 100) | @tsv' "$scratch/out.json"
 }
 
+# shares_of_perf MODE COMMAND...
 shares_of_perf() {
-	(exec_in_cgroup tracer perf record --no-buildid-cache --call-graph dwarf -F 999 \
-		-o "$scratch/perf.data" -- "$@" &>"$scratch/log") || fail "$(<"$scratch/log")"
-	perf script --no-inline -F tid,ip,sym -i "$scratch/perf.data" 2>/dev/null | awk -v first="$FIRST_FRAMES" '
-		!/^\t/ && NF { samples++; is_whole = 0 }
-		/^\t/ && $1 !~ /^ffff............$/ {
-			frames++
-			named += $2 != "[unknown]"
-			if (!is_whole && $2 ~ first) { is_whole = 1; whole++ }
-		}
-		END { print 100 * whole / samples, 100 * named / frames }'
+	(exec_in_cgroup tracer perf record --no-buildid-cache --call-graph "$1" -F 999 --mmap-pages 32M \
+		-o "$scratch/perf.data" -- "${@:2}" &>"$scratch/log") || fail "$(<"$scratch/log")"
+	perf script --no-inline --max-stack 1024 -F tid,ip,sym,dso -i "$scratch/perf.data" 2>/dev/null |
+		awk -v first="$FIRST_FRAMES" -v addresses="$(list_first_addresses)" '
+			BEGIN { for (i = split(addresses, list, "\n"); i; i--) is_first[list[i]] = 1 }
+			!/^\t/ && NF { samples++; is_whole = 0 }
+			/^\t/ && $1 !~ /^ffff............$/ {
+				frames++
+				named += $2 != "[unknown]"
+				if (!is_whole && ($2 ~ first || ($1 " " $NF) in is_first)) { is_whole = 1; whole++ }
+			}
+			END { print 100 * whole / samples, 100 * named / frames }'
 	rm "$scratch/perf.data"
 }
 
 # row TITLE MIN_WHOLE_PERCENT COMMAND...
 row() {
-	local ours theirs verdict=met
+	local ours theirs mode wholes=() best=(-1) verdict=met
 
 	read -ra ours <<<"$(shares_of_ctbpf "${@:3}")"
-	read -ra theirs <<<"$(shares_of_perf "${@:3}")"
+	for mode in "${PERF_MODES[@]}"; do
+		read -ra theirs <<<"$(shares_of_perf "$mode" "${@:3}")"
+		wholes+=("${theirs[0]}")
+		[[ $(calculate %d '(a > b)' "${theirs[0]}" "${best[0]}") != 1 ]] || best=("${theirs[@]}")
+	done
 	if [[ $(calculate %d "(a >= $2)" "${ours[0]}") != 1 ]]; then
 		verdict=MISSED
 		((++targets_missed))
 	fi
-	printf '%-18s %6.1f %6.1f %7.1f   %6.1f %6.1f   %s%% %s\n' "$1" "${ours[@]}" "${theirs[@]}" "$2" $verdict
+	printf '%-18s %6.1f %6.1f %7.1f   %6.1f %6.1f %6.1f   %6.1f %6.1f   %s%% %s\n' "$1" "${ours[@]}" \
+		"${wholes[@]}" "${best[@]}" "$2" $verdict
 }
 
 cat >"$scratch/redis" <<END
@@ -72,16 +90,19 @@ kill \$!
 wait
 END
 
+# perf 6.1 often fails to unwind a program whose parent had libc at another address. This shell is static.
+shell=(busybox sh)
+
 # Notes the perf map that a runtime will leave in /tmp, so that it can be removed.
-own_maps=(sh -c "echo /tmp/perf-\$\$.map >>$scratch/maps; exec \"\$@\"" sh)
+own_maps=("${shell[@]}" -c "echo /tmp/perf-\$\$.map >>$scratch/maps; exec \"\$@\"" sh)
 
 echo "stacks: percentages at 999 Hz; Linux $(uname -rm), $(perf --version)"
-printf '\n%-18s %-22s  %-15s %s\n' '' ctbpf 'perf dwarf' TARGET
-printf '%-18s %6s %6s %7s   %6s %6s\n' WORKLOAD WHOLE NAMED COPIED WHOLE NAMED
+printf '\n%-18s %-22s  %-22s %-15s %s\n' '' ctbpf 'perf: whole, by mode' 'perf: best' TARGET
+printf '%-18s %6s %6s %7s   %6s %6s %6s   %6s %6s\n' WORKLOAD WHOLE NAMED COPIED FP 8K 64K WHOLE NAMED
 row python3 99 /usr/bin/python3 "$work/work.py" 3
-row redis-server 99 sh "$scratch/redis"
-row xz 99 sh -c 'cat /usr/bin/bash /usr/bin/perl /usr/bin/python3 | xz -6 >/dev/null'
-row nginx 99 sh "$scratch/nginx"
+row redis-server 99 "${shell[@]}" "$scratch/redis"
+row xz 99 "${shell[@]}" -c 'cat /usr/bin/bash /usr/bin/perl /usr/bin/python3 | /usr/bin/xz -6 >/dev/null'
+row nginx 99 "${shell[@]}" "$scratch/nginx"
 row Node.js 99 "${own_maps[@]}" node --perf-basic-prof --logfile="$scratch/v8.log" \
 	--no-logfile-per-isolate "$work/work.js" 3
 row Java 99 "${own_maps[@]}" java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit \
@@ -90,10 +111,10 @@ row C++ 99 "$work/work-c++" 3
 row Rust 99 "$work/work-rust" 3
 row 'Go, stripped' 99 "$work/work-go" 2
 # shellcheck disable=SC2016 # for the workload's shell
-row '200 x 10 ms' 95 sh -c 'for i in $(seq 200); do build/workloads/red 10; done'
+row '200 x 10 ms' 95 "${shell[@]}" -c 'for i in $(seq 200); do build/workloads/red 10; done'
 brief_losses=$(jq '[.targets[0].stacks[] | select(.comm == "red")]
 	| 100 * (map(select(.complete and all(.frames[]; .name) | not).count) | add // 0) / (map(.count) | add)' "$scratch/out.json")
-row 'a build with gcc' 95 sh -c "for file in src/base/*.c src/model/*.c; do
+row 'a build with gcc' 95 "${shell[@]}" -c "for file in src/base/*.c src/model/*.c; do
 	gcc -O2 -D_GNU_SOURCE -Isrc -I. -c -o $scratch/out.o \$file; done"
 xargs rm -f <"$scratch/maps"
 echo
