@@ -237,8 +237,10 @@ __noinline int net_handshake_done(__u64 sock)
 	const struct known_endpoint *listener = endpoint_with_id(net_find_listener(sock));
 
 	net_name_peer(sock, PROTOCOL_TCP, cgroup_id);
-	if (listener && listener->target && listener->cgroup_id == cgroup_id)
-		net_meet(sock, listener->target, TCP_ESTABLISHED);
+	/* On a port that several cgroups share, it may be nobody's until it is used. */
+	if (listener && listener->target)
+		net_meet(sock, listener->cgroup_id == cgroup_id ? listener->target : NO_TARGET,
+			 TCP_ESTABLISHED);
 	return 0;
 }
 
@@ -260,10 +262,10 @@ __noinline int net_connect_done(struct socket_state *state, bool has_failed)
 		return 0;
 	}
 
-	/* With no error of its own, it either found no free port or was given up. */
+	/* With no error of its own, it was given up; or it found no free port, and sent no SYN. */
 	__u32 error = BPF_CORE_READ(sock, sk_err)
-			      ?: BPF_CORE_READ(sock, __sk_common.skc_num) ? ECANCELED
-									  : EADDRNOTAVAIL;
+			      ?: BPF_CORE_READ(tcp_of(state), segs_out) ? ECANCELED
+									: EADDRNOTAVAIL;
 
 	if (error == EADDRNOTAVAIL)
 		note_port_range(state->endpoint, sock);
@@ -275,7 +277,8 @@ __noinline int net_connect_done(struct socket_state *state, bool has_failed)
 SEC("tp_btf/inet_sock_set_state")
 int BPF_PROG(net_set_state, struct sock *sock, int from, int to)
 {
-	if (sock->sk_protocol != IPPROTO_TCP || from == to)
+	/* A client's half-close ends nothing, though it may come before there is a file. */
+	if (sock->sk_protocol != IPPROTO_TCP || from == to || to == TCP_CLOSE_WAIT)
 		return 0;
 
 	__u64 address = address_of(sock);
@@ -392,7 +395,7 @@ __noinline int net_sweep_socket(struct socket_state *state, __u64 now_ns)
 
 	struct known_endpoint *known = endpoint_with_id(state->endpoint);
 
-	if (!known)
+	if (!known || !state->target)
 		return 0;
 	known->used_ns = now_ns;
 	if (state->role == SOCKET_LISTENING)
@@ -421,9 +424,10 @@ static long sweep_socket(void *map, __u64 *sock, struct socket_state *state, con
 	return 0;
 }
 
-static long sweep_endpoint(void *map, __u32 *id, struct known_endpoint *known, const __u64 *now_ns)
+/* By the time of the last sweep, since a tracer that was held up has yet to read the cells. */
+static long sweep_endpoint(void *map, __u32 *id, struct known_endpoint *known, void *unused)
 {
-	if (known->hash && elapsed(known->used_ns, *now_ns) > LINGER_NS)
+	if (known->hash && elapsed(known->used_ns, swept_ns) > LINGER_NS)
 		bpf_map_delete_elem(map, id);
 	return 0;
 }
@@ -450,7 +454,7 @@ int net_sweep(void *context)
 	__u64 now_ns = bpf_ktime_get_ns();
 
 	bpf_for_each_map_elem(&net_sockets, sweep_socket, &now_ns, 0);
-	bpf_for_each_map_elem(&net_endpoints, sweep_endpoint, &now_ns, 0);
+	bpf_for_each_map_elem(&net_endpoints, sweep_endpoint, NULL, 0);
 	bpf_for_each_map_elem(&net_serving, sweep_serving, &now_ns, 0);
 	bpf_for_each_map_elem(&net_chains, sweep_chains, &now_ns, 0);
 	swept_ns = now_ns;

@@ -203,6 +203,10 @@ __noinline int net_received(struct socket_state *state, __u64 size)
 	} else if (state->began_ns) {
 		go_on(state, arrived_ns, size);
 	} else {
+		/* It came before the last answer, and what came behind it has no time of arrival.
+		 */
+		if (state->was_answered && elapsed(arrived_ns, state->heard_ns) >= PAUSE_NS)
+			add_total(state, NET_OUT_OF_TURN, 1);
 		begin_exchange(state, arrived_ns);
 		begin_serving(state, bpf_get_current_pid_tgid(), now_ns);
 	}

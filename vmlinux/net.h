@@ -90,7 +90,7 @@ struct tcp_sock {
 	struct inet_connection_sock inet_conn;
 	__u64 bytes_sent, bytes_retrans, bytes_received;
 	__u32 write_seq, snd_nxt, snd_una, snd_wl1, rcv_nxt, copied_seq;
-	__u32 data_segs_in, data_segs_out;
+	__u32 segs_out, data_segs_in, data_segs_out;
 	__u32 lsndtime, mss_cache;
 	__u8 nonagle : 4;
 	struct {
