@@ -5,7 +5,7 @@ load lib/harness
 load lib/disks
 load lib/recording
 
-COMMANDS=(profile offcpu syscall-latency runq-latency block-latency stat why)
+COMMANDS=(profile offcpu syscall-latency runq-latency block-latency net-latency stat why)
 GROUPINGS=(container pod process thread cgroupns)
 
 prepare() {
@@ -97,6 +97,7 @@ with_each_later() {
 @test "the other pairs, recorded" {
 	with_each_later runq-latency
 	with_each_later block-latency
+	with_each_later net-latency
 	with_each_later stat
 }
 

@@ -45,6 +45,7 @@ every_command_works_inside() {
 	every_command_works_inside
 	assert_matches "$ERR" 'older ctbpf.*upgrade ctbpf on the host'
 	trace_fails 2 'upgrade ctbpf on the host' offcpu --min 1m30s
+	trace_fails 2 'upgrade ctbpf on the host' net-latency
 }
 
 @test "the first release reads today's recordings" {

@@ -5,7 +5,7 @@ load lib/harness
 load lib/serve
 load lib/loading
 
-EVERYTHING=(record --with 'why,syscall-latency,stat' --slower-than 1 --by thread --comm '*' "${BRIEFLY[@]}")
+EVERYTHING=(record --with 'why,syscall-latency,net-latency,stat' --slower-than 1 --by thread --comm '*' "${BRIEFLY[@]}")
 
 # bats test_tags=full-core
 @test "every probe loads for a client, with every kind of scope" {
@@ -37,7 +37,7 @@ EVERYTHING=(record --with 'why,syscall-latency,stat' --slower-than 1 --by thread
 # bats test_tags=core
 @test "the histograms load with their filters, and with no CAP_SYS_ADMIN" {
 	trace_through setpriv --bounding-set -all,+bpf,+perfmon,+sys_ptrace,+dac_read_search
-	trace record --with syscall-latency,runq-latency,block-latency --syscall read --errors \
+	trace record --with syscall-latency,runq-latency,block-latency,net-latency --syscall read --errors \
 		--device "$(any_device)" --cgroup "$SANDBOX_CGROUP" "${BRIEFLY[@]}"
 }
 

@@ -1,7 +1,8 @@
 /*
  * team SCALE FILE: two processes with two threads each, which all have one name and one stack.
  * In a round, thread k of 4 does k * SCALE units of work. A unit is 25 calls of getsid, 2 sleeps,
- * 50 page faults, 2 direct writes to FILE and 8 ms on a CPU.
+ * 50 page faults, 2 direct writes to FILE, 8 ms on a CPU and a call of one byte to its own
+ * Unix socket.
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -9,6 +10,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "lib/workload.h"
@@ -38,6 +41,36 @@ static void compute(long cpu_ns)
 		spin();
 }
 
+/* The kernel chooses an abstract name for a socket that is bound to none. */
+static void connect_to_self(int ends[2])
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	socklen_t size = sizeof(address);
+	int listener = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	ends[0] = socket(AF_UNIX, SOCK_STREAM, 0);
+	require(listener >= 0 && ends[0] >= 0, "socket");
+	require(bind(listener, (void *)&address, sizeof(address.sun_family)) == 0 &&
+			listen(listener, 1) == 0 &&
+			getsockname(listener, (void *)&address, &size) == 0 &&
+			connect(ends[0], (void *)&address, size) == 0,
+		"connect");
+	ends[1] = accept(listener, NULL, NULL);
+	close(listener);
+}
+
+static void call_self(void)
+{
+	int ends[2];
+	char byte = 0;
+
+	connect_to_self(ends);
+	for (int i = 0; i < 2; i++)
+		require(write(ends[i], &byte, 1) == 1 && read(ends[!i], &byte, 1) == 1, "call");
+	close(ends[0]);
+	close(ends[1]);
+}
+
 static void do_unit(void)
 {
 	char *pages =
@@ -52,6 +85,7 @@ static void do_unit(void)
 		rest();
 		require(pwrite(file, pages, PAGE, 0) == PAGE, "pwrite");
 	}
+	call_self();
 	compute(8 * NS_PER_MS);
 	munmap(pages, 50 * PAGE);
 }

@@ -9,8 +9,8 @@ any_device() {
 
 # `why` goes with few of these options, so they are not among the widest combinations.
 expect_filters_to_load() {
-	local probes=(record --with 'profile,offcpu,syscall-latency,runq-latency,block-latency' --syscall read
-		--errors --slower-than 1 --min 1ms --device "$(any_device)" "${BRIEFLY[@]}")
+	local probes=(record --with 'profile,offcpu,syscall-latency,runq-latency,block-latency,net-latency'
+		--syscall read --port 80 --errors --slower-than 1 --min 1ms --device "$(any_device)" "${BRIEFLY[@]}")
 
 	trace "${probes[@]}" --cgroup "$SANDBOX_CGROUP" --user-only --state disk
 	trace "${probes[@]}" --pid $$ --kernel-only --state sleep --by process

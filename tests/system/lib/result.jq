@@ -49,6 +49,24 @@ def blocked(condition): sum(.stacks[] | select(condition) | .total_ns);
 
 def behind($name): sum(.delayed_by[] | select(.name == $name) | .total_ns);
 
+def listener: exactly_one("listeners"; .served[]);
+
+def peer: exactly_one("peers"; .peers[]);
+
+def query($name): exactly_one("query \($name)"; .dns[] | select(.name == $name));
+
+# These take a listener, a peer or a query.
+
+def times_agree_with($own):
+	("p50_ns", "p99_ns") as $key
+	| ([0.07 * $own[$key], 1e5] | max) as $slack
+	| .[$key] | between($own[$key] - $slack; $own[$key] + $slack);
+
+def agrees_with($own):
+	([.count, .bytes_sent, .bytes_received, .open, .lower_bound]
+		| is([$own.count, $own.bytes_sent, $own.bytes_received, 0, false])),
+	times_agree_with($own);
+
 # These take a stack.
 
 def passes($name): any(.frames[]; .name == $name);

@@ -4,19 +4,21 @@
 #   --cgroup PATH      below $SANDBOX_CGROUP; by default NAME
 #   --host-pids        no pid namespace of its own
 #   --host-cgroups     no cgroup namespace of its own
+#   --network NAME     in that namespace of `ip netns`, and not in the sandbox's
 #   --rootfs DIR       in place of the usual image
 #   --bind FROM:TO[:ro]  one more mount
 #   --no-gate          COMMAND is no workload: do not wait for it
 # $CAPABILITIES and $MOUNTS, lists in JSON without the brackets, give it more.
 container_start() {
 	local cgroup='' root=$ROOTFS mounts='' pid_namespace='{"type": "pid"},' gated=true
-	local cgroup_namespace='{"type": "cgroup"},'
+	local cgroup_namespace='{"type": "cgroup"},' network=''
 
 	while [[ $1 == --* ]]; do
 		case $1 in
 		--cgroup) cgroup=$2 && shift ;;
 		--host-pids) pid_namespace='' ;;
 		--host-cgroups) cgroup_namespace='' ;;
+		--network) network="{\"type\": \"network\", \"path\": \"/run/netns/$2\"}," && shift ;;
 		--rootfs) root=$2 && shift ;;
 		--bind) mounts+=", $(runc_bind_mount "$2")" && shift ;;
 		--no-gate) gated=false ;;
@@ -50,7 +52,7 @@ container_start() {
 			],
 			"linux": {
 				"cgroupsPath": "$SANDBOX_CGROUP/${cgroup:-$name}",
-				"namespaces": [$pid_namespace $cgroup_namespace {"type": "mount"}]
+				"namespaces": [$pid_namespace $cgroup_namespace $network {"type": "mount"}]
 			}
 		}
 	JSON

@@ -16,6 +16,7 @@ def shows($view; $units; $cpu_ns; $switches):
 	if $view == "syscall-latency" then calls("getsid") | is(25 * $units)
 	elif $view == "offcpu" then samples(passes("rest")) | is(2 * $units)
 	elif $view == "block-latency" then io("write").count | is(2 * $units)
+	elif $view == "net-latency" then [sum(.served[].count), sum(.peers[].count), sum(.peers[].bytes_sent)] | is([$units, $units, $units])
 	elif $view == "stat" then .counters."page-faults" | between(50 * $units; 50 * $units + 40)
 	elif $view == "runq-latency" then .wait.count | between($switches; $switches + 25)
 	elif $view == "why" then .time_ns.running | between(0.9 * $cpu_ns; 1.1 * $cpu_ns + 5e6)
