@@ -1,6 +1,7 @@
 #include "base/proc.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "base/cleanup.h"
@@ -34,6 +35,16 @@ int64_t proc_started_ns(const struct proc_stat *stat)
 {
 	return clock_read_ns(CLOCK_REALTIME) - clock_read_ns(CLOCK_BOOTTIME) +
 	       stat->start_ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+}
+
+int64_t proc_first_seen_ns(pid_t pid)
+{
+	cleanup_free char *path = must_format("/proc/%d", pid);
+	struct stat status;
+
+	return stat(path, &status) == 0
+		       ? (int64_t)(status.st_mtim.tv_sec * NS_PER_SECOND) + status.st_mtim.tv_nsec
+		       : INT64_MAX;
 }
 
 long proc_status_number(pid_t pid, const char *key)

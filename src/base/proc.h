@@ -15,6 +15,11 @@ struct proc_stat {
 bool proc_read_stat(pid_t pid, struct proc_stat *stat);
 /* Wall-clock time, up to a tick early. */
 int64_t proc_started_ns(const struct proc_stat *stat);
+/*
+ * When anybody first looked at its folder in /proc, or INT64_MAX. Unlike the above, and like a
+ * file's times, this stays put when the wall clock is set.
+ */
+int64_t proc_first_seen_ns(pid_t pid);
 /* The last number on a line of the status file, such as "NSpid"; or -1. */
 long proc_status_number(pid_t pid, const char *key);
 

@@ -45,6 +45,7 @@ struct capture {
 	struct watch watch;
 	uint64_t states_checked_ns;
 	uint64_t upkeep_ns;
+	uint64_t end_ns; /* when the trace is to end, if that is known */
 	uint64_t reported_losses[LOSS_COUNT];
 };
 
@@ -95,6 +96,15 @@ static int choose_probes(struct tracer *tracer, struct error *err)
 	return 0;
 }
 
+static void show_to_probes(void *context, const struct event *event)
+{
+	struct capture *capture = context;
+
+	array_for_each(probe, &capture->probes)
+		if (probe->type->handle)
+			probe->type->handle(probe->state, event);
+}
+
 static int configure_probes(struct capture *capture, struct error *err)
 {
 	struct tracer *tracer = &capture->tracer;
@@ -102,8 +112,10 @@ static int configure_probes(struct capture *capture, struct error *err)
 	settings_from_options(&tracer->loader.settings, tracer->options, tracer->probes,
 			      tracer->scope->selection);
 	if (tracer->loader.settings.takes_stacks)
-		tracer->stacks = stacks_new(&(struct stack_context){
-			&tracer->options->stacks, &tracer->loader, tracer->stream });
+		tracer->stacks =
+			stacks_new(&(struct stack_context){ &tracer->options->stacks,
+							    &tracer->loader, tracer->stream },
+				   show_to_probes, capture);
 	if (tracer->options->split)
 		loader_enable(&tracer->loader, "exiting_");
 	for (int kind = 0; kind < PROBE_COUNT; kind++) {
@@ -139,19 +151,17 @@ static void introduce(void *context, const struct target_entry *entry)
 
 static int start_stacks(struct tracer *tracer, struct error *err)
 {
-	int result =
-		stacks_start(tracer->stacks, tracer->ring_reader, tracer->options->ring_size, err);
+	struct thread_identity parent = {};
 
-	/* A program starts as a copy of its parent, and with its root. */
 	array_for_each(target, &tracer->scope->targets)
-		if (result >= 0 && target->kind == SELECT_PROGRAM)
-			stacks_meet(tracer->stacks,
-				    &(struct thread_identity){
-					    .pid = target->parent,
-					    .tid = target->parent,
-					    .container_pid = target->parent,
-					    .target = target_tag(tracer->scope, target) });
-	return result;
+		if (target->kind == SELECT_PROGRAM)
+			parent = (struct thread_identity){ .pid = target->parent,
+							   .tid = target->parent,
+							   .container_pid = target->parent,
+							   .target = target_tag(tracer->scope,
+										target) };
+	return stacks_start(tracer->stacks, tracer->ring_reader, tracer->options->ring_size,
+			    &parent, err);
 }
 
 struct capture *capture_start(struct scope *scope, const struct capture_options *options,
@@ -161,6 +171,7 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	struct tracer *tracer = &capture->tracer;
 	struct loader *loader = &tracer->loader;
 
+	capture->end_ns = UINT64_MAX;
 	*tracer = (struct tracer){ .scope = scope,
 				   .options = options,
 				   .targets = &capture->targets,
@@ -188,6 +199,8 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	if (loader_check_attached(loader, err) < 0 ||
 	    ring_reader_start(tracer->ring_reader, err) < 0 || threads_find(tracer, err) < 0)
 		return NULL;
+	if (tracer->stacks)
+		stacks_catch_up(tracer->stacks);
 	tracer->start_ns = loader_now_ns(loader);
 	loader->live->trace_start_ns = tracer->start_ns;
 	loader->live->tracing = true;
@@ -225,6 +238,11 @@ void capture_free(struct capture *capture)
 	free(capture);
 }
 
+void capture_expect_end(struct capture *capture, uint64_t duration_ns)
+{
+	capture->end_ns = monotonic_ns() + duration_ns;
+}
+
 int capture_fd(const struct capture *capture)
 {
 	return ring_reader_fd(capture->tracer.ring_reader);
@@ -239,14 +257,13 @@ static void handle_events(struct capture *capture, enum urgency urgency)
 	uint64_t batch_ns = loader_now_ns(&tracer->loader);
 	const struct event *end, *event = ring_reader_take(tracer->ring_reader, &end);
 
-	if (tracer->stacks)
-		stacks_begin_batch(tracer->stacks);
 	for (; event < end; event = event_next(event)) {
 		watch_handle(&capture->watch, event);
 		moves_handle(tracer, event);
-		array_for_each(probe, &capture->probes)
-			if (probe->type->handle)
-				probe->type->handle(probe->state, event);
+		if (tracer->stacks && event_needs_stack(event))
+			stacks_submit(tracer->stacks, event);
+		else
+			show_to_probes(capture, event);
 	}
 	if (tracer->stacks)
 		stacks_end_batch(tracer->stacks, batch_ns);
@@ -340,11 +357,11 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 	if (result < 0)
 		return result;
 	handle_events(capture, urgency);
+	if (tracer->stacks)
+		stacks_end_interval(tracer->stacks, is_last, capture->end_ns);
 	array_for_each(probe, &capture->probes)
 		if (probe->type->summarize)
 			probe->type->summarize(probe->state, is_last);
-	if (tracer->stacks)
-		stacks_summarize(tracer->stacks);
 	report_losses(capture);
 	routes_end_interval(&tracer->routes);
 	stream_put(tracer->stream, RECORD_INTERVAL, end_ns, &(struct interval_record){ is_last });

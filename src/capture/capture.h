@@ -57,6 +57,8 @@ struct capture;
 struct capture *capture_start(struct scope *scope, const struct capture_options *options,
 			      struct stream *stream, struct error *err);
 void capture_free(struct capture *capture);
+/* Keeps the end of an interval from taking the trace far past its duration. */
+void capture_expect_end(struct capture *capture, uint64_t duration_ns);
 
 /* Readable when capture_poll() has work. Call that every CAPTURE_POLL_NS in any case. */
 int capture_fd(const struct capture *capture);

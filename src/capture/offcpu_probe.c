@@ -5,13 +5,17 @@
 #include "capture/threads.h"
 
 #define DEFAULT_STACKS 262144
-/* The kernel forgets a stack after one idle round, and may just then have found it. */
-#define KEPT_ROUNDS 3
+/*
+ * The kernel forgets a stack after one idle round, and may just then have found it. The sums of one
+ * more round may be on their way.
+ */
+#define KEPT_ROUNDS 4
 
 struct known_stack {
 	struct wait_record record;
 	struct record_extras extras;
 	uint64_t used_in_round;
+	bool is_cut_short;
 	size_t depth;
 	uint32_t frames[];
 };
@@ -43,6 +47,7 @@ static void remember(struct offcpu_state *state, const struct stack_event *event
 			.facts = event->wait.facts
 		};
 		known->extras = extras_of(state->tracer, &event->thread);
+		known->is_cut_short = stack->is_cut_short;
 		known->depth = stack->frames.count;
 		if (size)
 			memcpy(known->frames, stack->frames.items, size);
@@ -55,8 +60,7 @@ static void meet_sleeper(void *context, const void *sleeper)
 	struct offcpu_state *state = context;
 	cleanup_free struct stack_event *event = sleeper_as_event(sleeper);
 
-	stacks_begin_batch(state->tracer->stacks);
-	remember(state, event);
+	stacks_submit(state->tracer->stacks, &event->header);
 }
 
 static void meet_open_wait(void *context, const void *item)
@@ -116,6 +120,8 @@ static void put_waits(struct offcpu_state *state, const struct waits_event *even
 		trace_loss(state->tracer, "wait_without_stack", event->sum.ended + event->sum.open);
 		return;
 	}
+	if (known && known->is_cut_short)
+		stacks_note_cut_short(state->tracer->stacks, record.sample.thread.target);
 	record.total_ns = event->sum.total_ns;
 	record.ended = event->sum.ended;
 	/* Each open wait whose age is known has a record of its own. The first one has the sums. */
@@ -142,9 +148,10 @@ static int flush(void *context, struct error *err)
 {
 	struct offcpu_state *state = context;
 	const struct loader *loader = &state->tracer->loader;
+	bool is_behind = stacks_are_behind(state->tracer->stacks);
 
 	table_for_each(struct known_stack, known, &state->by_id)
-		if (known->used_in_round + KEPT_ROUNDS < loader->live->flush_round)
+		if (!is_behind && known->used_in_round + KEPT_ROUNDS < loader->live->flush_round)
 			table_remove(&state->by_id, known);
 	return loader_run(loader->bpf->progs.wait_flush, err);
 }

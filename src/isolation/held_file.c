@@ -10,6 +10,9 @@
 #include "symbols/stamp.h"
 #include "unwind/rule_source.h"
 
+/* The deadline for a reply is meant for one hard question, and not for a batch of them. */
+#define BATCH_TIME_NS (100 * NS_PER_MS)
+
 struct held_file {
 	int fd;
 	struct file_stamp stamp;
@@ -76,7 +79,7 @@ static int put_sources(struct held_file *file, uint64_t address, char *payload)
 		cleanup_free char *path = path_of(level);
 
 		if (end - payload + sizeof(level->line) + strlen(function) + strlen(path) + 2 >=
-		    WORK_REPLY_CAPACITY)
+		    WORK_ANSWER_CAPACITY)
 			break;
 		end = mempcpy(end, &level->line, sizeof(level->line));
 		end = stpcpy(end, function) + 1;
@@ -121,9 +124,10 @@ static int ask_binary(struct held_file *file, const struct work_request *request
 		return sizeof(struct description);
 	case WORK_CRC:
 		return description_crc(file->fd, payload) ?: (int)sizeof(uint32_t);
-	case WORK_ADDRESS:
-		return binary_address_of(file->binary, request->offset, payload) ? sizeof(address)
-										 : 0;
+	case WORK_SEGMENT:
+		return binary_segment_at(file->binary, request->offset, payload)
+			       ? sizeof(struct code_segment)
+			       : 0;
 	case WORK_NAME:
 		return binary_address_of(file->binary, request->offset, &address)
 			       ? put_name(file->binary, address, payload)
@@ -138,6 +142,29 @@ static int ask_binary(struct held_file *file, const struct work_request *request
 	default:
 		return -EINVAL;
 	}
+}
+
+static int ask_each(struct held_file *file, const struct work_batch *batch, char *payload)
+{
+	static _Alignas(uint64_t) char answer[WORK_ANSWER_CAPACITY];
+	uint64_t deadline_ns = monotonic_ns() + BATCH_TIME_NS;
+	char *end = payload;
+
+	for (size_t i = 0; i < batch->count; i++) {
+		int32_t size = ask_binary(
+			file,
+			&(struct work_request){ .kind = batch->kind, .offset = batch->offsets[i] },
+			answer);
+
+		if (size < 0)
+			return size;
+		if (end - payload + sizeof(size) + size >= WORK_REPLY_CAPACITY)
+			break;
+		end = mempcpy(mempcpy(end, &size, sizeof(size)), answer, size);
+		if (monotonic_ns() > deadline_ns)
+			break;
+	}
+	return end - payload;
 }
 
 static bool has_changed(const struct held_file *file)
@@ -160,7 +187,8 @@ int held_file_answer(struct held_file *file, const struct work_request *request,
 		return message_send(HELPER_HANDOVER_FD, &(uint32_t){ request->offset },
 				    sizeof(uint32_t), file->fd);
 
-	int result = ask_binary(file, request, payload);
+	int result = request->kind == WORK_BATCH ? ask_each(file, (const void *)request, payload)
+						 : ask_binary(file, request, payload);
 
 	/* And after, so that an answer read from a file that was being rewritten is withheld. */
 	return has_changed(file) ? -ESTALE : result;

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -12,6 +13,10 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "isolation/protocol.h"
+
+#define WAIT_SLICE_NS (20 * NS_PER_MS)
+/* Enough for it to be continued along with the tracer, as after Ctrl-Z and `fg`. */
+#define STOPPED_PATIENCE_NS (100 * NS_PER_MS)
 
 static int start(struct helper *helper)
 {
@@ -88,23 +93,73 @@ int helper_send(struct helper *helper, const void *request, size_t request_size,
 	return result == -EPIPE ? send_once(helper, request, request_size, fd) : result;
 }
 
+static uint64_t cpu_time_ns(pid_t pid)
+{
+	clockid_t clock;
+
+	return clock_getcpuclockid(pid, &clock) == 0 ? clock_read_ns(clock) : 0;
+}
+
+static bool is_stopped(pid_t pid)
+{
+	siginfo_t status = {};
+
+	return waitid(P_PID, pid, &status, WSTOPPED | WNOHANG | WNOWAIT) == 0 && status.si_pid;
+}
+
+/* Time is counted in slices, so that none passes while the tracer itself is stopped. */
+static int await_reply(const struct helper *helper, uint64_t patience_ns)
+{
+	const struct helper_supervisor *supervisor = &helper->supervisor;
+	struct pollfd answer = { .fd = helper->socket, .events = POLLIN };
+	uint64_t waited_ns = 0, stalled_ns = 0, used_ns = 0;
+
+	while (poll(&answer, 1, MIN(patience_ns, WAIT_SLICE_NS) / NS_PER_MS) <= 0) {
+		uint64_t used_before_ns = used_ns;
+
+		used_ns = cpu_time_ns(helper->pid);
+		waited_ns += WAIT_SLICE_NS;
+		stalled_ns = used_ns == used_before_ns ? stalled_ns + WAIT_SLICE_NS : 0;
+		if (stalled_ns >= STOPPED_PATIENCE_NS && is_stopped(helper->pid))
+			return -EAGAIN;
+		if (waited_ns >= patience_ns ||
+		    (supervisor->should_give_up &&
+		     supervisor->should_give_up(supervisor->context, stalled_ns)))
+			return -ETIMEDOUT;
+	}
+	return 0;
+}
+
+/* -EAGAIN: somebody had stopped the helper, which is not the fault of this request. */
+static ssize_t receive(struct helper *helper, void *reply, size_t reply_capacity,
+		       uint64_t patience_ns)
+{
+	int failure = await_reply(helper, patience_ns);
+	ssize_t size =
+		failure ? 0 : message_receive(helper->socket, reply, reply_capacity, NULL, 0);
+
+	if (size > 0)
+		return size;
+	stop(helper);
+	return failure ?: -EPIPE;
+}
+
 ssize_t helper_receive(struct helper *helper, void *reply, size_t reply_capacity,
 		       uint64_t patience_ns)
 {
-	struct pollfd answer = { .fd = helper->socket, .events = POLLIN };
-	ssize_t result = -ETIMEDOUT;
+	ssize_t result = receive(helper, reply, reply_capacity, patience_ns);
 
-	if (poll(&answer, 1, patience_ns / NS_PER_MS) > 0)
-		result = message_receive(helper->socket, reply, reply_capacity, NULL, 0);
-	if (result > 0)
-		return result;
-	stop(helper);
-	return result == -ETIMEDOUT ? result : -EPIPE;
+	return result == -EAGAIN ? -ETIMEDOUT : result;
 }
 
 ssize_t helper_call(struct helper *helper, const void *request, size_t request_size, int fd,
 		    void *reply, size_t reply_capacity, uint64_t patience_ns)
 {
+	ssize_t result = helper_send(helper, request, request_size, fd)
+				 ?: receive(helper, reply, reply_capacity, patience_ns);
+
+	if (result != -EAGAIN)
+		return result;
 	return helper_send(helper, request, request_size, fd)
 		       ?: helper_receive(helper, reply, reply_capacity, patience_ns);
 }

@@ -14,8 +14,7 @@
 #include "symbols/store.h"
 
 #define HELPER_REQUEST_FD 3
-/* Carries a number and a descriptor from the opener to the worker, and from that to the store
- * writer. */
+/* Carries a numbered descriptor from the opener to the worker, and on to the store writer. */
 #define HELPER_HANDOVER_FD 4
 
 #define OPENER_NAME "ctbpf-opener"
@@ -102,7 +101,7 @@ struct store_request {
 	char store[PATH_MAX];
 };
 
-struct keep_reply {
+struct store_reply {
 	int64_t result;
 	char name[STORE_NAME_SIZE];
 };
@@ -114,7 +113,7 @@ enum work_kind {
 	WORK_DESCRIBE, /* answers with a struct description */
 	WORK_CRC,
 	WORK_LEND,    /* to the store writer; the offset is the ticket */
-	WORK_ADDRESS, /* of an offset */
+	WORK_SEGMENT, /* answers with the struct code_segment that holds the offset */
 	WORK_NAME,
 	WORK_RULE,	/* answers with a struct rule */
 	WORK_RULE_PAGE, /* answers with the rows of the page at that offset */
@@ -131,6 +130,8 @@ enum work_kind {
 	 */
 	WORK_READ_MAP,
 	WORK_JIT_NAME, /* answers with a 64-bit offset in the function, then its name */
+
+	WORK_BATCH, /* the request is the start of a struct work_batch */
 };
 
 struct work_request {
@@ -139,7 +140,21 @@ struct work_request {
 	uint64_t offset;
 };
 
-#define WORK_REPLY_CAPACITY 32768
+#define MAX_BATCH_OFFSETS 2048
+
+/*
+ * One question about a file, at many offsets. The reply has a 32-bit size and an answer for each
+ * of the first few: as many as fit, and as did not take too long.
+ */
+struct work_batch {
+	struct work_request request;
+	uint32_t kind;
+	uint32_t count;
+	uint64_t offsets[MAX_BATCH_OFFSETS];
+};
+
+#define WORK_ANSWER_CAPACITY 32768
+#define WORK_REPLY_CAPACITY (3 * WORK_ANSWER_CAPACITY)
 
 /* `result` is the size of the payload, or a negative errno: -ESTALE if the file has changed. */
 struct work_reply {

@@ -24,7 +24,7 @@ static int keep(const struct store_request *request, char name[STORE_NAME_SIZE])
 static bool serve_request(void)
 {
 	struct store_request request = {};
-	struct keep_reply reply = {};
+	struct store_reply reply = {};
 
 	if (message_receive(HELPER_REQUEST_FD, &request,
 			    offsetof(struct store_request, store) + PATH_MAX - 1, NULL, 0) <= 0)

@@ -1,11 +1,11 @@
 #include "isolation/symbolizer.h"
 
 #include <errno.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "isolation/helper.h"
 
 #define OPEN_PATIENCE_NS (3 * NS_PER_SECOND)
 /* Enough to sort the symbols of a very large program on a busy machine. */
@@ -14,7 +14,9 @@
 struct symbolizer {
 	struct helper opener;
 	struct helper worker;
+	struct work_batch batch;
 	struct work_reply reply;
+	_Alignas(uint64_t) char answer[WORK_ANSWER_CAPACITY + 1]; /* one of a batch */
 };
 
 struct symbolizer *symbolizer_new(struct error *err)
@@ -65,12 +67,11 @@ int symbolizer_fingerprint(struct symbolizer *symbolizer, const struct fingerpri
 			   sizeof(*reply), OPEN_PATIENCE_NS);
 }
 
-int symbolizer_ask(struct symbolizer *symbolizer, enum work_kind kind, uint32_t file,
-		   uint64_t offset, const void **answer)
+/* Returns the size of the reply's payload. */
+static int call_worker(struct symbolizer *symbolizer, const void *request, size_t request_size)
 {
-	struct work_request request = { kind, file, offset };
 	struct work_reply *reply = &symbolizer->reply;
-	ssize_t size = helper_call(&symbolizer->worker, &request, sizeof(request), -1, reply,
+	ssize_t size = helper_call(&symbolizer->worker, request, request_size, -1, reply,
 				   sizeof(*reply) - 1, WORK_PATIENCE_NS);
 
 	if (size < 0)
@@ -82,9 +83,66 @@ int symbolizer_ask(struct symbolizer *symbolizer, enum work_kind kind, uint32_t 
 	if (size < 0 || reply->result != size)
 		return -EPROTO;
 	reply->payload[size] = '\0';
-	if (answer)
-		*answer = reply->payload;
 	return size;
+}
+
+int symbolizer_ask(struct symbolizer *symbolizer, enum work_kind kind, uint32_t file,
+		   uint64_t offset, const void **answer)
+{
+	struct work_request request = { kind, file, offset };
+
+	if (answer)
+		*answer = symbolizer->reply.payload;
+	return call_worker(symbolizer, &request, sizeof(request));
+}
+
+/* Returns how many questions from `first` on the reply answers: at least one. */
+static int take_answers(struct symbolizer *symbolizer, size_t reply_size,
+			const struct questions *questions, size_t first)
+{
+	const char *next = symbolizer->reply.payload, *end = next + reply_size;
+	size_t index = first;
+
+	for (uint32_t size; index < questions->count && (size_t)(end - next) >= sizeof(size);
+	     next += size) {
+		memcpy(&size, next, sizeof(size));
+		next += sizeof(size);
+		if (size > end - next || size > WORK_ANSWER_CAPACITY)
+			return -EPROTO;
+		*(char *)mempcpy(symbolizer->answer, next, size) = '\0';
+		questions->on_answer(questions->context, index++, symbolizer->answer, size);
+	}
+	return index > first ? (int)(index - first) : -EPROTO;
+}
+
+int symbolizer_ask_each(struct symbolizer *symbolizer, uint32_t file,
+			const struct questions *questions)
+{
+	struct work_batch *batch = &symbolizer->batch;
+
+	batch->request = (struct work_request){ .kind = WORK_BATCH, .file = file };
+	batch->kind = questions->kind;
+	for (size_t done = 0; done < questions->count;) {
+		batch->count = MIN(questions->count - done, MAX_BATCH_OFFSETS);
+		memcpy(batch->offsets, questions->offsets + done,
+		       batch->count * sizeof(*batch->offsets));
+
+		int result = call_worker(symbolizer, batch,
+					 (char *)(batch->offsets + batch->count) - (char *)batch);
+
+		if (result >= 0)
+			result = take_answers(symbolizer, result, questions, done);
+		if (result < 0)
+			return result;
+		done += result;
+	}
+	return 0;
+}
+
+void symbolizer_supervise(struct symbolizer *symbolizer, struct helper_supervisor supervisor)
+{
+	symbolizer->opener.supervisor = supervisor;
+	symbolizer->worker.supervisor = supervisor;
 }
 
 int symbolizer_lending_fd(const struct symbolizer *symbolizer)

@@ -4,12 +4,14 @@
 #include <stddef.h>
 
 #include "base/error.h"
+#include "isolation/helper.h"
 #include "isolation/protocol.h"
 
 struct symbolizer;
 
 struct symbolizer *symbolizer_new(struct error *err);
 void symbolizer_free(struct symbolizer *symbolizer);
+void symbolizer_supervise(struct symbolizer *symbolizer, struct helper_supervisor supervisor);
 
 /*
  * Has a file opened, for the worker to take under `request->file` with the next question.
@@ -28,6 +30,20 @@ int symbolizer_fingerprint(struct symbolizer *symbolizer, const struct fingerpri
  */
 int symbolizer_ask(struct symbolizer *symbolizer, enum work_kind kind, uint32_t file,
 		   uint64_t offset, const void **answer);
+
+/* One question at many offsets, which takes few round trips. */
+struct questions {
+	enum work_kind kind;
+	const uint64_t *offsets;
+	size_t count;
+	/* Called in order, and must ask nothing itself. The answer is followed by a NUL. */
+	void (*on_answer)(void *context, size_t index, const void *answer, size_t size);
+	void *context;
+};
+
+/* Returns 0, or fails as above, perhaps after some answers. */
+int symbolizer_ask_each(struct symbolizer *symbolizer, uint32_t file,
+			const struct questions *questions);
 
 /* The socket on which files arrive after WORK_LEND. */
 int symbolizer_lending_fd(const struct symbolizer *symbolizer);

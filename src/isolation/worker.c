@@ -113,14 +113,14 @@ int worker_main(void)
 {
 	static struct work_reply reply;
 	static struct table holdings;
-	struct work_request request;
+	static struct work_batch batch;
 
 	prctl(PR_SET_NAME, WORKER_NAME);
 	elf_version(EV_CURRENT);
 	if (!sandbox_enter())
 		return EXIT_FAILURE;
-	while (message_receive(HELPER_REQUEST_FD, &request, sizeof(request), NULL, 0) > 0) {
-		reply.result = answer(&holdings, &request, reply.payload);
+	while (message_receive(HELPER_REQUEST_FD, &batch, sizeof(batch), NULL, 0) > 0) {
+		reply.result = answer(&holdings, &batch.request, reply.payload);
 		message_send(HELPER_REQUEST_FD, &reply,
 			     offsetof(struct work_reply, payload) +
 				     (reply.result > 0 ? reply.result : 0),

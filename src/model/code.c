@@ -68,7 +68,7 @@ bool code_add_frame(struct code *code, const struct record *record)
 	const struct frame_record *frame = record_body(record);
 
 	if (frame->frame != code->frames.count + 1 || frame->file > code->files.count ||
-	    frame->kind > FRAME_JIT)
+	    frame->kind >= FRAME_KIND_COUNT)
 		return false;
 
 	struct code_source *file = find_in(&code->files, frame->file);

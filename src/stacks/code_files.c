@@ -1,6 +1,7 @@
 #include "stacks/code_files.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/parse.h"
@@ -41,14 +42,8 @@ static bool is_unparsable(const struct code_file *file)
 	return file->stamp.ino && (is_worker_lost(file->failure) || file->failure == -ENOEXEC);
 }
 
-int code_files_ask(struct code_files *files, struct code_file *file, enum work_kind kind,
-		   uint64_t offset, const void **answer)
+static int note_result(struct code_files *files, struct code_file *file, int result)
 {
-	if (file->failure < 0)
-		return file->failure;
-
-	int result = symbolizer_ask(files->symbolizer, kind, file->number, offset, answer);
-
 	if (is_worker_lost(result) || result == -ENOENT)
 		table_for_each(struct code_file, held, &files->by_number)
 			held->failure = held->failure ?: NOT_HELD;
@@ -57,14 +52,26 @@ int code_files_ask(struct code_files *files, struct code_file *file, enum work_k
 	return result;
 }
 
-int code_files_ask_debug(struct code_files *files, struct code_file *file, enum work_kind kind,
-			 uint64_t offset, const void **answer)
+int code_files_ask(struct code_files *files, struct code_file *file, enum work_kind kind,
+		   uint64_t offset, const void **answer)
 {
-	if (file->failure)
-		return NOT_HELD;
+	return file->failure
+		       ?: note_result(files, file,
+				      symbolizer_ask(files->symbolizer, kind, file->number, offset,
+						     answer));
+}
 
-	int result = code_files_ask(files, file, kind, offset, answer);
+int code_files_ask_each(struct code_files *files, struct code_file *file,
+			const struct questions *questions)
+{
+	return file->failure
+		       ?: note_result(
+				  files, file,
+				  symbolizer_ask_each(files->symbolizer, file->number, questions));
+}
 
+static int blame_debug(struct code_files *files, struct code_file *file, int result)
+{
 	if (is_worker_lost(result)) {
 		table_find_or_add(&files->harmful_debug, &file->stamp, sizeof(file->stamp), 0);
 		file->failure = NOT_HELD;
@@ -72,14 +79,37 @@ int code_files_ask_debug(struct code_files *files, struct code_file *file, enum 
 	return result;
 }
 
+int code_files_ask_debug(struct code_files *files, struct code_file *file,
+			 const struct questions *questions)
+{
+	return file->failure
+		       ? NOT_HELD
+		       : blame_debug(files, file, code_files_ask_each(files, file, questions));
+}
+
+void code_files_adopt_alt(struct code_files *files, struct code_file *file, struct code_file *alt)
+{
+	if (!alt || alt == file)
+		return;
+	if (!file->failure)
+		blame_debug(files, file,
+			    code_files_ask(files, file, WORK_ADOPT_ALT, alt->number, NULL));
+	/* The worker no longer has it under its own number. */
+	alt->failure = -ENOENT;
+}
+
 bool code_files_address(struct code_files *files, struct code_file *file, uint64_t offset,
 			uint64_t *address)
 {
+	struct code_segment *segment = &file->last_segment;
 	const void *answer;
 
-	if (code_files_ask(files, file, WORK_ADDRESS, offset, &answer) != sizeof(*address))
-		return false;
-	memcpy(address, answer, sizeof(*address));
+	if (offset - segment->offset >= segment->size) {
+		if (code_files_ask(files, file, WORK_SEGMENT, offset, &answer) != sizeof(*segment))
+			return false;
+		memcpy(segment, answer, sizeof(*segment));
+	}
+	*address = segment->address + (offset - segment->offset);
 	return true;
 }
 
@@ -190,34 +220,63 @@ struct code_file *code_files_open_debug(struct code_files *files, uint32_t root,
 	return NULL;
 }
 
-static int open_mapping(struct code_files *files, const struct process *process,
-			const struct mapping *mapping, uint32_t number, struct file_stamp *stamp)
+static int open_mapping(struct code_files *files, const struct mapped_by *by, const char *path,
+			uint32_t number, struct file_stamp *stamp)
 {
 	struct open_request request = {
-		.kind = mapping->kind == MAPPING_VDSO ? OPEN_VDSO : OPEN_MAPPED_FILE,
+		.kind = by->is_vdso ? OPEN_VDSO : OPEN_MAPPED_FILE,
 		.file = number,
-		.tid = process->tid,
-		.range = mapping->range,
+		.tid = by->tid,
+		.range = by->range,
 		.must_be_below_root = files->roots->hides_host,
 	};
 
-	if (mapping->kind == MAPPING_VDSO && mapping->range.end <= UINT32_MAX)
+	if (by->is_vdso && by->range.end <= UINT32_MAX)
 		return -ENOEXEC;
-	snprintf(request.path, sizeof(request.path), "%s", mapping->path);
-	return hold(files, process->root, &request, stamp);
+	snprintf(request.path, sizeof(request.path), "%s", path);
+	return hold(files, by->root, &request, stamp);
 }
 
-/* Renaming and deleting move ctime too, and a writer can set mtime to anything. */
-static bool was_written(const struct file_stamp *stamp, const struct mapping *mapping,
-			const struct code_file *before)
+int code_files_ask_late(struct code_files *files, struct code_file *file,
+			const struct questions *questions)
 {
+	struct file_stamp stamp;
+	int result = code_files_ask_each(files, file, questions);
+
+	if (file->failure != NOT_HELD ||
+	    open_mapping(files, &file->mapped_by, file->path, file->number, &stamp) < 0)
+		return file->failure ?: result;
+	file->failure = file->mapped_by.is_vdso || stamp_is_same_content(&file->stamp, &stamp)
+				? 0
+				: -ESTALE;
+	result = code_files_ask_each(files, file, questions);
+	/* Its debug information went with the old worker, so later samples must start afresh. */
+	symbolizer_ask(files->symbolizer, WORK_DROP, file->number, 0, NULL);
+	file->failure = file->failure ?: NOT_HELD;
+	return result;
+}
+
+/*
+ * When a file was written while it was mapped, as an event's time; else 0. Renaming and deleting
+ * move ctime too, and a writer can set mtime to anything.
+ */
+static uint64_t when_written(const struct code_files *files, const struct file_stamp *stamp,
+			     const struct mapping *mapping, const struct code_file *before)
+{
+	uint64_t now_ns = loader_now_ns(files->loader);
+	int64_t age_ns = loader_wall_time_ns(files->loader, now_ns) - stamp->changed_ns;
+	bool was_written;
+
 	if (mapping->kind == MAPPING_VDSO || stamp->changed_ns <= mapping->range.not_before_ns)
-		return false;
+		return 0;
 	if (before && before->stamp.ino)
-		return before->stamp.size != stamp->size ||
-		       before->stamp.modified_ns != stamp->modified_ns;
-	return stamp->modified_ns > mapping->range.not_before_ns &&
-	       stamp->modified_ns <= stamp->changed_ns;
+		was_written = before->stamp.size != stamp->size ||
+			      before->stamp.modified_ns != stamp->modified_ns;
+	else /* A time in the future is from before the wall clock was set back. */
+		was_written = age_ns >= -CLOCK_SKEW_NS &&
+			      stamp->modified_ns > mapping->range.not_before_ns &&
+			      stamp->modified_ns <= stamp->changed_ns;
+	return was_written ? now_ns - MIN((uint64_t)MAX(age_ns, 0), now_ns) + STAMP_LAG_NS : 0;
 }
 
 /* Whether a new mapping with this file's identity is sure to have its content. */
@@ -240,7 +299,9 @@ static struct code_file *bind(struct code_files *files, const struct process *pr
 
 	uint32_t number = ++files->last_number;
 	struct file_stamp stamp = {};
-	int failure = open_mapping(files, process, mapping, number, &stamp);
+	struct mapped_by by = { process->tid, process->root, mapping->kind == MAPPING_VDSO,
+				mapping->range };
+	int failure = open_mapping(files, &by, mapping->path, number, &stamp);
 
 	if (known && failure && known->failure == failure && !known->stamp.ino)
 		return known;
@@ -250,18 +311,19 @@ static struct code_file *bind(struct code_files *files, const struct process *pr
 		return known;
 	}
 
-	struct code_file *file = add(
-		files, (struct code_file){ .number = number, .stamp = stamp, .failure = failure },
-		mapping->path);
+	struct code_file *file =
+		add(files,
+		    (struct code_file){
+			    .number = number, .stamp = stamp, .failure = failure, .mapped_by = by },
+		    mapping->path);
 
 	if (mapping->kind == MAPPING_FILE && process->root) {
 		file->origin = ORIGIN_CONTAINER;
 		file->root = process->root;
 	}
-	if (was_written(&stamp, mapping, known))
-		file->written_ns = stamp.changed_ns + STAMP_LAG_NS;
-	else if (known)
-		file->written_ns = known->written_ns;
+	file->written_ns = when_written(files, &stamp, mapping, known)
+				   ?: known ? known->written_ns
+					    : 0;
 	if (!failure || !known || known->failure)
 		*last = number;
 	return file;
@@ -285,8 +347,7 @@ struct code_file *code_files_get(struct code_files *files, const struct process 
 	return file;
 }
 
-/* A memfd has no link either. Such a file can also be a real program, as runc's copy of itself is.
- */
+/* A memfd has no link either. It can also be a real program, as runc's copy of itself is. */
 static bool holds_generated_code(struct code_files *files, struct code_file *file)
 {
 	if (!file->stamp.ino || (file->stamp.links && !after_prefix(file->path, "/dev/shm/")))

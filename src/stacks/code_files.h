@@ -4,9 +4,10 @@
  */
 #pragma once
 
-#include "stacks/roots.h"
-#include "symbols/description.h"
 #include "isolation/symbolizer.h"
+#include "stacks/roots.h"
+#include "symbols/code_segment.h"
+#include "symbols/description.h"
 
 /* In place of a root's number. */
 #define HOST_ROOT 0
@@ -17,22 +18,32 @@ enum file_origin {
 	ORIGIN_HOST, /* only debug files */
 };
 
+/* What it takes to open a mapped file. */
+struct mapped_by {
+	uint32_t tid, root;
+	bool is_vdso;
+	struct mapped_range range;
+};
+
 struct code_file {
 	uint32_t number;
 	enum file_origin origin;
 	uint32_t root;
 	char *path;
+	struct mapped_by mapped_by;
 	struct file_stamp stamp;
 	/* Why it gives no answers, as a negative errno; 0 while the worker holds it. */
 	int failure;
 	uint64_t used_ns;
 	uint64_t checked_ns;
 	/* If it was written while it was mapped: earlier samples ran other code. */
-	int64_t written_ns;
+	uint64_t written_ns;
 	struct description *description;
+	struct code_segment last_segment;
 	/* Its debug information has hung or crashed a worker. */
 	bool has_harmful_debug;
 	bool is_interpreter;
+	bool has_rule_pages;
 
 	uint32_t record;     /* its number in the stream, once it has one */
 	struct table frames; /* offset to frame number */
@@ -72,9 +83,16 @@ void code_files_hold_all(struct code_files *files, struct process *process, uint
 /* As symbolizer_ask(), but it notes in the file why there will be no more answers. */
 int code_files_ask(struct code_files *files, struct code_file *file, enum work_kind kind,
 		   uint64_t offset, const void **answer);
-/* The same, but if the question ends the worker, only the debug information is given up. */
-int code_files_ask_debug(struct code_files *files, struct code_file *file, enum work_kind kind,
-			 uint64_t offset, const void **answer);
+int code_files_ask_each(struct code_files *files, struct code_file *file,
+			const struct questions *questions);
+/* For questions that were put off: the worker may have been replaced since. Answers may repeat. */
+int code_files_ask_late(struct code_files *files, struct code_file *file,
+			const struct questions *questions);
+/* If these end the worker, only the file's debug information is given up. */
+int code_files_ask_debug(struct code_files *files, struct code_file *file,
+			 const struct questions *questions);
+/* Makes `alt`, which may be NULL, a part of `file`. */
+void code_files_adopt_alt(struct code_files *files, struct code_file *file, struct code_file *alt);
 /* The address that its symbols give to `offset`. */
 bool code_files_address(struct code_files *files, struct code_file *file, uint64_t offset,
 			uint64_t *address);

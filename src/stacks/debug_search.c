@@ -53,12 +53,21 @@ static bool fits(const struct debug_query *query, const struct description *foun
 	return query->need == NEED_SYMBOLS ? found->has_symbols : found->has_lines;
 }
 
+static void take_crc(void *found, size_t index, const void *answer, size_t size)
+{
+	(void)index;
+	if (size == sizeof(uint32_t))
+		*(int64_t *)found = *(const uint32_t *)answer;
+}
+
 static bool has_crc(struct code_files *files, struct code_file *file, uint32_t crc)
 {
-	const void *answer;
+	int64_t found = -1;
 
-	return code_files_ask_debug(files, file, WORK_CRC, 0, &answer) == sizeof(crc) &&
-	       memcmp(answer, &crc, sizeof(crc)) == 0;
+	code_files_ask_debug(
+		files, file,
+		&(struct questions){ WORK_CRC, &(uint64_t){ 0 }, 1, take_crc, &found });
+	return found == crc;
 }
 
 /* Frees `path`. */

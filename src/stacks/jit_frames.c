@@ -3,14 +3,12 @@
  * can write its map as it exits. By then other code may be at that address. So the bytes there
  * are watched, and a frame whose bytes have changed stays unnamed.
  */
-#include "stacks/jit_frames.h"
-
 #include <sys/param.h>
 #include <zlib.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "stacks/frames.h"
+#include "stacks/frame_type.h"
 #include "stacks/jit_map.h"
 #include "stacks/jit_runtimes.h"
 
@@ -42,6 +40,17 @@ struct jit_process {
 	bool is_in_interval;
 	bool has_late_samples;
 };
+
+struct jit_frames {
+	struct frame_writer *writer;
+	struct code_files *files;
+	struct table processes; /* by pid */
+};
+
+static void init(void *state, struct frame_writer *writer, struct code_files *files)
+{
+	*(struct jit_frames *)state = (struct jit_frames){ .writer = writer, .files = files };
+}
 
 static uint64_t address_of(const void *place)
 {
@@ -104,7 +113,7 @@ static uint32_t add_named(struct jit_process *jit, uint64_t address, uint32_t fr
 	return frame;
 }
 
-static void rename_continued(struct frames *frames, struct jit_process *jit,
+static void rename_continued(struct jit_frames *frames, struct jit_process *jit,
 			     struct address_range range)
 {
 	table_for_each(struct named_place, place, &jit->named) {
@@ -116,12 +125,12 @@ static void rename_continued(struct frames *frames, struct jit_process *jit,
 
 		const char *name = jit_map_name(&jit->map, address, &offset);
 
-		frames_name(frames, place->frame, name);
+		frame_writer_name(frames->writer, place->frame, name);
 		place->name_crc = crc_of(name ?: "");
 	}
 }
 
-static void review_named(struct frames *frames, struct jit_process *jit,
+static void review_named(struct jit_frames *frames, struct jit_process *jit,
 			 const struct perf_map_changes *changes)
 {
 	table_for_each(struct named_place, place, &jit->named) {
@@ -134,7 +143,7 @@ static void review_named(struct frames *frames, struct jit_process *jit,
 				      is_contradicted || range_set_has(&changes->reused, address);
 		/* The code was replaced between two snapshots, and nothing tells when. */
 		if (name && crc_of(name) != place->name_crc) {
-			frames_name(frames, place->frame, NULL);
+			frame_writer_name(frames->writer, place->frame, NULL);
 			table_remove(&jit->named, place);
 		}
 	}
@@ -145,7 +154,7 @@ static uint64_t watch_period_ns(const struct jit_process *jit)
 	return MAX(WATCH_NS, table_count(&jit->watched) * WATCH_NS_PER_ADDRESS);
 }
 
-static void name_watched(struct frames *frames, struct jit_process *jit,
+static void name_watched(struct jit_frames *frames, struct jit_process *jit,
 			 const struct perf_map_changes *changes)
 {
 	watch(jit, &changes->added);
@@ -160,7 +169,7 @@ static void name_watched(struct frames *frames, struct jit_process *jit,
 					   : NULL;
 
 		if (name) {
-			frames_name(frames, place->frame, name);
+			frame_writer_name(frames->writer, place->frame, name);
 			add_named(jit, address, place->frame, name);
 		}
 		if (name || is_reused)
@@ -168,7 +177,7 @@ static void name_watched(struct frames *frames, struct jit_process *jit,
 	}
 }
 
-static void refresh(struct frames *frames, struct jit_process *jit, uint64_t time_ns)
+static void refresh(struct jit_frames *frames, struct jit_process *jit, uint64_t time_ns)
 {
 	struct perf_map_changes changes;
 
@@ -180,9 +189,9 @@ static void refresh(struct frames *frames, struct jit_process *jit, uint64_t tim
 	name_watched(frames, jit, &changes);
 }
 
-static struct jit_process *meet(struct frames *frames, const struct process *process)
+static struct jit_process *meet(struct jit_frames *frames, const struct process *process)
 {
-	struct jit_process *jit = table_find_or_add(&frames->jit_processes, &process->pid,
+	struct jit_process *jit = table_find_or_add(&frames->processes, &process->pid,
 						    sizeof(process->pid), sizeof(*jit));
 
 	jit->process = process;
@@ -190,19 +199,21 @@ static struct jit_process *meet(struct frames *frames, const struct process *pro
 	return jit;
 }
 
-void jit_frames_expect(struct frames *frames, const struct process *process)
+/* An interpreter could have made such code, and gets advice if it has not. */
+static void meet_file(void *state, const struct process *process, const struct code_file *file)
 {
-	meet(frames, process);
+	if (file->is_interpreter)
+		meet(state, process);
 }
 
-static uint32_t add_watched(struct frames *frames, struct jit_process *jit, uint64_t address,
+static uint32_t add_watched(struct jit_frames *frames, struct jit_process *jit, uint64_t address,
 			    uint64_t time_ns)
 {
 	bool is_late = time_ns + JIT_CODE_LIFE_NS < loader_now_ns(frames->files->loader);
 
 	jit->has_late_samples |= is_late;
 	if (jit->map.has_given_up || is_late || table_count(&jit->watched) >= MAX_WATCHED)
-		return frames_unknown(frames, FRAME_JIT);
+		return frame_writer_unknown(frames->writer, FRAME_JIT);
 	if (!table_count(&jit->watched))
 		jit->watched_ns = time_ns;
 
@@ -210,12 +221,12 @@ static uint32_t add_watched(struct frames *frames, struct jit_process *jit, uint
 		table_add(&jit->watched, &address, sizeof(address), sizeof(*place));
 
 	jit->has_new_watched = true;
-	return place->frame =
-		       frames_define(frames, (struct frame_record){ .kind = FRAME_JIT }, NULL);
+	return place->frame = frame_writer_define(frames->writer,
+						  (struct frame_record){ .kind = FRAME_JIT }, NULL);
 }
 
-uint32_t jit_frames_at(struct frames *frames, const struct process *process, uint64_t address,
-		       uint64_t time_ns)
+static uint32_t frame_at(struct jit_frames *frames, const struct process *process, uint64_t address,
+			 uint64_t time_ns)
 {
 	struct jit_process *jit = meet(frames, process);
 
@@ -226,7 +237,7 @@ uint32_t jit_frames_at(struct frames *frames, const struct process *process, uin
 	if (time_ns > jit->map.read_ns)
 		refresh(frames, jit, time_ns);
 	if (jit_map_is_in_doubt(&jit->map, address, time_ns))
-		return frames_unknown(frames, FRAME_JIT);
+		return frame_writer_unknown(frames->writer, FRAME_JIT);
 
 	struct watched_place *watched = table_find(&jit->watched, &address, sizeof(address));
 	struct named_place *named = table_find(&jit->named, &address, sizeof(address));
@@ -243,18 +254,26 @@ uint32_t jit_frames_at(struct frames *frames, const struct process *process, uin
 		return add_watched(frames, jit, address, time_ns);
 	if (named && named->name_crc == crc_of(name))
 		return add_named(jit, address, named->frame, name);
-	return add_named(jit, address,
-			 frames_define(frames,
-				       (struct frame_record){ .kind = FRAME_JIT, .offset = offset },
-				       name),
-			 name);
+	return add_named(
+		jit, address,
+		frame_writer_define(frames->writer,
+				    (struct frame_record){ .kind = FRAME_JIT, .offset = offset },
+				    name),
+		name);
 }
 
-void jit_frames_end_batch(struct frames *frames, uint64_t batch_ns)
+static struct found_frame find(void *state, const struct place *place)
 {
+	return (struct found_frame){ .number = frame_at(state, place->process, place->position,
+							place->event->time_ns) };
+}
+
+static void end_batch(void *state, uint64_t batch_ns)
+{
+	struct jit_frames *frames = state;
 	static const struct range_set everywhere = { 1, { { 0, UINT64_MAX } } };
 
-	table_for_each(struct jit_process, jit, &frames->jit_processes) {
+	table_for_each(struct jit_process, jit, &frames->processes) {
 		if (table_count(&jit->watched) &&
 		    batch_ns >= jit->watched_ns + watch_period_ns(jit)) {
 			refresh(frames, jit, batch_ns);
@@ -284,16 +303,16 @@ static const char *explain(int failure)
 	}
 }
 
-static void say(struct frames *frames, const struct process *process, const char *sentence)
+static void say(struct jit_frames *frames, const struct process *process, const char *sentence)
 {
 	struct advice_record record = { process->target, ADVICE_ON_PROCESS,
 					process->container_pid };
 
-	stream_put(frames->context->stream, RECORD_ADVICE, stack_context_now(frames->context),
-		   &record, sentence);
+	stream_put(frames->writer->context->stream, RECORD_ADVICE,
+		   stack_context_now(frames->writer->context), &record, sentence);
 }
 
-static void say_too_large(struct frames *frames, const struct process *process)
+static void say_too_large(struct jit_frames *frames, const struct process *process)
 {
 	cleanup_free char *why = must_format(
 		"Some JIT frames have no name because /tmp/perf-%u.map is too large: ctbpf reads "
@@ -303,7 +322,7 @@ static void say_too_large(struct frames *frames, const struct process *process)
 	say(frames, process, why);
 }
 
-static void advise(struct frames *frames, struct jit_process *jit)
+static void advise(struct jit_frames *frames, struct jit_process *jit)
 {
 	const struct process *process = jit->process;
 	int failure = jit->map.number ? jit->map.failure : -ENOENT;
@@ -336,19 +355,23 @@ static void advise(struct frames *frames, struct jit_process *jit)
 	jit->has_late_samples = false;
 }
 
-void jit_frames_end_interval(struct frames *frames)
+static void end_interval(void *state, bool is_last)
 {
-	table_for_each(struct jit_process, jit, &frames->jit_processes) {
+	struct jit_frames *frames = state;
+
+	(void)is_last;
+	table_for_each(struct jit_process, jit, &frames->processes) {
 		if (jit->is_in_interval)
 			refresh(frames, jit, jit->map.read_ns);
 		advise(frames, jit);
 	}
 }
 
-void jit_frames_forget(struct frames *frames, const struct process *process)
+static void forget_process(void *state, const struct process *process)
 {
+	struct jit_frames *frames = state;
 	struct jit_process *jit =
-		table_find(&frames->jit_processes, &process->pid, sizeof(process->pid));
+		table_find(&frames->processes, &process->pid, sizeof(process->pid));
 
 	if (!jit)
 		return;
@@ -357,9 +380,19 @@ void jit_frames_forget(struct frames *frames, const struct process *process)
 		refresh(frames, jit, jit->map.read_ns);
 	advise(frames, jit);
 	jit_map_release(&jit->map);
-	frames_retire(frames, 0, &jit->named);
-	frames_retire(frames, 0, &jit->watched);
+	frame_writer_retire(frames->writer, 0, &jit->named);
+	frame_writer_retire(frames->writer, 0, &jit->watched);
 	table_clear(&jit->named);
 	table_clear(&jit->watched);
-	table_remove(&frames->jit_processes, jit);
+	table_remove(&frames->processes, jit);
 }
+
+const struct frame_type jit_frame_type = {
+	.state_size = sizeof(struct jit_frames),
+	.init = init,
+	.find = find,
+	.meet_file = meet_file,
+	.end_batch = end_batch,
+	.end_interval = end_interval,
+	.forget_process = forget_process,
+};

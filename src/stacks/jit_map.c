@@ -17,7 +17,7 @@ static int64_t started_ns(const struct process *process, const struct proc_stat 
 	array_for_each(mapping, &process->space.mappings)
 		exec_ns = MIN(exec_ns, mapping->range.not_before_ns);
 	/* A forked child has mappings that are older than itself. */
-	return MAX(exec_ns, proc_started_ns(stat));
+	return MAX(exec_ns, MIN(proc_started_ns(stat), proc_first_seen_ns(process->pid)));
 }
 
 void jit_map_init(struct jit_map *map, struct code_files *files, const struct process *process,
@@ -31,6 +31,7 @@ void jit_map_init(struct jit_map *map, struct code_files *files, const struct pr
 	    proc_read_stat(process->pid, &stat) &&
 	    proc_started_ns(&stat) <= loader_wall_time_ns(files->loader, time_ns + STAMP_LAG_NS)) {
 		map->started_ns = started_ns(process, &stat);
+		map->first_seen_ns = proc_first_seen_ns(process->pid);
 	} else {
 		map->failure = -ESRCH;
 		map->has_given_up = true;
@@ -44,12 +45,26 @@ void jit_map_release(struct jit_map *map)
 	array_free(&map->doubts);
 }
 
+static bool is_from_before_start(const struct jit_map *map)
+{
+	int64_t future_ns = (int64_t)clock_read_ns(CLOCK_REALTIME) + CLOCK_SKEW_NS;
+
+	/* Whatever the wall clock does from then on. */
+	if (map->own_ino && map->own_ino == map->stamp.ino)
+		return false;
+	/* It was written before the clock was set back, and the process is not known to be as old.
+	 */
+	if (map->stamp.modified_ns > future_ns && map->first_seen_ns <= future_ns)
+		return true;
+	return map->stamp.modified_ns < map->started_ns - (int64_t)STAMP_LAG_NS;
+}
+
 /* The pid may have had another process before this one, and may have another by now. */
 static bool is_stale(const struct jit_map *map)
 {
 	uint64_t exited_ns = map->process->exited_ns;
 
-	return map->stamp.modified_ns < map->started_ns - (int64_t)STAMP_LAG_NS ||
+	return is_from_before_start(map) ||
 	       (exited_ns &&
 		map->stamp.modified_ns >
 			loader_wall_time_ns(map->files->loader, exited_ns + STAMP_LAG_NS));
@@ -129,6 +144,8 @@ bool jit_map_refresh(struct jit_map *map, uint64_t time_ns, struct perf_map_chan
 		map->failure = is_stale(map) ? -ESTALE : 0;
 	else
 		map->failure = result;
+	if (!map->failure)
+		map->own_ino = map->stamp.ino;
 	map->has_given_up = result == -ETIMEDOUT || result == -EPIPE || result == -EPROTO;
 	if (result < 0)
 		return false;

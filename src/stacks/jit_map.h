@@ -24,6 +24,8 @@ struct jit_map {
 	struct credentials credentials;
 	/* Wall-clock time. A file from before it was written by another program. */
 	int64_t started_ns;
+	int64_t first_seen_ns; /* see proc_first_seen_ns() */
+	uint64_t own_ino;      /* of a file that was found to be this process's */
 
 	/* Why there are no names, as a negative errno. */
 	int failure;

@@ -6,7 +6,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/parse.h"
-#include "stacks/frames.h"
+#include "stacks/frame_type.h"
 
 /* Modules and BPF programs come and go, and their addresses are used again. */
 #define LOADABLE_NAME_LIFE_NS (100 * NS_PER_MS)
@@ -19,58 +19,71 @@
 	"?(__)common_interrupt|?(__|fred_)sysvec_*|el[01][ht]_@(32|64)_@(irq|fiq)*|call_on_irq_stack|" \
 	"*(_)do_softirq*|handle_softirqs|?(__)irq_exit?(_rcu))"
 
+struct kernel_frames {
+	struct frame_writer *writer;
+	struct table by_address;
+	struct table by_text;
+	struct table files;
+};
+
 struct kernel_text {
 	uint32_t frame;
 	uint64_t kept_until_ns; /* no less than that of any address that leads here */
 };
 
 struct kernel_address {
-	struct kernel_frame known;
+	struct found_frame known;
 	struct kernel_text *text; /* NULL if the kernel has no name for it */
 	uint64_t valid_until_ns;
 	uint64_t kept_until_ns;
 };
 
-static uint32_t kernel_file(struct frames *frames, const char *name)
+static void init(void *state, struct frame_writer *writer, struct code_files *files)
 {
-	uint32_t *file =
-		table_find_or_add(&frames->kernel_files, name, strlen(name), sizeof(*file));
+	(void)files;
+	((struct kernel_frames *)state)->writer = writer;
+}
+
+static uint32_t kernel_file(struct kernel_frames *frames, const char *name)
+{
+	uint32_t *file = table_find_or_add(&frames->files, name, strlen(name), sizeof(*file));
 
 	if (!*file)
-		*file = frames_define_file(frames, name, &(struct description){});
+		*file = frame_writer_define_file(frames->writer, name, &(struct description){});
 	return *file;
 }
 
-static struct kernel_text *frame_for(struct frames *frames, const char *text, const char *owner,
-				     uint64_t offset, const char *name)
+static struct kernel_text *frame_for(struct kernel_frames *frames, const char *text,
+				     const char *owner, uint64_t offset, const char *name)
 {
 	struct kernel_text *known =
-		table_find_or_add(&frames->kernel_by_text, text, strlen(text), sizeof(*known));
+		table_find_or_add(&frames->by_text, text, strlen(text), sizeof(*known));
 
 	if (!known->frame)
-		known->frame =
-			frames_define(frames,
-				      (struct frame_record){ .kind = FRAME_KERNEL,
-							     .file = kernel_file(frames, owner),
-							     .offset = offset },
-				      name);
+		known->frame = frame_writer_define(
+			frames->writer,
+			(struct frame_record){ .kind = FRAME_KERNEL,
+					       .file = kernel_file(frames, owner),
+					       .offset = offset },
+			name);
 	return known;
 }
 
-static struct kernel_address ask_kernel(struct frames *frames, uint64_t address, uint64_t time_ns)
+static struct kernel_address ask_kernel(struct kernel_frames *frames, uint64_t address,
+					uint64_t time_ns)
 {
-	struct probes *bpf = frames->context->loader->bpf;
+	struct probes *bpf = frames->writer->context->loader->bpf;
 	struct kernel_address answer = { .valid_until_ns = time_ns + LOADABLE_NAME_LIFE_NS };
 	char name[KERNEL_SYMBOL_SIZE], owner[KERNEL_SYMBOL_SIZE] = "[kernel]";
-	const char *text = frames->context->loader->live->symbol_text;
+	const char *text = frames->writer->context->loader->live->symbol_text;
 	uint64_t offset, size;
-	bool hides_strangers = frames->context->options->hides_strangers;
+	bool hides_strangers = frames->writer->context->options->hides_strangers;
 	struct error ignored;
 
-	frames->context->loader->live->symbol_address = address;
+	frames->writer->context->loader->live->symbol_address = address;
 	if (loader_run(bpf->progs.symbol_name_address, &ignored) != 0 ||
 	    sscanf(text, "%[^+]+%" SCNx64 "/%" SCNx64 " %[^\n]", name, &offset, &size, owner) < 3) {
-		answer.known.frame = frames_unknown(frames, FRAME_KERNEL);
+		answer.known.number = frame_writer_unknown(frames->writer, FRAME_KERNEL);
 		return answer;
 	}
 	if (after_prefix(name, "bpf_prog_") &&
@@ -92,17 +105,18 @@ static struct kernel_address ask_kernel(struct frames *frames, uint64_t address,
 		answer.text = frame_for(frames, owner, owner, 0, owner);
 	else
 		answer.text = frame_for(frames, text, owner, offset, name);
-	answer.known.frame = answer.text->frame;
+	answer.known.number = answer.text->frame;
 	return answer;
 }
 
-struct kernel_frame frames_in_kernel(struct frames *frames, uint64_t address,
-				     const struct event *event)
+static struct found_frame find(void *state, const struct place *wanted)
 {
-	struct kernel_address *place = table_find_or_add(&frames->kernel_by_address, &address,
-							 sizeof(address), sizeof(*place));
-	/* A wait's stack is resolved once, and used for as long as it lasts. Such places are few.
-	 */
+	struct kernel_frames *frames = state;
+	const struct event *event = wanted->event;
+	uint64_t address = wanted->position;
+	struct kernel_address *place =
+		table_find_or_add(&frames->by_address, &address, sizeof(address), sizeof(*place));
+	/* A wait's stack is resolved once, and used while it lasts. Such places are few. */
 	uint64_t needed_until_ns =
 		event->type == EVENT_SAMPLE ? event->time_ns + SAMPLED_FRAME_LIFE_NS : UINT64_MAX;
 
@@ -114,20 +128,40 @@ struct kernel_frame frames_in_kernel(struct frames *frames, uint64_t address,
 	return place->known;
 }
 
-void frames_sweep_kernel(struct frames *frames)
+/* Retires the frames that only samples had, and none lately. */
+static void end_interval(void *state, bool is_last)
 {
-	uint64_t now_ns = loader_now_ns(frames->context->loader);
+	struct kernel_frames *frames = state;
+	uint64_t now_ns = loader_now_ns(frames->writer->context->loader);
 	cleanup(table_clear) struct table retired = {};
 
-	table_for_each(struct kernel_address, place, &frames->kernel_by_address)
+	(void)is_last;
+	table_for_each(struct kernel_address, place, &frames->by_address)
 		if (place->kept_until_ns < now_ns)
-			table_remove(&frames->kernel_by_address, place);
-	table_for_each(struct kernel_text, text, &frames->kernel_by_text) {
+			table_remove(&frames->by_address, place);
+	table_for_each(struct kernel_text, text, &frames->by_text) {
 		if (text->kept_until_ns >= now_ns)
 			continue;
 		*(uint32_t *)table_add(&retired, &text->frame, sizeof(text->frame),
 				       sizeof(text->frame)) = text->frame;
-		table_remove(&frames->kernel_by_text, text);
+		table_remove(&frames->by_text, text);
 	}
-	frames_retire(frames, 0, &retired);
+	frame_writer_retire(frames->writer, 0, &retired);
 }
+
+static void release(void *state)
+{
+	struct kernel_frames *frames = state;
+
+	table_clear(&frames->by_address);
+	table_clear(&frames->by_text);
+	table_clear(&frames->files);
+}
+
+const struct frame_type kernel_frame_type = {
+	.state_size = sizeof(struct kernel_frames),
+	.init = init,
+	.find = find,
+	.end_interval = end_interval,
+	.release = release,
+};

@@ -147,29 +147,30 @@ static bool provide_alt(struct late_names *late, const struct noted_file *file,
 
 	if (*query.description.alt_build_id && !find(late, file, &query, &alt))
 		return false;
-	if (alt && alt != with_lines) {
-		code_files_ask_debug(&late->held, with_lines, WORK_ADOPT_ALT, alt->number, NULL);
-		alt->failure = -ENOENT;
-	}
+	code_files_adopt_alt(&late->held, with_lines, alt);
 	return true;
 }
 
-static bool lacks(const struct late_names *late, const struct noted_file *file,
-		  enum debug_need need)
+static void list_lacking(const struct late_names *late, const struct noted_file *file,
+			 enum debug_need need, struct waiting_frames *waiting)
 {
-	array_for_each(frame, &file->frames)
-		if (late->frames.items[*frame - 1].lacks[need])
-			return true;
-	return false;
+	array_for_each(number, &file->frames) {
+		const struct noted_frame *frame = &late->frames.items[*number - 1];
+
+		if (frame->lacks[need])
+			waiting_frames_add(waiting, *number, frame->address);
+	}
 }
 
 /* Returns false if it must be called again after a download. */
 static bool settle(struct late_names *late, const struct noted_file *file, enum debug_need need)
 {
 	struct debug_query query = query_of(file, need);
+	cleanup(waiting_frames_clear) struct waiting_frames waiting = {};
 	struct code_file *found;
 
-	if (!lacks(late, file, need))
+	list_lacking(late, file, need, &waiting);
+	if (!waiting.frames.count)
 		return true;
 	if (!find(late, file, &query, &found) ||
 	    (found && need == NEED_LINES && !provide_alt(late, file, found)))
@@ -180,19 +181,13 @@ static bool settle(struct late_names *late, const struct noted_file *file, enum 
 			must_format(
 				"No lines for %s: give its debug file with --debug-dir, or to `ctbpf store add`.",
 				query.path));
-	array_for_each(number, &file->frames) {
-		const struct noted_frame *frame = &late->frames.items[*number - 1];
-		int result = found && frame->lacks[need]
-				     ? debug_frames_complete(
-					       &late->held, found, need,
-					       (struct waiting_frame){ frame->address, *number },
-					       late->stream)
-				     : 0;
 
-		if (result < 0)
-			tell_once(late, must_format("No debug information from %s: %s.",
-						    found->path, code_files_explain(result)));
-	}
+	int result =
+		found ? debug_frames_complete(&late->held, found, need, &waiting, late->stream) : 0;
+
+	if (result < 0)
+		tell_once(late, must_format("No debug information from %s: %s.", found->path,
+					    code_files_explain(result)));
 	return true;
 }
 

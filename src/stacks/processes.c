@@ -1,6 +1,7 @@
 #include "stacks/processes.h"
 
 #include <signal.h>
+#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -13,7 +14,7 @@
 /* Unmapping is not reported, so a long-lived JIT would pile these up. */
 #define MAX_MAPPINGS 16384
 
-static struct process *find(const struct processes *processes, uint32_t pid)
+struct process *processes_find(const struct processes *processes, uint32_t pid)
 {
 	return table_find(&processes->by_pid, &pid, sizeof(pid));
 }
@@ -43,7 +44,7 @@ static void drop(struct processes *processes, struct process *process)
 static void apply_fork(struct processes *processes, const struct change *change)
 {
 	struct process *child = reset(processes, find_or_add(processes, change->pid));
-	const struct process *parent = find(processes, change->parent);
+	const struct process *parent = processes_find(processes, change->parent);
 
 	if (!parent)
 		return;
@@ -65,7 +66,7 @@ static void apply_mapping(struct processes *processes, struct change *change)
 
 static void apply(struct processes *processes, struct change *change)
 {
-	struct process *process = find(processes, change->pid);
+	struct process *process = processes_find(processes, change->pid);
 
 	switch (change->kind) {
 	case CHANGE_MAPPING:
@@ -107,7 +108,7 @@ static bool read_maps(const struct process *process, struct address_space *space
 	if (!maps || !proc_read_stat(process->pid, &stat))
 		return false;
 
-	int64_t started_ns = proc_started_ns(&stat);
+	int64_t started_ns = MIN(proc_started_ns(&stat), proc_first_seen_ns(process->pid));
 
 	for (char *rest = maps; proc_next_mapping(&rest, &line);) {
 		struct mapped_range range = { line.start,

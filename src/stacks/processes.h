@@ -36,6 +36,8 @@ struct processes {
 
 /* Applies the side band up to `time_ns`. */
 void processes_advance(struct processes *processes, uint64_t time_ns);
+/* NULL if nothing is known of it. */
+struct process *processes_find(const struct processes *processes, uint32_t pid);
 /* The process of a thread that was in scope at `time_ns`. */
 struct process *processes_get(struct processes *processes, const struct thread_identity *thread,
 			      uint64_t time_ns);

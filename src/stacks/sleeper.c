@@ -73,15 +73,21 @@ struct stack_event *sleeper_as_event(const struct sleeper *sleeper)
 		must(malloc(sizeof(*event) + frames_size + sizeof(struct stack_copy) +
 			    (own.pages + go.pages) * sizeof(struct copied_page)));
 	void *after_kernel = mempcpy(event + 1, sleeper->addresses, frames_size);
+	size_t user_size = 0;
 
 	*event = sleeper->event;
 	if (event->end == WALK_32_BIT) {
 		*(uint64_t *)after_kernel = sleeper->cursor.registers[REGISTER_IP];
 		event->user_frames = 1;
+		user_size = sizeof(uint64_t);
 	} else if (event->end == WALK_COPIED) {
-		*(struct stack_copy *)after_kernel = (struct stack_copy){ .cursor = cursor };
-		add_pages(after_kernel, tid, own);
-		add_pages(after_kernel, tid, go);
+		struct stack_copy *copy = after_kernel;
+
+		*copy = (struct stack_copy){ .cursor = cursor };
+		add_pages(copy, tid, own);
+		add_pages(copy, tid, go);
+		user_size = sizeof(*copy) + copy->page_count * sizeof(*copy->pages);
 	}
+	event->header.size = sizeof(*event) + frames_size + user_size;
 	return event;
 }

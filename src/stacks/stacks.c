@@ -1,209 +1,225 @@
 #include "stacks/stacks.h"
 
-#include "base/clock.h"
-#include "stacks/frames.h"
-#include "stacks/user_walk.h"
+#include <assert.h>
+#include <poll.h>
+#include <sys/param.h>
 
-/* A sample can be stamped a little before it shows in the ring. */
-#define REORDER_SLACK_NS (20 * NS_PER_MS)
-#define SWEEP_NS (200 * NS_PER_MS)
-/* With the above and a process's lingering, an ended container is let go within 2 s. */
-#define IDLE_LIFE_NS (800 * NS_PER_MS)
+#include "base/clock.h"
+#include "base/ending.h"
+#include "base/table.h"
+#include "stacks/stack_thread.h"
+
+/* How long an interval's result waits for a worker that is busy, as with a large file's DWARF. */
+#define INTERVAL_PATIENCE_NS (5 * NS_PER_SECOND)
+/* What is left of that once the trace should end. */
+#define ENDING_PATIENCE_NS (300 * NS_PER_MS)
+#define BEHIND_NS (500 * NS_PER_MS)
+#define WAIT_SLICE_NS (50 * NS_PER_MS)
 
 struct stacks {
 	struct stack_context context;
-	struct processes processes;
-	struct roots roots;
-	struct code_files files;
-	struct frames frames;
-	struct user_walk walk;
-	struct stack stack;
-	uint64_t swept_ns;
+	void (*handle)(void *handler, const struct event *event);
+	void *handler;
+	struct stack_thread thread;
+
+	const struct event *handled;
+	struct stack stack; /* of that event; it borrows the frames */
+	/* By tag, those with stacks in this interval: whether some were cut short. */
+	struct table targets;
+	ARRAY(uint32_t) advised; /* in the last interval */
 };
 
-static void forget_process(void *context, struct process *process)
-{
-	struct stacks *stacks = context;
-
-	kernel_rules_forget_process(&stacks->walk.kernel, process);
-	jit_frames_forget(&stacks->frames, process);
-}
-
-static void forget_file(void *context, struct code_file *file)
-{
-	struct stacks *stacks = context;
-
-	frames_retire(&stacks->frames, file->record, &file->frames);
-	user_walk_forget_file(&stacks->walk, file);
-}
-
-struct stacks *stacks_new(const struct stack_context *context)
+struct stacks *stacks_new(const struct stack_context *context,
+			  void (*handle)(void *handler, const struct event *event), void *handler)
 {
 	struct stacks *stacks = must_new(struct stacks);
 
-	stacks->context = *context;
-	stacks->roots.hides_host = context->options->hides_host_files;
-	stacks->processes = (struct processes){ .loader = context->loader,
-						.on_forget = forget_process,
-						.context = stacks };
-	stacks->files = (struct code_files){ .loader = context->loader,
-					     .roots = &stacks->roots,
-					     .reader = context->options->reader,
-					     .on_forget = forget_file,
-					     .context = stacks };
-	stacks->frames = (struct frames){ .context = &stacks->context,
-					  .files = &stacks->files,
-					  .debug.search = { .files = &stacks->files,
-							    .options = context->options } };
-	stacks->walk = (struct user_walk){ .mode = context->options->unwind_mode,
-					   .files = &stacks->files,
-					   .kernel = { .loader = context->loader,
-						       .files = &stacks->files } };
-	loader_enable(context->loader, "stack_");
-	loader_enable(context->loader, "symbol_");
+	*stacks = (struct stacks){ .context = *context, .handle = handle, .handler = handler };
+	stack_thread_init(&stacks->thread, context);
 	return stacks;
 }
 
-void stacks_meet(struct stacks *stacks, const struct thread_identity *thread)
-{
-	uint64_t now_ns = loader_now_ns(stacks->context.loader);
-
-	if (!thread->pid)
-		return;
-	side_band_collect(stacks->processes.side_band);
-	processes_advance(&stacks->processes, now_ns);
-	roots_assign(&stacks->roots, processes_get(&stacks->processes, thread, now_ns), now_ns);
-}
-
-static void meet_process(void *stacks, const void *thread)
-{
-	stacks_meet(stacks, thread);
-}
-
 int stacks_start(struct stacks *stacks, struct ring_reader *ring_reader, uint64_t ring_size,
-		 struct error *err)
+		 const struct thread_identity *parent, struct error *err)
 {
-	/* The side band comes first, so that nothing falls between it and /proc. */
-	stacks->processes.side_band = side_band_new(ring_size, err);
-	stacks->files.symbolizer = stacks->processes.side_band ? symbolizer_new(err) : NULL;
-	if (!stacks->files.symbolizer)
-		return -EIO;
-	ring_reader_also_drain(ring_reader, side_band_fd(stacks->processes.side_band),
-			       side_band_drain, stacks->processes.side_band);
+	int result = resolver_start(stacks->thread.resolver, ring_reader, ring_size, err);
 
-	return loader_iterate(stacks->context.loader->bpf->progs.scope_list_threads,
-			      sizeof(struct thread_identity), meet_process, stacks, err);
+	if (result < 0)
+		return result;
+	resolver_meet(stacks->thread.resolver, parent);
+	return stack_thread_start(&stacks->thread, err);
 }
 
 void stacks_free(struct stacks *stacks)
 {
 	if (!stacks)
 		return;
-	processes_release(&stacks->processes);
-	roots_sweep(&stacks->roots, UINT64_MAX);
-	code_files_sweep(&stacks->files, UINT64_MAX);
-	frames_release(&stacks->frames);
-	symbolizer_free(stacks->files.symbolizer);
-	side_band_free(stacks->processes.side_band);
-	array_free(&stacks->walk.places);
-	array_free(&stacks->stack.frames);
+	stack_thread_release(&stacks->thread);
+	table_clear(&stacks->targets);
+	array_free(&stacks->advised);
 	free(stacks);
 }
 
-void stacks_begin_batch(struct stacks *stacks)
+/* These two need the lock. */
+static void call_thread(struct stack_thread *thread)
 {
-	side_band_collect(stacks->processes.side_band);
+	thread->is_called = true;
+	pthread_cond_signal(&thread->has_work);
 }
 
-static enum stack_end add_user_frames(struct stacks *stacks, const struct stack_event *event)
+static void wait_for_progress(struct stack_thread *thread)
 {
-	uint64_t time_ns = event->header.time_ns;
-	struct process *process = processes_get(&stacks->processes, &event->thread, time_ns);
+	uint64_t until_ns = monotonic_ns() + WAIT_SLICE_NS;
 
-	if (!address_space_find(&process->space, user_walk_leaf(event)))
-		processes_scan(&stacks->processes, process, time_ns);
-	roots_assign(&stacks->roots, process, time_ns);
-	if (process->has_unopened_files)
-		code_files_hold_all(&stacks->files, process, time_ns);
-
-	enum stack_end end = user_walk_run(&stacks->walk, process, event);
-
-	for (size_t i = stacks->walk.places.count; i-- > 0;) {
-		uint64_t address = stacks->walk.places.items[i];
-		struct mapping *mapping = address_space_find(&process->space, address);
-
-		*array_add(&stacks->stack.frames) =
-			mapping ? frames_in_process(&stacks->frames, process, mapping, address,
-						    time_ns)
-				: frames_unknown(&stacks->frames, FRAME_USER);
-	}
-	return end;
+	pthread_cond_clockwait(
+		&thread->has_progressed, &thread->lock, CLOCK_MONOTONIC,
+		&(struct timespec){ until_ns / NS_PER_SECOND, until_ns % NS_PER_SECOND });
 }
 
-static void add_kernel_frames(struct stacks *stacks, const struct stack_event *event)
+void stacks_submit(struct stacks *stacks, const struct event *event)
 {
-	const __u64 *kernel = (const void *)(event + 1);
-	bool is_sample = event->header.type == EVENT_SAMPLE;
-	size_t first = 0;
+	struct stack_thread *thread = &stacks->thread;
 
-	/* At a tracepoint the innermost frames are the probe's own. */
-	while (!is_sample && first < event->kernel_frames &&
-	       frames_in_kernel(&stacks->frames, kernel[first] - 1, &event->header).is_tracing)
-		first++;
-	/* The rest are return addresses, and the call is the byte before. */
-	for (size_t i = event->kernel_frames; i-- > first;) {
-		struct kernel_frame found = frames_in_kernel(
-			&stacks->frames, kernel[i] - (i > 0 || !is_sample), &event->header);
-
-		*array_add(&stacks->stack.frames) = found.frame;
-		if (is_sample && found.hides_callees)
-			return;
+	pthread_mutex_lock(&thread->lock);
+	/* This bounds the memory. During the trace, the thread makes room without the worker. */
+	while (thread->submitted.count + thread->taken_size > (size_t)2 * MAX_BACKLOG_SIZE) {
+		call_thread(thread);
+		wait_for_progress(thread);
 	}
+	thread->submitted_ns = thread->submitted_ns ?: monotonic_ns();
+	memcpy(array_extend(&thread->submitted, event->size), event, event->size);
+	pthread_mutex_unlock(&thread->lock);
+}
+
+static bool *is_cut_short(struct stacks *stacks, uint32_t target)
+{
+	return table_find_or_add(&stacks->targets, &target, sizeof(target), sizeof(bool));
+}
+
+void stacks_note_cut_short(struct stacks *stacks, uint32_t target)
+{
+	*is_cut_short(stacks, target) = true;
+}
+
+static void hand_back(struct stacks *stacks, struct reply *reply)
+{
+	struct stack_event *event = (void *)(reply + 1);
+
+	if (reply->is_record) {
+		stacks->context.stream->consume(stacks->context.stream->consumer,
+						(const void *)(reply + 1));
+		return;
+	}
+	if (reply->has_stack) {
+		stacks->handled = &event->header;
+		stacks->stack = (struct stack){ .frames = { .items = (void *)(event + 1),
+							    .count = reply->depth },
+						.end = reply->end,
+						.was_copied = reply->was_copied,
+						.is_cut_short = reply->is_cut_short };
+		*is_cut_short(stacks, event->thread.target) |= reply->is_cut_short;
+	}
+	stacks->handle(stacks->handler, &event->header);
+	stacks->handled = NULL;
+}
+
+static void hand_back_ready(struct stacks *stacks)
+{
+	pthread_mutex_lock(&stacks->thread.lock);
+
+	byte_queue replies = stacks->thread.replies;
+
+	stacks->thread.replies = (byte_queue){};
+	pthread_mutex_unlock(&stacks->thread.lock);
+	for (size_t at = 0; at < replies.count; at += ((struct reply *)(replies.items + at))->size)
+		hand_back(stacks, (struct reply *)(replies.items + at));
+	array_free(&replies);
 }
 
 const struct stack *stacks_resolve(struct stacks *stacks, const struct stack_event *event)
 {
-	struct stack *stack = &stacks->stack;
-
-	processes_advance(&stacks->processes, event->header.time_ns);
-	stack->frames.count = 0;
-	stack->was_copied = event->end == WALK_COPIED;
-	stack->end = event->end == WALK_WHOLE ? STACK_WHOLE : STACK_UNREADABLE;
-	if (event->user_frames || stack->was_copied)
-		stack->end = add_user_frames(stacks, event);
-
-	if (!stacks->context.options->hides_kernel_frames)
-		add_kernel_frames(stacks, event);
-	return stack;
+	/* A new type of event with a stack must be added to event_has_stack(). */
+	assert(stacks->handled == &event->header);
+	return &stacks->stack;
 }
 
 void stacks_end_batch(struct stacks *stacks, uint64_t batch_ns)
 {
-	processes_advance(&stacks->processes, batch_ns - REORDER_SLACK_NS);
-	frames_end_batch(&stacks->frames, batch_ns);
-	if (batch_ns - stacks->swept_ns < SWEEP_NS)
-		return;
-	stacks->swept_ns = batch_ns;
-	processes_sweep(&stacks->processes, batch_ns);
-	table_for_each(struct process, process, &stacks->processes.by_pid) {
-		if (!process->root)
-			continue;
-		roots_assign(&stacks->roots, process, batch_ns);
-		code_files_mark(&stacks->files, process, batch_ns);
-	}
-	debug_frames_mark(&stacks->frames, batch_ns);
-	stored_files_mark(&stacks->frames, batch_ns);
-	roots_sweep(&stacks->roots, batch_ns - IDLE_LIFE_NS);
-	code_files_sweep(&stacks->files, batch_ns - IDLE_LIFE_NS);
+	pthread_mutex_lock(&stacks->thread.lock);
+	stacks->thread.batch_ns = batch_ns;
+	call_thread(&stacks->thread);
+	pthread_mutex_unlock(&stacks->thread.lock);
+	hand_back_ready(stacks);
 }
 
-void stacks_summarize(struct stacks *stacks)
+bool stacks_are_behind(struct stacks *stacks)
 {
-	frames_end_interval(&stacks->frames);
+	pthread_mutex_lock(&stacks->thread.lock);
 
-	struct lost_record lost = { side_band_take_losses(stacks->processes.side_band) };
+	uint64_t oldest_ns = stacks->thread.taken_ns ?: stacks->thread.submitted_ns;
 
-	if (lost.count)
-		stream_put(stacks->context.stream, RECORD_LOST, stack_context_now(&stacks->context),
-			   &lost, "mapping_reports");
+	pthread_mutex_unlock(&stacks->thread.lock);
+	return oldest_ns && monotonic_ns() - oldest_ns > BEHIND_NS;
+}
+
+static bool is_asked_to_end(void)
+{
+	return poll(&(struct pollfd){ .fd = ending_request_fd(), .events = POLLIN }, 1, 0) > 0;
+}
+
+/* Returns false if the goal was given up. Only GOAL_INTERVAL has a deadline. */
+static bool reach(struct stacks *stacks, enum goal goal, uint64_t deadline_ns)
+{
+	struct stack_thread *thread = &stacks->thread;
+
+	pthread_mutex_lock(&thread->lock);
+	thread->goal = goal;
+	thread->was_cut_short = false;
+	call_thread(thread);
+	while (thread->goal) {
+		if (is_asked_to_end())
+			deadline_ns = MIN(deadline_ns, monotonic_ns() + ENDING_PATIENCE_NS);
+		thread->is_overdue = goal == GOAL_INTERVAL && monotonic_ns() >= deadline_ns;
+		wait_for_progress(thread);
+	}
+
+	bool is_reached = !thread->was_cut_short;
+
+	pthread_mutex_unlock(&thread->lock);
+	hand_back_ready(stacks);
+	return is_reached;
+}
+
+void stacks_catch_up(struct stacks *stacks)
+{
+	reach(stacks, GOAL_EVENTS, UINT64_MAX);
+}
+
+static void advise(struct stacks *stacks, uint32_t target, const char *sentence)
+{
+	stream_put(stacks->context.stream, RECORD_ADVICE, stack_context_now(&stacks->context),
+		   (&(struct advice_record){ .target = target, .topic = ADVICE_ON_PROCESS }),
+		   sentence);
+}
+
+void stacks_end_interval(struct stacks *stacks, bool is_last, uint64_t trace_end_ns)
+{
+	uint64_t now_ns = monotonic_ns();
+	uint64_t deadline_ns =
+		MIN(now_ns + INTERVAL_PATIENCE_NS, MAX(now_ns, trace_end_ns)) + ENDING_PATIENCE_NS;
+	bool is_whole = reach(stacks, is_last ? GOAL_LAST_INTERVAL : GOAL_INTERVAL, deadline_ns);
+
+	array_for_each(target, &stacks->advised)
+		advise(stacks, *target, "");
+	stacks->advised.count = 0;
+	table_for_each(bool, was_cut_short, &stacks->targets) {
+		uint32_t target = *(const uint32_t *)table_key(was_cut_short);
+
+		if (is_whole && !*was_cut_short)
+			continue;
+		advise(stacks, target,
+		       ADVICE_NAMES_LATE "the programs' files could not be read in time.");
+		*array_add(&stacks->advised) = target;
+	}
+	table_clear(&stacks->targets);
 }

@@ -28,29 +28,6 @@ static struct code_file *file_of(struct user_walk *walk, struct process *process
 	return code_files_get_unless_generated(walk->files, process, mapping, time_ns);
 }
 
-static const struct rule *rule_at(struct user_walk *walk, struct code_file *file, uint64_t offset)
-{
-	static const struct rule none = { .kind = RULE_NONE }, jit = { .kind = RULE_FRAME_POINTER };
-
-	if (!file)
-		return &jit;
-
-	struct table *rules = table_find_or_add(&walk->rules_by_file, &file->number,
-						sizeof(file->number), sizeof(*rules));
-	const struct rule *rule = table_find(rules, &offset, sizeof(offset));
-	const void *answer;
-
-	if (rule)
-		return rule;
-
-	int size = code_files_ask(walk->files, file, WORK_RULE, offset, &answer);
-
-	if (size < (int)rule_size(&none) || size > (int)sizeof(*rule) ||
-	    (size_t)size != rule_size(answer))
-		return &none;
-	return memcpy(table_add(rules, &offset, sizeof(offset), size), answer, size);
-}
-
 static enum stack_end finish_from_copy(struct user_walk *walk, struct process *process,
 				       const struct stack_event *event)
 {
@@ -65,11 +42,15 @@ static enum stack_end finish_from_copy(struct user_walk *walk, struct process *p
 			return STACK_UNKNOWN_CODE;
 
 		struct code_file *file = file_of(walk, process, mapping, event->header.time_ns);
+		uint64_t offset = mapping_offset_of(mapping, place);
 
 		if (walk->mode == UNWIND_AUTO)
-			kernel_rules_add(&walk->kernel, process, mapping, file, place);
+			kernel_mappings_add(&walk->mappings, process, mapping, file, place);
+		if (walk->mode == UNWIND_AUTO && file)
+			rule_pages_want(&walk->pages, file, offset, &event->header);
+		walk->has_missed_rules |= !rule_cache_find(&walk->rules, file, offset);
 
-		const struct rule *rule = rule_at(walk, file, mapping_offset_of(mapping, place));
+		const struct rule *rule = rule_cache_get(&walk->rules, file, offset);
 		bool is_trampoline = rule->kind == RULE_SIGNAL && place + 1 < mapping->range.end;
 
 		*array_add(&walk->places) = is_trampoline ? cursor.registers[REGISTER_IP] : place;
@@ -101,9 +82,12 @@ static bool take_walked(struct user_walk *walk, struct process *process,
 		if (!mapping)
 			return false;
 
-		struct code_range range = kernel_range_of(
-			mapping, file_of(walk, process, mapping, event->header.time_ns));
+		struct code_file *file = file_of(walk, process, mapping, event->header.time_ns);
+		struct code_range range = kernel_range_of(mapping, file);
 
+		if (file)
+			rule_pages_note_use(&walk->pages, file,
+					    mapping_offset_of(mapping, places[i]));
 		hash = hash_range(hash, range.file, range.bias);
 		*array_add(&walk->places) = places[i];
 	}
@@ -125,8 +109,9 @@ static enum stack_end take_frame_pointers(struct user_walk *walk, struct process
 
 		/* Only the outermost frame's rule is needed, to say whether it is the first. */
 		if (i + 1 == event->user_frames &&
-		    rule_at(walk, file_of(walk, process, mapping, event->header.time_ns),
-			    mapping_offset_of(mapping, places[i]))
+		    rule_cache_get(&walk->rules,
+				   file_of(walk, process, mapping, event->header.time_ns),
+				   mapping_offset_of(mapping, places[i]))
 				    ->kind == RULE_FIRST_FRAME)
 			return STACK_WHOLE;
 	}
@@ -153,7 +138,7 @@ static enum stack_end run(struct user_walk *walk, struct process *process,
 		bool is_all_code = walk->places.count == event->user_frames;
 
 		walk->places.count = 0;
-		kernel_rules_correct(&walk->kernel, process);
+		kernel_mappings_correct(&walk->mappings, process);
 		return is_all_code ? STACK_CODE_REPLACED : STACK_UNKNOWN_CODE;
 	}
 	return event->end == WALK_COPIED ? finish_from_copy(walk, process, event)
@@ -199,20 +184,75 @@ enum stack_end user_walk_run(struct user_walk *walk, struct process *process,
 
 	enum stack_end end = judge_jit(walk, process, run(walk, process, event));
 
-	kernel_rules_publish(&walk->kernel, process, &event->process);
+	kernel_mappings_publish(&walk->mappings, process, &event->process);
 	/* Whatever else went wrong, that is where the thread was. */
 	if (!walk->places.count)
 		*array_add(&walk->places) = user_walk_leaf(event);
 	return end;
 }
 
+/* A trial walk, which only finds out what the real one will ask. */
+struct trial {
+	const struct stack_copy *copy;
+	const struct process *process;
+	struct cursor cursor;
+	size_t depth;
+	bool has_asked;
+};
+
+/* Returns true if it stops at a rule that is now wanted, and false if it is over. */
+static bool advance_trial(struct user_walk *walk, struct trial *trial)
+{
+	for (; trial->depth < MAX_USER_FRAMES; trial->depth++) {
+		uint64_t place = cursor_place(&trial->cursor);
+		const struct mapping *mapping = address_space_find(&trial->process->space, place);
+		struct code_file *file =
+			mapping ? code_files_find(walk->files, mapping->file) : NULL;
+
+		if (mapping && mapping->kind == MAPPING_ANONYMOUS)
+			file = NULL;
+		else if (!file)
+			return false;
+
+		uint64_t offset = mapping_offset_of(mapping, place);
+		const struct rule *rule = rule_cache_find(&walk->rules, file, offset);
+
+		if (!rule && !trial->has_asked) {
+			rule_cache_want(&walk->rules, file, offset);
+			return trial->has_asked = true;
+		}
+		trial->has_asked = false;
+		if (!rule || step_to_caller(&trial->cursor, rule, trial->copy) != STEP_TAKEN)
+			return false;
+	}
+	return false;
+}
+
+void user_walk_prepare(struct user_walk *walk, const struct processes *processes,
+		       const struct stack_event *const *events, size_t count)
+{
+	ARRAY(struct trial) trials = {};
+
+	for (size_t i = 0; i < count; i++) {
+		const struct process *process = processes_find(processes, events[i]->thread.pid);
+
+		if (process && events[i]->end == WALK_COPIED)
+			*array_add(&trials) =
+				(struct trial){ .copy = copy_of(events[i]),
+						.process = process,
+						.cursor = copy_of(events[i])->cursor };
+	}
+	while (trials.count) {
+		for (size_t i = trials.count; i-- > 0;)
+			if (!advance_trial(walk, &trials.items[i]))
+				trials.items[i] = trials.items[--trials.count];
+		rule_cache_ask(&walk->rules);
+	}
+	array_free(&trials);
+}
+
 void user_walk_forget_file(struct user_walk *walk, const struct code_file *file)
 {
-	struct table *rules = table_find(&walk->rules_by_file, &file->number, sizeof(file->number));
-
-	if (!rules)
-		return;
-	kernel_rules_forget_file(&walk->kernel, file);
-	table_clear(rules);
-	table_remove(&walk->rules_by_file, rules);
+	rule_pages_forget_file(&walk->pages, file);
+	rule_cache_forget_file(&walk->rules, file);
 }

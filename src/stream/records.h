@@ -177,6 +177,8 @@ struct advice_record {
 /* How the sentences start that a view must be able to find. */
 #define ADVICE_NO_WRITEBACK "Writeback is not included: "
 #define ADVICE_NOT_STORED "The store has no copy of "
+#define ADVICE_NAMES_LATE "Some stacks lack frames or names: "
+#define ADVICE_NO_NAMES "No names from "
 #define ADVICE_IO_LIMIT "It is at its I/O limit: "
 
 struct record_thread {
@@ -303,6 +305,7 @@ enum frame_kind {
 	FRAME_USER,
 	FRAME_KERNEL,
 	FRAME_JIT,
+	FRAME_KIND_COUNT,
 };
 
 /* A place in code, defined before the first stack that has it. */

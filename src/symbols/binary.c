@@ -53,18 +53,29 @@ void binary_describe(struct binary *binary, struct description *description)
 }
 
 /* Each segment has its own distance between offset and address; lld's share pages too. */
-bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address)
+bool binary_segment_at(struct binary *binary, uint64_t offset, struct code_segment *found)
 {
 	GElf_Phdr segment;
 
 	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++) {
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
 		    offset >= segment.p_offset && offset - segment.p_offset < segment.p_filesz) {
-			*address = segment.p_vaddr + (offset - segment.p_offset);
+			*found = (struct code_segment){ segment.p_offset, segment.p_filesz,
+							segment.p_vaddr };
 			return true;
 		}
 	}
 	return false;
+}
+
+bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address)
+{
+	struct code_segment segment;
+
+	if (!binary_segment_at(binary, offset, &segment))
+		return false;
+	*address = segment.address + (offset - segment.offset);
+	return true;
 }
 
 Elf *binary_elf(struct binary *binary)

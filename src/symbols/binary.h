@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "symbols/code_segment.h"
 #include "symbols/description.h"
 #include "symbols/go_table.h"
 #include "symbols/lines.h"
@@ -17,7 +18,8 @@ struct binary *binary_new(Elf *elf);
 void binary_free(struct binary *binary);
 
 void binary_describe(struct binary *binary, struct description *description);
-/* From an offset in the file. Returns false outside its code. */
+/* These take an offset in the file, and return false outside its code. */
+bool binary_segment_at(struct binary *binary, uint64_t offset, struct code_segment *found);
 bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address);
 /* The name to show, for the caller to free; or NULL. */
 char *binary_function_at(struct binary *binary, uint64_t address);

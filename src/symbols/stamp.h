@@ -6,6 +6,8 @@
 
 /* Files are stamped by a clock that is behind by up to a tick. */
 #define STAMP_LAG_NS (10 * NS_PER_MS)
+/* How far a file server's clock may be ahead of this machine's. */
+#define CLOCK_SKEW_NS ((int64_t)NS_PER_SECOND)
 
 /* Changes whenever the content may have. */
 struct file_stamp {

@@ -127,8 +127,9 @@ static void print_diagnosis(const struct output *output, const struct trace *tra
 		fprintf(output->file, "\n%s\n", caveat);
 	if (diagnosis->unclear_stack && diagnosis->findings->cause == CAUSE_IDLE)
 		print_stack(output, trace, diagnosis->unclear_stack, false);
-	/* Nearly all advice is on which requests can be attributed. */
-	if (involves_disk)
+	/* Waits are told apart by names. Other advice is on which requests can be attributed. */
+	if (involves_disk || target_advice(target, ADVICE_NAMES_LATE) ||
+	    (diagnosis->unclear_ns && target_advice(target, ADVICE_NO_NAMES)))
 		print_advice(output, target);
 }
 

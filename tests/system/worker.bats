@@ -10,6 +10,10 @@ start_with_worker() {
 	trace_start profile -c web -c db -F 999 -i 50ms --format json
 	workload_run web
 	wait_until grep -q first_stage "$OUT"
+	find_worker
+}
+
+find_worker() {
 	while read -r WORKER; do
 		[[ $(<"/proc/$WORKER/comm") != ctbpf-worker ]] || return 0
 	done <"$CGROUP_MOUNT$TRACER_CGROUP/cgroup.procs"
@@ -66,9 +70,58 @@ expect_trace_to_go_on() {
 	expect_lines 'sum(.[] | target("db") | samples(passes("heavy"))) | at_least(30)'
 }
 
-# bats test_tags=slow
-@test "a worker that is stopped is given up on, and replaced" {
+@test "a worker that is stopped is replaced" {
 	start_with_worker
 	kill -STOP "$WORKER"
 	expect_trace_to_go_on
+}
+
+# To the tracer, that is a worker which hangs in a file system.
+freeze_worker() {
+	need 'cgroup v2' test -e "$CGROUP_MOUNT$TRACER_CGROUP/cgroup.freeze"
+	cgroup_move "$SANDBOX_CGROUP/frozen" "$WORKER"
+	echo 1 >"$CGROUP_MOUNT$SANDBOX_CGROUP/frozen/cgroup.freeze"
+	wait_until grep -q 'frozen 1' "$CGROUP_MOUNT$SANDBOX_CGROUP/frozen/cgroup.events"
+}
+
+@test "while a worker hangs, results go on, count every sample, and say what they lack" {
+	start_with_worker
+	freeze_worker
+	workload_run db
+	trace_await_lines 3
+	! process_has_ended "$WORKER" || fail "the results waited for the worker's deadline"
+	trace_stop
+	expect_lines 'sum(.[] | lost) | is(0)' \
+		'sum(.[].taken) - sum(.[].targets[].samples) | is(0)' \
+		'[.[] | target("db") | select(.samples > 0)][0] | advises("lack frames or names")'
+}
+
+@test "Ctrl-C does not wait for the deadline of a worker that hangs, and costs no samples" {
+	container_start web stages
+	container_start db cpu-split 80
+	trace_start profile -c web -c db -F 999 --format json
+	workload_run web
+	wait_until find_worker 2>/dev/null
+	freeze_worker
+	workload_run db
+	kill -INT "$TRACER"
+	WAIT_SECONDS=6 trace_wait
+	expect 'lost | is(0)' '.taken - sum(.targets[].samples) | is(0)' \
+		'target("db").samples | at_least(30)' \
+		'target("db") | if samples(passes("heavy")) >= 30 then true else advises("No names from .*took too long") end'
+}
+
+@test "a million functions that are called at random lose nothing, and all have their names" {
+	"$BUILD/maze" 100000 3>&- &
+	local maze=$!
+
+	defer kill "$maze"
+	trace profile --pid "$maze" -F 999 -d 2 --format json
+	# A room's place in the file gives its number.
+	expect 'lost | is(0)' '.duration_ns | between(2e9; 2.5e9)' \
+		'.taken - target.samples | is(0)' '.taken | at_least(100)' \
+		'target | share(.complete and all(.frames[]; .name)) | is(1)' \
+		'[target.stacks[].frames[] | select(.name | startswith("hall_"))
+			| (.name | split("_") | (.[1] | tonumber) * 10000 + (.[3] | tonumber)) * 80 - .offset]
+			| (length | at_least(1000)), (max - min | between(0; 79))'
 }

@@ -14,7 +14,7 @@ CURRENT_GO := $(or $(CTBPF_DEV_CACHE),/var/cache/ctbpf-dev)/go/bin/go
 .PHONY: test-workloads stack-workloads
 test-workloads: stack-workloads $(WORKLOAD_DIR)/tricky-musl \
 	$(addprefix $(BUILD)/runtimes/,work.py work.js Work.class work-rust work-c++) \
-	$(addprefix $(BUILD)/runtimes/,Server.class server-go)
+	$(addprefix $(BUILD)/runtimes/,Server.class server-go) $(BUILD)/maze
 
 # Those that can be cross-built.
 stack-workloads: $(filter-out %-musl,$(TRICKY_PROGRAMS)) \
@@ -41,6 +41,17 @@ $(WORKLOAD_DIR)/libred.so $(WORKLOAD_DIR)/libblue.so: $(WORKLOAD_DIR)/lib%.so: \
 
 $(addprefix $(WORKLOAD_DIR)/,reload same-pid naps): $(WORKLOAD_DIR)/%: $(STACK_SOURCES)/%.c | $(WORKLOAD_DIR)
 	$(CC) $(STACK_CFLAGS) -o $@ $< $(WORKLOAD_SHARED)
+
+# Not among the workloads, which are copied into every image. The assembler would take a minute
+# over a million functions, so it makes one hall of them, which is copied under a hundred names.
+$(BUILD)/maze: $(STACK_SOURCES)/maze.c $(STACK_SOURCES)/maze-rooms.S
+	@mkdir -p $@.halls
+	$(CC) -c -o $@.halls/any.o $(word 2,$^)
+	for hall in $$(seq 0 99); do \
+		objcopy --prefix-symbols=hall_$${hall}_ $@.halls/any.o $@.halls/$$hall.o || exit; done
+	$(CC) $(STACK_CFLAGS) -fno-optimize-sibling-calls -o $@ $< \
+		$$(seq -f $@.halls/%g.o 0 99) $(WORKLOAD_SHARED)
+	rm -r $@.halls
 
 $(BUILD)/runtimes/work.%: tests/workloads/runtimes/work.%
 	install -D -m 644 $< $@

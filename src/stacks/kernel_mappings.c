@@ -1,4 +1,4 @@
-#include "stacks/kernel_rules.h"
+#include "stacks/kernel_mappings.h"
 
 #include <bpf/bpf.h>
 
@@ -15,45 +15,9 @@ struct published {
 	ARRAY(struct code_range) unsteady;
 };
 
-static int pages_fd(const struct kernel_rules *rules)
+static int processes_fd(const struct kernel_mappings *mappings)
 {
-	return bpf_map__fd(rules->loader->bpf->maps.stack_pages);
-}
-
-static int processes_fd(const struct kernel_rules *rules)
-{
-	return bpf_map__fd(rules->loader->bpf->maps.stack_processes);
-}
-
-static void remove_page(struct kernel_rules *rules, void *page)
-{
-	bpf_map_delete_elem(pages_fd(rules), table_key(page));
-	table_remove(&rules->pages, page);
-}
-
-static void add_page(struct kernel_rules *rules, struct code_file *file, uint64_t offset)
-{
-	struct page_key key = { file->number, offset / CODE_PAGE_SIZE };
-	const void *rows;
-
-	if (table_find(&rules->pages, &key, sizeof(key)))
-		return;
-
-	struct unwind_page page = { .key = key };
-
-	if (code_files_ask(rules->files, file, WORK_RULE_PAGE, offset - offset % CODE_PAGE_SIZE,
-			   &rows) == sizeof(page.rows))
-		memcpy(page.rows, rows, sizeof(page.rows));
-	else if (file->failure == -ENOEXEC || !file->stamp.ino) /* it will never answer */
-		for (size_t i = 0; i < PAGE_ROWS; i++)
-			page.rows[i].kind = ROW_NO_RULE;
-	else
-		return;
-	if (table_count(&rules->pages) ==
-	    bpf_map__max_entries(rules->loader->bpf->maps.stack_pages))
-		remove_page(rules, table_first(&rules->pages));
-	if (bpf_map_update_elem(pages_fd(rules), &key, &page, BPF_ANY) == 0)
-		table_add(&rules->pages, &key, sizeof(key), 0);
+	return bpf_map__fd(mappings->loader->bpf->maps.stack_processes);
 }
 
 struct code_range kernel_range_of(const struct mapping *mapping, const struct code_file *file)
@@ -114,20 +78,18 @@ static bool is_published(const struct published *published, const struct code_ra
 	return false;
 }
 
-static struct published *find(const struct kernel_rules *rules, const struct process *process)
+static struct published *find(const struct kernel_mappings *mappings, const struct process *process)
 {
-	return table_find(&rules->processes, &process->pid, sizeof(process->pid));
+	return table_find(&mappings->processes, &process->pid, sizeof(process->pid));
 }
 
-void kernel_rules_add(struct kernel_rules *rules, const struct process *process,
-		      const struct mapping *mapping, struct code_file *file, uint64_t address)
+void kernel_mappings_add(struct kernel_mappings *mappings, const struct process *process,
+			 const struct mapping *mapping, struct code_file *file, uint64_t address)
 {
-	struct published *published = table_find_or_add(&rules->processes, &process->pid,
+	struct published *published = table_find_or_add(&mappings->processes, &process->pid,
 							sizeof(process->pid), sizeof(*published));
 	struct code_range range = kernel_range_of(mapping, file);
 
-	if (file)
-		add_page(rules, file, mapping_offset_of(mapping, address));
 	if (is_published(published, &range, address))
 		return;
 	if (!file)
@@ -150,9 +112,9 @@ static bool is_current(const struct code_range *range, const struct address_spac
 	return true;
 }
 
-void kernel_rules_correct(struct kernel_rules *rules, const struct process *process)
+void kernel_mappings_correct(struct kernel_mappings *mappings, const struct process *process)
 {
-	struct published *published = find(rules, process);
+	struct published *published = find(mappings, process);
 
 	for (size_t i = published ? published->ranges.count : 0; i-- > 0;) {
 		const struct code_range *range = &published->ranges.items[i];
@@ -171,17 +133,17 @@ static int compare_ranges(const void *left, const void *right)
 			       ((const struct code_range *)right)->start);
 }
 
-void kernel_rules_publish(struct kernel_rules *rules, const struct process *process,
-			  const struct process_key *key)
+void kernel_mappings_publish(struct kernel_mappings *mappings, const struct process *process,
+			     const struct process_key *key)
 {
-	struct published *published = find(rules, process);
+	struct published *published = find(mappings, process);
 	struct process_code code;
 
 	if (!published ||
 	    (!published->has_changed && memcmp(&published->key, key, sizeof(*key)) == 0))
 		return;
 	if (published->key.tgid && memcmp(&published->key, key, sizeof(*key)) != 0)
-		bpf_map_delete_elem(processes_fd(rules), &published->key);
+		bpf_map_delete_elem(processes_fd(mappings), &published->key);
 	for (size_t i = 0; i < PROCESS_RANGES; i++)
 		code.ranges[i] = i < published->ranges.count
 					 ? published->ranges.items[i]
@@ -189,24 +151,18 @@ void kernel_rules_publish(struct kernel_rules *rules, const struct process *proc
 	qsort(code.ranges, PROCESS_RANGES, sizeof(*code.ranges), compare_ranges);
 	published->key = *key;
 	/* If the map is full, this process's stacks go on being copied. */
-	published->has_changed = bpf_map_update_elem(processes_fd(rules), key, &code, BPF_ANY) < 0;
+	published->has_changed =
+		bpf_map_update_elem(processes_fd(mappings), key, &code, BPF_ANY) < 0;
 }
 
-void kernel_rules_forget_process(struct kernel_rules *rules, const struct process *process)
+void kernel_mappings_forget_process(struct kernel_mappings *mappings, const struct process *process)
 {
-	struct published *published = find(rules, process);
+	struct published *published = find(mappings, process);
 
 	if (!published)
 		return;
-	bpf_map_delete_elem(processes_fd(rules), &published->key);
+	bpf_map_delete_elem(processes_fd(mappings), &published->key);
 	array_free(&published->ranges);
 	array_free(&published->unsteady);
-	table_remove(&rules->processes, published);
-}
-
-void kernel_rules_forget_file(struct kernel_rules *rules, const struct code_file *file)
-{
-	table_for_each(char, page, &rules->pages)
-		if (((const struct page_key *)table_key(page))->file == file->number)
-			remove_page(rules, page);
+	table_remove(&mappings->processes, published);
 }
