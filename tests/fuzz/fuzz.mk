@@ -37,6 +37,19 @@ $(FUZZ)/seeds/request.ok: $(wildcard tests/fuzz/requests/*)
 	cp $^ $(SEEDS)
 	@touch $@
 
+# Each is a header and a question. The answers point back to the question's name.
+DNS_QUESTION := \2db\7Example\0\0\1\0\1
+DNS_A := \300\14\0\1\0\1\0\0\0\74\0\4\300\0\2\1
+DNS_AAAA := \300\14\0\34\0\1\0\0\0\74\0\20\40\1\15\270\0\0\0\0\0\0\0\0\0\0\0\1
+DNS_CNAME := \300\14\0\5\0\1\0\0\0\74\0\4\1a\300\17
+$(FUZZ)/seeds/dns_message.ok: tests/fuzz/fuzz.mk
+	$(NEW_SEEDS)
+	printf 'id\1\0\0\1\0\0\0\0\0\0$(DNS_QUESTION)' >$(SEEDS)/query
+	printf 'id\201\203\0\1\0\0\0\0\0\0$(DNS_QUESTION)' >$(SEEDS)/error
+	printf 'id\201\200\0\1\0\3\0\0\0\0$(DNS_QUESTION)$(DNS_CNAME)$(DNS_A)$(DNS_AAAA)' >$(SEEDS)/reply
+	(printf 'id\201\200\0\1\0\50\0\0\0\0$(DNS_QUESTION)'; printf '$(DNS_A)%.0s' $$(seq 40)) >$(SEEDS)/many
+	@touch $@
+
 $(FUZZ)/seeds/go_table.ok: $(BUILD)/sanitized/empty-go
 	$(NEW_SEEDS)
 	objcopy --output-target binary --only-section .gopclntab $< $(SEEDS)/table
