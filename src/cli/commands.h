@@ -79,7 +79,7 @@ struct invocation {
 
 	char *listen; /* or NULL */
 	bool serves_profiles;
-	uint64_t max_calls, linger_ns; /* 0: the default */
+	uint64_t max_calls, max_endpoints, linger_ns; /* 0: the default */
 };
 
 struct command {

@@ -10,10 +10,12 @@
 #define DEFAULT_UPDATE_NS (2 * NS_PER_SECOND)
 #define DEFAULT_LINGER_NS (60 * NS_PER_SECOND)
 #define DEFAULT_MAX_CALLS 20
+#define DEFAULT_MAX_ENDPOINTS 10
 #define DEFAULT_MAX_TARGETS 1000
 
-static const struct command *const exported[] = { &syscall_latency_command, &runq_latency_command,
-						  &block_latency_command };
+static const struct command *const exported_by_default[] = { &syscall_latency_command,
+							     &runq_latency_command,
+							     &block_latency_command };
 
 struct export_run {
 	struct presenter presenter; /* first, so that its hooks find the rest */
@@ -62,19 +64,19 @@ static bool was_given(const struct invocation *invocation, const char *name)
 static int choose(struct invocation *invocation, struct error *err)
 {
 	struct selection *selection = &invocation->selection;
-	uint32_t probes = 0;
+	uint32_t probes = net_latency_command.probes;
 
-	for (size_t i = 0; i < COUNT_OF(exported); i++) {
-		probes |= exported[i]->probes;
+	for (size_t i = 0; i < COUNT_OF(exported_by_default); i++) {
+		probes |= exported_by_default[i]->probes;
 		if (!was_given(invocation, "with"))
-			*array_add(&invocation->chosen) = exported[i];
+			*array_add(&invocation->chosen) = exported_by_default[i];
 	}
 	if (options_choose_probes(invocation, NULL, err) < 0)
 		return STATUS_USAGE;
 	if (invocation->capture.probes & ~probes)
 		return error_set(
 			err, STATUS_USAGE,
-			"export has metrics only of syscall-latency, runq-latency and block-latency; for profiles, add --pprof");
+			"export has metrics only of syscall-latency, runq-latency, block-latency and net-latency; for profiles, add --pprof");
 	if (invocation->has_grouping || invocation->capture.slower_than_ns ||
 	    invocation->capture.errors_only)
 		return error_set(
@@ -111,11 +113,13 @@ static int run(struct invocation *invocation, struct error *err)
 		.max_calls = invocation->max_calls
 				     ?: invocation->capture.choose_calls ? MAX_CHOSEN_CALL
 									 : DEFAULT_MAX_CALLS,
+		.max_endpoints = invocation->max_endpoints ?: DEFAULT_MAX_ENDPOINTS,
 		.max_targets = invocation->selection.max_targets,
 		.linger_ns = invocation->linger_ns ?: DEFAULT_LINGER_NS,
 		.admits_every_call = invocation->capture.choose_calls,
 		.has_queues = invocation->capture.probes & PROBE_BIT(PROBE_RUNQ),
 		.has_io = invocation->capture.probes & PROBE_BIT(PROBE_BLOCK),
+		.has_net = invocation->capture.probes & PROBE_BIT(PROBE_NET),
 	};
 	return http_listen(&run.exporter.server, err) < 0
 		       ? STATUS_FAILURE

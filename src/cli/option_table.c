@@ -10,6 +10,7 @@
 #include "cli/formats.h"
 #include "cli/options.h"
 #include "export/listener.h"
+#include "model/net.h"
 #include "scope/comm_filter.h"
 #include "serve/policy.h"
 #include "serve/protocol.h"
@@ -323,12 +324,14 @@ const struct option_spec option_specs[] = {
 
 	{ OPTIONS_EXPORT, 0, "listen", "ADDR:PORT", "serve HTTP there (default " DEFAULT_LISTEN ")",
 	  TEXT(listen) },
-	{ OPTIONS_EXPORT, 0, "with", "COMMAND,...", "which metrics (default: all three latencies)",
+	{ OPTIONS_EXPORT, 0, "with", "COMMAND,...", "which metrics (default: all but net-latency)",
 	  .apply = choose_commands },
 	{ OPTIONS_EXPORT, 0, "pprof", NULL, "also serve profiles, to anybody who can connect",
 	  FLAG(serves_profiles) },
 	{ OPTIONS_EXPORT, 0, "max-calls", "N", "a container's calls with own series (default 20)",
 	  COUNT(max_calls, MAX_CHOSEN_CALL) },
+	{ OPTIONS_EXPORT, 0, "max-endpoints", "N", "likewise its peers, listeners, DNS names (10)",
+	  COUNT(max_endpoints, MAX_NET_ENDPOINTS) },
 	{ OPTIONS_EXPORT, 0, "linger", "TIME", "how long ended containers stay (default 1m)",
 	  TIME(linger_ns) },
 

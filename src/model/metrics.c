@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "model/table_copy.h"
 
 /*
  * A program's start makes dozens of calls that it never makes again, and they must not take the
@@ -11,20 +12,6 @@
 #define FREQUENT_CALLS 100
 #define SLOW_CALLS_NS (10 * NS_PER_MS)
 #define MAX_SEEN_CALLS 512
-
-static void add_histogram(struct metric_histogram *sum, const struct histogram *added)
-{
-	uint64_t below = 0;
-	unsigned int bucket = 0;
-
-	for (int limit = 0; limit < METRIC_BUCKETS; limit++) {
-		for (; bucket_high(bucket) <= metric_limit_ns(limit); bucket++)
-			below += histogram_count_in(added, bucket);
-		sum->below[limit] += below;
-	}
-	sum->count += added->count;
-	sum->total_ns += added->total_ns;
-}
 
 static size_t count_named(const struct table *table)
 {
@@ -71,7 +58,7 @@ static void add_calls(const struct metrics *metrics, struct target_metrics *targ
 		struct call_metric *metric =
 			table_find_or_add(&target->calls, name, strlen(name), sizeof(*metric));
 
-		add_histogram(&metric->latency, &(*call)->latency);
+		metric_histogram_add(&metric->latency, &(*call)->latency);
 		metric->errors += tally_total(&(*call)->errors);
 		metric->used_ns = now_ns;
 	}
@@ -88,7 +75,7 @@ static void add_io(struct target_metrics *target, const struct block_summary *io
 		table_find_or_add(&target->devices, name, strlen(name), sizeof(*device));
 	struct io_metric *metric = &device->ops[io->op];
 
-	add_histogram(&metric->latency, &io->latency);
+	metric_histogram_add(&metric->latency, &io->latency);
 	metric->bytes += io->bytes;
 	metric->errors += io->errors;
 	metric->throttled += io->throttled;
@@ -114,10 +101,13 @@ static void add_target(struct metrics *metrics, const struct traced_target *trac
 	}
 	target->has_ended = traced->state == TARGET_ENDED;
 	add_calls(metrics, target, &traced->syscalls, now_ns);
-	add_histogram(&target->queued, &traced->runq.wait);
-	add_histogram(&target->throttled, &traced->runq.throttled);
+	metric_histogram_add(&target->queued, &traced->runq.wait);
+	metric_histogram_add(&target->throttled, &traced->runq.throttled);
 	table_for_each(struct block_summary, io, &traced->block.summaries)
 		add_io(target, io);
+	net_metrics_add(
+		&target->net, &traced->net,
+		&(struct series_bounds){ metrics->max_endpoints, metrics->linger_ns, now_ns });
 }
 
 static void remove_target(struct metrics *metrics, struct target_metrics *target)
@@ -127,6 +117,7 @@ static void remove_target(struct metrics *metrics, struct target_metrics *target
 	table_clear(&target->calls);
 	table_clear(&target->seen_calls);
 	table_clear(&target->devices);
+	net_metrics_release(&target->net);
 	table_remove(&metrics->targets, target);
 }
 
@@ -140,6 +131,8 @@ void metrics_add_interval(struct metrics *metrics, const struct trace *trace)
 	 * id. */
 	table_for_each(struct target_metrics, target, &metrics->targets) {
 		target->has_ended |= target->running_ns < trace->to_ns;
+		if (target->has_ended)
+			net_metrics_reset_open(&target->net);
 		if (target->has_ended && (target->running_ns + metrics->linger_ns < trace->to_ns ||
 					  table_count(&metrics->targets) > metrics->max_targets))
 			remove_target(metrics, target);
@@ -147,27 +140,18 @@ void metrics_add_interval(struct metrics *metrics, const struct trace *trace)
 	metrics->updated_realtime_ns = trace->start.realtime_ns + trace->to_ns;
 }
 
-static struct table copy_table(const struct table *table, size_t value_size)
-{
-	struct table copy = {};
-
-	table_for_each(char, value, table)
-		memcpy(table_add(&copy, table_key(value), table_key_size(value), value_size), value,
-		       value_size);
-	return copy;
-}
-
 struct metrics metrics_copy(const struct metrics *metrics)
 {
 	struct metrics copy = *metrics;
 
-	copy.lost = copy_table(&metrics->lost, sizeof(uint64_t));
-	copy.targets = copy_table(&metrics->targets, sizeof(struct target_metrics));
+	copy.lost = table_copy(&metrics->lost, sizeof(uint64_t));
+	copy.targets = table_copy(&metrics->targets, sizeof(struct target_metrics));
 	table_for_each(struct target_metrics, target, &copy.targets) {
 		for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
 			target->strings[i] = must_copy_string(target->strings[i]);
-		target->calls = copy_table(&target->calls, sizeof(struct call_metric));
-		target->devices = copy_table(&target->devices, sizeof(struct device_metric));
+		target->calls = table_copy(&target->calls, sizeof(struct call_metric));
+		target->devices = table_copy(&target->devices, sizeof(struct device_metric));
+		target->net = net_metrics_copy(&target->net);
 		target->seen_calls = (struct table){};
 	}
 	return copy;

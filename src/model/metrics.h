@@ -1,22 +1,10 @@
 /* What `export` serves: sums since each target was first seen, in a bounded number of series. */
 #pragma once
 
+#include "model/net_metrics.h"
 #include "model/trace.h"
 
-/* The limits are 2^10, 2^12, ... 2^34 ns, which no bucket of the kernel's straddles. */
-#define METRIC_BUCKETS 13
 #define MAX_METRIC_DEVICES 16
-#define OTHER_METRIC "other"
-
-static inline uint64_t metric_limit_ns(int bucket)
-{
-	return UINT64_C(1) << (10 + 2 * bucket);
-}
-
-struct metric_histogram {
-	uint64_t below[METRIC_BUCKETS];
-	uint64_t count, total_ns;
-};
 
 struct call_metric {
 	struct metric_histogram latency;
@@ -42,13 +30,14 @@ struct target_metrics {
 	struct table seen_calls; /* a set: those that went to OTHER_METRIC before */
 	struct table devices;	 /* by name */
 	struct metric_histogram queued, throttled;
+	struct net_metrics net;
 };
 
 struct metrics {
 	/* Set by the caller. */
-	uint64_t max_calls, max_targets, linger_ns;
+	uint64_t max_calls, max_endpoints, max_targets, linger_ns;
 	bool admits_every_call;
-	bool has_queues, has_io;
+	bool has_queues, has_io, has_net;
 
 	struct table targets; /* by id and name */
 	struct table lost;    /* a tally */

@@ -8,6 +8,8 @@
 #include "base/version.h"
 #include "view/text.h"
 
+#define NET_FIELD(name) offsetof(struct net_metric, name)
+
 /* One metric, while its series are being printed. */
 struct family {
 	FILE *file;
@@ -124,6 +126,61 @@ static void print_writeback(const struct family *family, const struct target_met
 	print_number(family, family->labels, !target->lacks_writeback);
 }
 
+static void print_net_field(const struct family *family, const char *labels,
+			    const struct net_metric *metric)
+{
+	switch (family->field_at) {
+	case NET_FIELD(oldest_ns):
+		fprintf(family->file, "%s{%s} %.9f\n", family->name, labels,
+			(double)metric->oldest_ns / NS_PER_SECOND);
+		break;
+	case NET_FIELD(errors):
+		table_for_each(uint64_t, count, &metric->errors) {
+			cleanup_free char *all = with_label(labels, "error", table_key(count));
+
+			print_number(family, all, *count);
+		}
+		break;
+	case NET_FIELD(peer_name):
+		if (metric->peer_name) {
+			cleanup_free char *all = with_label(labels, "peer_name", metric->peer_name);
+
+			print_number(family, all, 1);
+		}
+		break;
+	default:
+		print_field(family, labels, metric);
+	}
+}
+
+static void print_net(const struct family *family, const struct table *table,
+		      const char *first_name, const char *second_name)
+{
+	table_for_each(struct net_metric, metric, table) {
+		cleanup_free char *first =
+			with_label(family->labels, first_name, table_key(metric));
+		cleanup_free char *labels =
+			with_label(first, second_name, net_metric_second_label(metric));
+
+		print_net_field(family, labels, metric);
+	}
+}
+
+static void print_listeners(const struct family *family, const struct target_metrics *target)
+{
+	print_net(family, &target->net.listeners, "listener", "protocol");
+}
+
+static void print_peers(const struct family *family, const struct target_metrics *target)
+{
+	print_net(family, &target->net.peers, "peer", "protocol");
+}
+
+static void print_names(const struct family *family, const struct target_metrics *target)
+{
+	print_net(family, &target->net.names, "query", "server");
+}
+
 static void print_heading(FILE *file, const char *name, const char *type, const char *help)
 {
 	fprintf(file, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
@@ -181,6 +238,68 @@ bool view_prometheus_next(const struct metrics *metrics, struct prometheus_curso
 		{ "ctbpf_block_writeback_included", "gauge",
 		  "0 if the kernel does not tell which writeback is this container's.",
 		  print_writeback, 0, metrics->has_io },
+		{ "ctbpf_listener_request_duration_seconds", "histogram",
+		  "Requests, until the first byte of the answer.", print_listeners,
+		  NET_FIELD(latency), metrics->has_net },
+		{ "ctbpf_listener_open_requests", "gauge", "Requests that have no answer yet.",
+		  print_listeners, NET_FIELD(open), metrics->has_net },
+		{ "ctbpf_listener_oldest_open_seconds", "gauge",
+		  "The age of the oldest open request.", print_listeners, NET_FIELD(oldest_ns),
+		  metrics->has_net },
+		{ "ctbpf_listener_abandoned_total", "counter",
+		  "Requests whose connection was closed with no answer.", print_listeners,
+		  NET_FIELD(unanswered), metrics->has_net },
+		{ "ctbpf_listener_out_of_turn_total", "counter",
+		  "Requests whose measured time may be too short.", print_listeners,
+		  NET_FIELD(out_of_turn), metrics->has_net },
+		{ "ctbpf_listener_sent_bytes_total", "counter", "Bytes that the container sent.",
+		  print_listeners, NET_FIELD(bytes_sent), metrics->has_net },
+		{ "ctbpf_listener_received_bytes_total", "counter",
+		  "Bytes that the container received.", print_listeners, NET_FIELD(bytes_received),
+		  metrics->has_net },
+		{ "ctbpf_listener_retransmits_total", "counter",
+		  "TCP retransmits by the container.", print_listeners, NET_FIELD(retransmits),
+		  metrics->has_net },
+		{ "ctbpf_listener_resets_total", "counter",
+		  "TCP resets that the container received.", print_listeners, NET_FIELD(resets),
+		  metrics->has_net },
+		{ "ctbpf_listener_drops_total", "counter",
+		  "Packets that the listener dropped, as when its queue is full.", print_listeners,
+		  NET_FIELD(drops), metrics->has_net },
+		{ "ctbpf_peer_call_duration_seconds", "histogram",
+		  "Calls, until the first byte of the answer.", print_peers, NET_FIELD(latency),
+		  metrics->has_net },
+		{ "ctbpf_peer_open_calls", "gauge", "Calls that have no answer yet.", print_peers,
+		  NET_FIELD(open), metrics->has_net },
+		{ "ctbpf_peer_oldest_open_seconds", "gauge", "The age of the oldest open call.",
+		  print_peers, NET_FIELD(oldest_ns), metrics->has_net },
+		{ "ctbpf_peer_abandoned_total", "counter",
+		  "Calls whose connection was closed with no answer.", print_peers,
+		  NET_FIELD(unanswered), metrics->has_net },
+		{ "ctbpf_peer_out_of_turn_total", "counter",
+		  "Calls whose measured time may be too short.", print_peers,
+		  NET_FIELD(out_of_turn), metrics->has_net },
+		{ "ctbpf_peer_sent_bytes_total", "counter", "Bytes that the container sent.",
+		  print_peers, NET_FIELD(bytes_sent), metrics->has_net },
+		{ "ctbpf_peer_received_bytes_total", "counter",
+		  "Bytes that the container received.", print_peers, NET_FIELD(bytes_received),
+		  metrics->has_net },
+		{ "ctbpf_peer_retransmits_total", "counter", "TCP retransmits by the container.",
+		  print_peers, NET_FIELD(retransmits), metrics->has_net },
+		{ "ctbpf_peer_resets_total", "counter", "TCP resets that the container received.",
+		  print_peers, NET_FIELD(resets), metrics->has_net },
+		{ "ctbpf_peer_connects_total", "counter", "Connects that succeeded.", print_peers,
+		  NET_FIELD(connects), metrics->has_net },
+		{ "ctbpf_peer_connect_failures_total", "counter", "Connects that failed, by errno.",
+		  print_peers, NET_FIELD(errors), metrics->has_net },
+		{ "ctbpf_peer_info", "gauge", "The container or the DNS name of a peer.",
+		  print_peers, NET_FIELD(peer_name), metrics->has_net },
+		{ "ctbpf_dns_duration_seconds", "histogram", "DNS queries that were answered.",
+		  print_names, NET_FIELD(latency), metrics->has_net },
+		{ "ctbpf_dns_unanswered_total", "counter", "DNS queries that got no answer.",
+		  print_names, NET_FIELD(unanswered), metrics->has_net },
+		{ "ctbpf_dns_errors_total", "counter", "DNS answers that were errors.", print_names,
+		  NET_FIELD(errors), metrics->has_net },
 	};
 
 	while (cursor->family < COUNT_OF(families) && !families[cursor->family].is_present)

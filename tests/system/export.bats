@@ -54,7 +54,7 @@ status_of() {
 	query_gives 'sum(ctbpf_lost_total)' '. == 0'
 	scrape_has '^ctbpf_container_info.*container="web",id="web",image="",runtime="runc"'
 	promtool check metrics <"$METRICS"
-	refute_matches "$METRICS" 'twin|getpriority'
+	refute_matches "$METRICS" 'twin|getpriority|ctbpf_(listener|peer|dns)_'
 	trace_stop TERM
 }
 
@@ -68,6 +68,20 @@ status_of() {
 	assert_matches "$METRICS" '^ctbpf_block_bytes_total.*op="write"} 81920$'
 	assert_matches "$METRICS" '^ctbpf_block_writeback_included.* [01]$'
 	refute_matches "$METRICS" runqueue
+	trace_stop
+}
+
+@test "requests and calls are exported exactly, with the peers beyond a bound summed" {
+	need_command promtool
+	process_start web crowd 200 20 0
+	export_start --with net-latency --max-endpoints 3 --cgroup "$SANDBOX_CGROUP/web"
+	workload_run web
+	wait_until scrape_has '^ctbpf_peer_sent_bytes_total.*peer="other".* 170$'
+	wait_until scrape_has '^ctbpf_listener_request_duration_seconds_count.*listener="0.0.0.0:7000",protocol="tcp"} 200$'
+	wait_until scrape_has '^ctbpf_peer_call_duration_seconds_count.*peer="other".* 170$'
+	assert_equal "$(grep -c '^ctbpf_peer_connects_total.*peer="127.0.0.*} 10$' "$METRICS")" 3
+	refute_matches "$METRICS" '^ctbpf_lost_total.* [1-9]'
+	promtool check metrics <"$METRICS"
 	trace_stop
 }
 
