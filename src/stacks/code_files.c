@@ -102,7 +102,7 @@ bool code_files_address(struct code_files *files, struct code_file *file, uint64
 			uint64_t *address)
 {
 	struct code_segment *segment = &file->last_segment;
-	const void *answer;
+	const void *answer = "";
 
 	if (offset - segment->offset >= segment->size) {
 		if (code_files_ask(files, file, WORK_SEGMENT, offset, &answer) != sizeof(*segment))
@@ -115,7 +115,7 @@ bool code_files_address(struct code_files *files, struct code_file *file, uint64
 
 const struct description *code_files_describe(struct code_files *files, struct code_file *file)
 {
-	const void *answer;
+	const void *answer = "";
 
 	if (file->description)
 		return file->description;

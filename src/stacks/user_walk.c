@@ -184,6 +184,9 @@ enum stack_end user_walk_run(struct user_walk *walk, struct process *process,
 
 	enum stack_end end = judge_jit(walk, process, run(walk, process, event));
 
+	/* Waits can come by the thousand each second, and each is copied until then. */
+	if (event->header.type != EVENT_SAMPLE)
+		rule_pages_fill(&walk->pages);
 	kernel_mappings_publish(&walk->mappings, process, &event->process);
 	/* Whatever else went wrong, that is where the thread was. */
 	if (!walk->places.count)
