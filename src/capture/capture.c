@@ -149,6 +149,17 @@ static void introduce(void *context, const struct target_entry *entry)
 			probe->type->meet(probe->state, entry);
 }
 
+/* Before anything is attached: waits are sent from then on, each with a copy of its stack. */
+static int start_reading(struct tracer *tracer, struct error *err)
+{
+	tracer->ring_reader = ring_reader_new(bpf_map__fd(tracer->loader.bpf->maps.ring), err);
+	if (!tracer->ring_reader ||
+	    (tracer->stacks && stacks_follow_mappings(tracer->stacks, tracer->ring_reader,
+						      tracer->options->ring_size, err) < 0))
+		return -EIO;
+	return ring_reader_start(tracer->ring_reader, err);
+}
+
 static int start_stacks(struct tracer *tracer, struct error *err)
 {
 	struct thread_identity parent = {};
@@ -160,8 +171,7 @@ static int start_stacks(struct tracer *tracer, struct error *err)
 							   .container_pid = target->parent,
 							   .target = target_tag(tracer->scope,
 										target) };
-	return stacks_start(tracer->stacks, tracer->ring_reader, tracer->options->ring_size,
-			    &parent, err);
+	return stacks_start(tracer->stacks, &parent, err);
 }
 
 struct capture *capture_start(struct scope *scope, const struct capture_options *options,
@@ -185,19 +195,17 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	    target_table_install(&capture->targets, tracer, scope, err) < 0)
 		return NULL;
 	watch_install(&capture->watch, tracer, &capture->targets, scope);
-	if (loader_attach(loader, err) < 0 || filter_mark_processes(loader, err) < 0 ||
-	    moves_check(tracer, err) < 0)
+	if (start_reading(tracer, err) < 0 || loader_attach(loader, err) < 0 ||
+	    filter_mark_processes(loader, err) < 0 || moves_check(tracer, err) < 0)
 		return NULL;
 	histograms_start(tracer);
-	tracer->ring_reader = ring_reader_new(bpf_map__fd(loader->bpf->maps.ring), err);
-	if (!tracer->ring_reader || (tracer->stacks && start_stacks(tracer, err) < 0) ||
+	if ((tracer->stacks && start_stacks(tracer, err) < 0) ||
 	    watch_start(&capture->watch, &scope->survey, err) < 0)
 		return NULL;
 	array_for_each(probe, &capture->probes)
 		if (probe->type->start && probe->type->start(probe->state, err) < 0)
 			return NULL;
-	if (loader_check_attached(loader, err) < 0 ||
-	    ring_reader_start(tracer->ring_reader, err) < 0 || threads_find(tracer, err) < 0)
+	if (loader_check_attached(loader, err) < 0 || threads_find(tracer, err) < 0)
 		return NULL;
 	if (tracer->stacks)
 		stacks_catch_up(tracer->stacks);

@@ -26,7 +26,7 @@ enum urgency {
  */
 void watch_install(struct watch *watch, struct tracer *tracer, struct target_table *targets,
 		   struct scope *scope);
-/* Before the ring reader starts. */
+/* Before any event is taken from the ring reader. */
 int watch_start(struct watch *watch, struct survey *survey, struct error *err);
 /* After the ring reader has stopped, and before it is freed. */
 void watch_release(struct watch *watch);

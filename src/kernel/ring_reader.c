@@ -98,8 +98,16 @@ void ring_reader_also_drain(struct ring_reader *ring_reader, int fd, void (*drai
 void ring_reader_also_show(struct ring_reader *ring_reader,
 			   void (*look)(void *context, const struct event *event), void *context)
 {
+	pthread_mutex_lock(&ring_reader->lock);
 	ring_reader->look = look;
 	ring_reader->look_context = context;
+	for (size_t at = 0; at < ring_reader->waiting.count;) {
+		const struct event *event = (const void *)(ring_reader->waiting.items + at);
+
+		look(context, event);
+		at += event->size;
+	}
+	pthread_mutex_unlock(&ring_reader->lock);
 }
 
 int ring_reader_start(struct ring_reader *ring_reader, struct error *err)

@@ -13,7 +13,7 @@ struct ring_reader *ring_reader_new(int ring_fd, struct error *err);
 /* Another buffer to empty whenever `fd` is readable. Before the start. */
 void ring_reader_also_drain(struct ring_reader *ring_reader, int fd, void (*drain)(void *context),
 			    void *context);
-/* Shows each event to `look` as soon as it is drained, on any thread. Before the start. */
+/* Shows each event to `look` as soon as it is drained, on any thread; also earlier ones. */
 void ring_reader_also_show(struct ring_reader *ring_reader,
 			   void (*look)(void *context, const struct event *event), void *context);
 int ring_reader_start(struct ring_reader *ring_reader, struct error *err);

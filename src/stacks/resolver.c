@@ -93,7 +93,11 @@ int resolver_start(struct resolver *resolver, struct ring_reader *ring_reader, u
 	symbolizer_supervise(resolver->files.symbolizer, resolver->supervisor);
 	ring_reader_also_drain(ring_reader, side_band_fd(resolver->processes.side_band),
 			       side_band_drain, resolver->processes.side_band);
+	return 0;
+}
 
+int resolver_meet_all(struct resolver *resolver, struct error *err)
+{
 	return loader_iterate(resolver->context.loader->bpf->progs.scope_list_threads,
 			      sizeof(struct thread_identity), meet_process, resolver, err);
 }

@@ -15,6 +15,8 @@ int resolver_start(struct resolver *resolver, struct ring_reader *ring_reader, u
 		   struct error *err);
 /* Notes the code and the root of a process, in case it is gone when they are needed. */
 void resolver_meet(struct resolver *resolver, const struct thread_identity *thread);
+/* The same for every process in scope. */
+int resolver_meet_all(struct resolver *resolver, struct error *err);
 void resolver_free(struct resolver *resolver);
 
 void resolver_begin_batch(struct resolver *resolver);

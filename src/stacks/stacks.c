@@ -39,10 +39,15 @@ struct stacks *stacks_new(const struct stack_context *context,
 	return stacks;
 }
 
-int stacks_start(struct stacks *stacks, struct ring_reader *ring_reader, uint64_t ring_size,
-		 const struct thread_identity *parent, struct error *err)
+int stacks_follow_mappings(struct stacks *stacks, struct ring_reader *ring_reader,
+			   uint64_t ring_size, struct error *err)
 {
-	int result = resolver_start(stacks->thread.resolver, ring_reader, ring_size, err);
+	return resolver_start(stacks->thread.resolver, ring_reader, ring_size, err);
+}
+
+int stacks_start(struct stacks *stacks, const struct thread_identity *parent, struct error *err)
+{
+	int result = resolver_meet_all(stacks->thread.resolver, err);
 
 	if (result < 0)
 		return result;
