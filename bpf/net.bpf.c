@@ -257,6 +257,7 @@ __noinline int net_connect_done(struct socket_state *state, bool has_failed)
 	state->chain.ended_ns = now_ns;
 	if (!has_failed) {
 		state->role = SOCKET_CONNECTED;
+		state->read_until = BPF_CORE_READ(tcp_of(state), copied_seq);
 		add_total(state, NET_CONNECTS, 1);
 		add_total(state, NET_CONNECT_NS, elapsed_in_trace(began_ns, now_ns));
 		return 0;
