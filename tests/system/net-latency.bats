@@ -34,10 +34,9 @@ prepare() {
 			["unix", "/tmp/s/web", null, "path-server"], ["unix", "@web", null, "abstract-server"]])'
 }
 
-# An emulated guest is too slow for fine times, so these are long.
 # bats test_tags=core
 @test "each kind of socket is counted on this kernel" {
-	local options=(count=4 delay=150)
+	local options=(count=4 delay=50)
 
 	pair_start four tcp,127.0.0.1,7001 "${options[@]}" fresh peek
 	pair_start six tcp,::1,7002 "${options[@]}" early sendfile
@@ -64,20 +63,29 @@ prepare() {
 	local way port=7000
 
 	for way in peek sendfile splice uring; do
-		pair_start "$way" "tcp,127.0.0.1,$((++port))" "$way" count=4 delay=80
-		[[ $way == splice ]] || pair_start "$way-unix" "unix,@$way" "$way" count=4 delay=80
+		pair_start "$way" "tcp,127.0.0.1,$((++port))" "$way" count=4 delay=50
+		[[ $way == splice ]] || pair_start "$way-unix" "unix,@$way" "$way" count=4 delay=50
 	done
 	pairs_trace
 	expect_pairs_to_agree
 }
 
+# shellcheck disable=SC2016 # jq's variables
 @test "a reply that lies unread is not the peer's time" {
 	pair_start tcp tcp,127.0.0.1,7001 lag=60 count=8
 	pair_start unix unix,@web lag=60 count=8
 	pair_start udp udp,127.0.0.1,7001 lag=60 count=8
 	pairs_trace
 	expect_pairs_to_agree
-	expect '.targets[].peers[] | .unread_ns + .total_ns | at_least(8 * 59e6)'
+	expect '.targets[].peers[] | .unread_ns + .total_ns | at_least(8 * 59e6)' \
+		'("tcp", "unix", "udp") as $name | target("\($name)-caller") | peer | times_agree_with(report["\($name)-server"])'
+}
+
+@test "a request's wait in the accept queue is part of it" {
+	pair_start web tcp,127.0.0.1,7001 late=60 fresh halfclose count=7
+	pairs_trace
+	expect_pairs_to_agree
+	expect 'target("web-server") | listener | (.p50_ns | near(report["web-server"].p50_ns[1]; 7)), (.unread_ns | at_least(6 * 4e7))'
 }
 
 # bats test_tags=core
@@ -143,7 +151,7 @@ prepare() {
 	pairs_trace --port 7001,9 --slower-than 110ms
 	expect '[.targets[] | .served[], .peers[] | [.port, .count]] | is([[7001, 10], [7001, 10]])' \
 		'[.targets[].slow[] | [.kind, .port, .comm]] | sort | is([["call", 7001, "talk"], ["request", 7001, "talk"]])' \
-		'.targets[].slow[].duration_ns | near(report["web-server"].p99_ns; 7)' \
+		'.targets[].slow[].duration_ns | between(report["web-server"].p99_ns[0]; report["web-caller"].p99_ns[1])' \
 		'.filters | map(.option) | is(["port"])'
 	trace_fails 2 'port' net-latency -c web-server --port 70000
 }

@@ -85,9 +85,12 @@ static void *answer_all(void *unused)
 			continue;
 		usleep(20000);
 		pthread_mutex_lock(&measuring);
-		measure(&measured, clock_ns(CLOCK_REALTIME) - arrived.tv_sec * 1000 * NS_PER_MS -
-					   arrived.tv_nsec);
+
+		long arrived_ns = arrived.tv_sec * 1000 * NS_PER_MS + arrived.tv_nsec;
+		long least_ns = clock_ns(CLOCK_REALTIME) - arrived_ns;
+
 		answer(message, size);
+		measure(&measured, least_ns, clock_ns(CLOCK_REALTIME) - arrived_ns);
 		pthread_mutex_unlock(&measuring);
 	}
 	return unused;

@@ -3,8 +3,8 @@
  * net/sockets.h says how a PLACE is written.
  *
  * A caller's round is count=30 calls. A server answers at any time, after delay=10 ms and every
- * tenth time after three times that; its round only reports. Each message has the time at which
- * it was written, so that neither end counts its own wait for a CPU as the other's.
+ * tenth time after three times that; its round only reports. An exchange took at least as long as
+ * the server held it, and at most from before its first write until after this end's last call.
  *
  * Both:    greet      the server speaks first, with 300 bytes
  *          halfclose  a request ends with a shutdown(), and the server reads up to that
@@ -16,6 +16,7 @@
  *          depth=N    sends N requests, 3 ms apart, before it reads their replies
  *          oneway     sends a request every 50 ms, and expects no answer
  * Server:  oneway     answers nothing
+ *          late=MS    waits that long before each accept()
  *          hold       answers nothing before its first round
  *          reset      ends each connection with a reset, after one answer
  */
@@ -33,7 +34,9 @@
 #define ANSWER_SIZE 300
 
 union message {
-	long written_ns;
+	struct {
+		long written_ns, held_ns;
+	};
 	char bytes[ANSWER_SIZE];
 };
 
@@ -80,11 +83,12 @@ static long through_ring(int operation, int fd, void *bytes, size_t size)
 }
 
 /* Returns when it was written. */
-static long put(int fd, long size)
+static long put(int fd, long size, long held_ns)
 {
 	union message message = { .bytes = {} };
 	long sent;
 
+	message.held_ns = held_ns;
 	message.written_ns = clock_ns(CLOCK_MONOTONIC);
 	if (has("uring"))
 		sent = through_ring(IORING_OP_SEND, fd, &message, size);
@@ -99,7 +103,7 @@ static long put(int fd, long size)
 	return message.written_ns;
 }
 
-/* Returns when it was written, or 0 at the end of the connection. */
+/* Returns when a request was written or how long an answer was held; 0 at the end. */
 static long take(int fd, long size, struct place *from)
 {
 	union message message = {};
@@ -119,7 +123,7 @@ static long take(int fd, long size, struct place *from)
 		return 0;
 	require(got == size, "receive");
 	measured.received += size;
-	return message.written_ns;
+	return size == REQUEST_SIZE ? message.written_ns : message.held_ns;
 }
 
 static void answer_all(int fd)
@@ -127,9 +131,11 @@ static void answer_all(int fd)
 	long asked_ns;
 
 	if (has("greet"))
-		put(fd, ANSWER_SIZE);
+		put(fd, ANSWER_SIZE, 1);
 	sender.size = place.type == SOCK_DGRAM ? sizeof(sender.ipv6) : 0;
 	while ((asked_ns = take(fd, REQUEST_SIZE, sender.size ? &sender : NULL))) {
+		long read_ns = clock_ns(CLOCK_MONOTONIC);
+
 		if (has("oneway"))
 			continue;
 		require(!has("halfclose") || !take(fd, REQUEST_SIZE, NULL), "the end");
@@ -138,7 +144,11 @@ static void answer_all(int fd)
 			       (measured.count % 10 == 9 ? 3000 : 1000));
 		while (is_held);
 		pthread_mutex_lock(&measuring);
-		measure(&measured, put(fd, ANSWER_SIZE) - asked_ns);
+
+		long held_ns = clock_ns(CLOCK_MONOTONIC) - read_ns;
+
+		put(fd, ANSWER_SIZE, held_ns);
+		measure(&measured, held_ns, clock_ns(CLOCK_MONOTONIC) - asked_ns);
 		pthread_mutex_unlock(&measuring);
 		if (has("reset")) {
 			setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
@@ -151,6 +161,8 @@ static void answer_all(int fd)
 static void *accept_all(void *listener)
 {
 	for (;;) {
+		usleep(option(options, "late", 0) * 1000);
+
 		int fd = place.type == SOCK_DGRAM ? dup(*(int *)listener)
 						  : accept(*(int *)listener, NULL, NULL);
 
@@ -191,24 +203,24 @@ static void call_once(int fd, long asked_ns)
 {
 	long depth = option(options, "depth", 1);
 
-	asked_ns = asked_ns ?: put(fd, REQUEST_SIZE);
+	asked_ns = asked_ns ?: put(fd, REQUEST_SIZE, 0);
 	if (has("oneway")) {
 		usleep(50000);
 		return;
 	}
 	for (long i = 1; i < depth; i++) {
 		usleep(3000);
-		put(fd, REQUEST_SIZE);
+		put(fd, REQUEST_SIZE, 0);
 	}
 	if (has("halfclose"))
 		shutdown(fd, SHUT_WR);
 	if (has("lag"))
 		usleep(option(options, "lag", 0) * 1000);
 	for (long i = 0; i < depth; i++) {
-		long answered_ns = take(fd, ANSWER_SIZE, NULL);
+		long held_ns = take(fd, ANSWER_SIZE, NULL);
 
-		require(answered_ns, "an answer");
-		measure(&measured, answered_ns - asked_ns);
+		require(held_ns, "an answer");
+		measure(&measured, held_ns, clock_ns(CLOCK_MONOTONIC) - asked_ns);
 	}
 	require(!has("reset") || !take(fd, ANSWER_SIZE, NULL), "the reset");
 }
@@ -217,7 +229,7 @@ static void call(void)
 {
 	bool is_lasting = has("early") || has("ahead");
 	int fd = is_lasting ? open_connection() : -1;
-	long asked_ns = has("ahead") ? put(fd, REQUEST_SIZE) : 0;
+	long asked_ns = has("ahead") ? put(fd, REQUEST_SIZE, 0) : 0;
 
 	for (measured = (struct measured){}; gate_wait(); report_and_reset(&measured)) {
 		for (long left = option(options, "count", 30); left > 0; left--) {

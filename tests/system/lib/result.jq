@@ -59,8 +59,8 @@ def query($name): exactly_one("query \($name)"; .dns[] | select(.name == $name))
 
 def times_agree_with($own):
 	("p50_ns", "p99_ns") as $key
-	| ([0.07 * $own[$key], 1e5] | max) as $slack
-	| .[$key] | between($own[$key] - $slack; $own[$key] + $slack);
+	| $own[$key] as [$least, $most]
+	| .[$key] | between($least - ([0.07 * $least, 1e5] | max); $most + ([0.07 * $most, 1e5] | max));
 
 def agrees_with($own):
 	([.count, .bytes_sent, .bytes_received, .open, .lower_bound]

@@ -103,15 +103,17 @@ static inline long option(char **arguments, const char *name, long fallback)
 	return fallback;
 }
 
+/* A clock is read before or after a system call, so each time is known to lie between two. */
 struct measured {
 	long count, sent, received, connects;
-	long times_ns[MAX_TIMES];
+	long least_ns[MAX_TIMES], most_ns[MAX_TIMES];
 };
 
-static inline void measure(struct measured *measured, long time_ns)
+static inline void measure(struct measured *measured, long least_ns, long most_ns)
 {
 	require(measured->count < MAX_TIMES, "too many times");
-	measured->times_ns[measured->count++] = time_ns;
+	measured->least_ns[measured->count] = least_ns;
+	measured->most_ns[measured->count++] = most_ns;
 }
 
 static inline int compare_times(const void *left, const void *right)
@@ -120,18 +122,21 @@ static inline int compare_times(const void *left, const void *right)
 	       (*(const long *)left < *(const long *)right);
 }
 
+static inline long percentile(long *times_ns, long count, int percent)
+{
+	qsort(times_ns, count, sizeof(*times_ns), compare_times);
+	return count ? times_ns[(count * percent - 1) / 100] : 0;
+}
+
 static inline void report_and_reset(struct measured *measured)
 {
-	long count = measured->count, *times_ns = measured->times_ns;
-	long sent = measured->sent, received = measured->received, connects = measured->connects;
+	static struct measured all;
 
-	qsort(times_ns, count, sizeof(*times_ns), compare_times);
-
-	long median_ns = count ? times_ns[(count - 1) / 2] : 0;
-	long p99_ns = count ? times_ns[(count * 99 - 1) / 100] : 0;
-
+	all = *measured;
 	*measured = (struct measured){};
-	gate_report("{\"count\": %ld, \"p50_ns\": %ld, \"p99_ns\": %ld, \"bytes_sent\": %ld, "
-		    "\"bytes_received\": %ld, \"connects\": %ld}",
-		    count, median_ns, p99_ns, sent, received, connects);
+	gate_report("{\"count\": %ld, \"p50_ns\": [%ld, %ld], \"p99_ns\": [%ld, %ld], "
+		    "\"bytes_sent\": %ld, \"bytes_received\": %ld, \"connects\": %ld}",
+		    all.count, percentile(all.least_ns, all.count, 50),
+		    percentile(all.most_ns, all.count, 50), percentile(all.least_ns, all.count, 99),
+		    percentile(all.most_ns, all.count, 99), all.sent, all.received, all.connects);
 }
