@@ -168,6 +168,20 @@ __noinline int net_name_peer(__u64 sock, __u32 protocol, __u64 cgroup_id)
 	return 0;
 }
 
+/* A Unix socket knows the process that listens, so its name need not wait for a search. */
+__noinline int net_name_unix_peer(__u64 sock, __u32 id)
+{
+	struct known_endpoint *known = endpoint_with_id(id);
+	struct pid___with_tasks *pid = (void *)BPF_CORE_READ((struct sock *)sock, sk_peer_pid);
+	void *link = BPF_CORE_READ(pid, tasks[0].first);
+	struct task_struct *task =
+		link - bpf_core_field_offset(struct task_struct___with_links, pid_links);
+
+	if (known && link && !known->cgroup_id)
+		known->cgroup_id = BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id);
+	return 0;
+}
+
 static __always_inline void note_port_range(__u32 id, struct sock *sock)
 {
 	struct known_endpoint *known = endpoint_with_id(id);

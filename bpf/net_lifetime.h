@@ -129,6 +129,8 @@ __noinline int net_describe(struct socket_state *state, __u32 tcp_state, __u32 l
 				      ? (void *)sock
 				      : (void *)BPF_CORE_READ((struct unix_sock *)sock, peer));
 	state->endpoint = net_endpoint_id(&endpoint, true);
+	if (state->protocol == PROTOCOL_UNIX && !endpoint.is_listener)
+		net_name_unix_peer(state->sock, state->endpoint);
 	return 0;
 }
 

@@ -76,6 +76,7 @@ struct sock {
 	} sk_cgrp_data;
 	int sk_err;
 	__u32 sk_ack_backlog, sk_max_ack_backlog;
+	struct pid *sk_peer_pid;
 	__u16 sk_protocol, sk_type;
 	__u8 sk_shutdown;
 };
@@ -110,6 +111,22 @@ struct unix_address {
 	struct {
 		char sun_path[108];
 	} name[0];
+};
+
+struct hlist_node {
+	struct hlist_node *next;
+};
+
+struct hlist_head {
+	struct hlist_node *first;
+};
+
+struct pid___with_tasks {
+	struct hlist_head tasks[1];
+};
+
+struct task_struct___with_links {
+	struct hlist_node pid_links[1];
 };
 
 struct unix_sock {

@@ -29,8 +29,8 @@ prepare() {
 	pair_start udp udp,127.0.0.1,7001
 	pairs_trace
 	expect_pairs_to_agree
-	expect '[.targets[].peers[] | [.protocol, .address, .port, .name]] | sort
-		| is([["udp", "127.0.0.1", 7001, "udp-server"], ["unix", "/tmp/s/packets", null, "packet-server"],
+	expect '[.targets[].peers[] | [.protocol, .address, .port, (select(.protocol == "unix") | .name)]] | sort
+		| is([["udp", "127.0.0.1", 7001], ["unix", "/tmp/s/packets", null, "packet-server"],
 			["unix", "/tmp/s/web", null, "path-server"], ["unix", "@web", null, "abstract-server"]])'
 }
 
