@@ -31,8 +31,12 @@ static __always_inline __u64 sleeping_sp(struct task_struct *task)
 __noinline int wait_is_on_kernel_lock(__u64 task_address, __u64 first_return)
 {
 	__u64 at = sleeping_sp((void *)task_address);
+	struct task_struct *task = (void *)task_address;
 	struct around_waiter found;
 
+	/* Newer kernels say so for a mutex, where what is left on a stack cannot mislead. */
+	if (bpf_core_field_exists(task->blocked_on) && BPF_CORE_READ(task, blocked_on))
+		return true;
 	for (int word = 0; word < MAX_HIDDEN_WORDS; word++, at += WORD_SIZE) {
 		if (bpf_probe_read_kernel(&found, sizeof(found),
 					  (void *)(at - sizeof(found.before))) ||

@@ -15,7 +15,7 @@ static __always_inline struct socket_state *use(struct sock *sock, bool is_typed
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 target = scope_target(task);
 
-	if (!target)
+	if (!target || !live.knows_listeners)
 		return NULL;
 
 	/* The kernel's own sockets have no file. */
@@ -355,7 +355,7 @@ int net_find_sockets(struct bpf_iter__task_file *context)
 	__u32 protocol = protocol_of(sock), target = scope_target(task);
 	bool is_listening = BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_LISTEN;
 
-	if (protocol == PROTOCOL_COUNT || (live.finds_only_listeners && !is_listening))
+	if (protocol == PROTOCOL_COUNT || (!live.knows_listeners && !is_listening))
 		return 0;
 	if (protocol != PROTOCOL_UNIX || is_listening)
 		net_name_peer(address, protocol, task->cgroups->dfl_cgrp->kn->id);

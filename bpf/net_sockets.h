@@ -98,7 +98,9 @@ static __always_inline __u64 elapsed(__u64 from_ns, __u64 to_ns)
 
 static __always_inline __u64 elapsed_in_trace(__u64 from_ns, __u64 to_ns)
 {
-	return elapsed(from_ns > live.trace_start_ns ? from_ns : live.trace_start_ns, to_ns);
+	__u64 start_ns = live.trace_start_ns ?: to_ns;
+
+	return elapsed(from_ns > start_ns ? from_ns : start_ns, to_ns);
 }
 
 /* Not find_cell(), since the running task need not be the socket's. */

@@ -95,7 +95,7 @@ struct live {
 	/* While this is set, a child of the tracer joins that target when it runs exec. */
 	__u32 adopting_target;
 	/* An accepted socket is described by its listener, so those are found first. */
-	bool finds_only_listeners;
+	volatile bool knows_listeners;
 	volatile __u16 counts_round;
 	__u64 flush_round;
 

@@ -302,6 +302,7 @@ struct task_struct {
 	struct signal_struct *signal;
 	struct pid *thread_pid;
 	void *worker_private;
+	struct mutex *blocked_on;
 	unsigned long nvcsw;
 	__u64 start_time;
 	char comm[16];

@@ -361,6 +361,9 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 
 	uint64_t end_ns = cut_off_ns ?: trace_now(tracer);
 
+	array_for_each(probe, &capture->probes)
+		if (is_last && probe->type->stop)
+			probe->type->stop(probe->state);
 	result = result ?: flush(capture, err);
 	if (result < 0)
 		return result;

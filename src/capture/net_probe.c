@@ -71,12 +71,10 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	return 0;
 }
 
-static int search(struct net_state *state, bool only_listeners, struct error *err)
+static int search(struct net_state *state, struct error *err)
 {
 	struct loader *loader = &state->tracer->loader;
 	uint64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-
-	loader->live->finds_only_listeners = only_listeners;
 
 	int result = loader_iterate(loader->bpf->progs.net_find_sockets, 1, NULL, NULL, err);
 
@@ -91,7 +89,10 @@ static int start(void *context, struct error *err)
 	struct net_state *state = context;
 
 	state->swept_ns = monotonic_ns();
-	return search(state, true, err) ?: search(state, false, err);
+	if (search(state, err) < 0)
+		return -EIO;
+	state->tracer->loader.live->knows_listeners = true;
+	return search(state, err);
 }
 
 static void forget_owners(struct net_state *state)
@@ -291,7 +292,7 @@ static int keep_up(void *context, struct error *err)
 	if (monotonic_ns() - state->swept_ns < SWEEP_NS)
 		return 0;
 	dns_queries_expire(&state->queries, false);
-	return (monotonic_ns() >= state->next_search_ns ? search(state, false, err) : 0)
+	return (monotonic_ns() >= state->next_search_ns ? search(state, err) : 0)
 		       ?: sweep(state, false, err);
 }
 
@@ -299,7 +300,7 @@ static int list_open(void *context, bool is_last, struct error *err)
 {
 	struct net_state *state = context;
 
-	return (is_last || monotonic_ns() >= state->next_search_ns ? search(state, false, err) : 0)
+	return (is_last || monotonic_ns() >= state->next_search_ns ? search(state, err) : 0)
 		       ?: sweep(state, true, err);
 }
 

@@ -115,6 +115,8 @@ struct probe {
 	int (*poll)(void *state, struct error *err);
 	/* At the end of an interval, while the probes are still live. */
 	int (*pause)(void *state, bool is_last, struct error *err);
+	/* After the last `pause`, once nothing is counted any more. */
+	void (*stop)(void *state);
 	/* Each second, and after `pause`. Returns 1 to be called again once the ring is drained. */
 	int (*flush)(void *state, struct error *err);
 	/* When all of the interval's events have been handled. */

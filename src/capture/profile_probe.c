@@ -77,18 +77,12 @@ static void handle(void *context, const struct event *event)
 	trace_put_stack(state->tracer, RECORD_SAMPLE, sample, stack, &record, sizeof(record));
 }
 
-static int pause_sampling(void *context, bool is_last, struct error *err)
+/* Closing waits for a sample that is under way, so the last count is exact. */
+static void stop(void *context)
 {
-	struct profile_state *state = context;
+	struct loader *loader = &((struct profile_state *)context)->tracer->loader;
 
-	(void)err;
-	/* Closing waits for a sample that is under way, so the last count is exact. */
-	if (is_last) {
-		state->tracer->loader.live->tracing = false;
-		loader_detach(&state->tracer->loader,
-			      state->tracer->loader.bpf->progs.profile_sample);
-	}
-	return 0;
+	loader_detach(loader, loader->bpf->progs.profile_sample);
 }
 
 static void summarize(void *context, bool is_last)
@@ -109,6 +103,6 @@ const struct probe profile_probe = {
 	.configure = configure,
 	.start = start,
 	.handle = handle,
-	.pause = pause_sampling,
+	.stop = stop,
 	.summarize = summarize,
 };

@@ -5,6 +5,7 @@
 #include "cli/formats.h"
 #include "cli/help.h"
 #include "cli/options.h"
+#include "diagnosis/rule.h"
 #include "serve/policy.h"
 #include "serve/protocol.h"
 
@@ -129,5 +130,11 @@ void manual_print(FILE *file, bool in_markdown)
 	put_section(&page, "COMMANDS");
 	for (const struct command *const *command = commands; *command; command++)
 		put_command(&page, *command);
+	put_section(&page, "RULES OF WHY");
+	put_paragraph(
+		&page,
+		"Each finding of `why` comes from one of these rules, whose names are stable.");
+	for (const struct rule *const *rule = rules; *rule; rule++)
+		put_item(&page, (*rule)->name, (*rule)->meaning);
 	put_ending(&page);
 }

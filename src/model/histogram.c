@@ -90,6 +90,25 @@ uint64_t histogram_total_up_to(const struct histogram *histogram, uint64_t limit
 	return MIN(total_ns, histogram->total_ns);
 }
 
+uint64_t histogram_total_from(const struct histogram *histogram, uint64_t least_ns)
+{
+	uint64_t total_ns = 0;
+
+	for (unsigned int bucket = bucket_of(least_ns); bucket <= bucket_of(histogram->max_ns);
+	     bucket++)
+		total_ns += histogram_count_in(histogram, bucket) * bucket_low(bucket);
+	return total_ns;
+}
+
+uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit_ns)
+{
+	uint64_t count = 0;
+
+	for (unsigned int bucket = 0; histogram->count && bucket < bucket_of(limit_ns); bucket++)
+		count += histogram_count_in(histogram, bucket);
+	return count;
+}
+
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned int percent)
 {
 	uint64_t rank = ((unsigned __int128)histogram->count * percent + 99) / 100, seen = 0;

@@ -29,6 +29,9 @@ void histogram_add_value(struct histogram *histogram, uint64_t value_ns);
 void histogram_merge(struct histogram *histogram, const struct histogram *added);
 /* The sum of its values, if none of them counts for more than `limit_ns`. */
 uint64_t histogram_total_up_to(const struct histogram *histogram, uint64_t limit_ns);
+/* Roughly: the sum of its values from `least_ns` up, and how many are below `limit_ns`. */
+uint64_t histogram_total_from(const struct histogram *histogram, uint64_t least_ns);
+uint64_t histogram_count_below(const struct histogram *histogram, uint64_t limit_ns);
 /* Within 6.25% of the value that `percent` of all values are at or below. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned int percent);
 

@@ -113,6 +113,16 @@ static json_t *json_namespaces(const struct namespace_id *namespaces)
 	return object;
 }
 
+json_t *json_address(const struct net_endpoint *endpoint)
+{
+	json_t *object = json_object();
+
+	json_add(object, "protocol", json_text(protocol_names[endpoint->id.protocol]));
+	json_add(object, "address", json_text(endpoint->address));
+	json_add(object, "port", endpoint->id.port ? json_integer(endpoint->id.port) : json_null());
+	return object;
+}
+
 void json_add_pids(json_t *object, const struct record_thread *thread)
 {
 	json_add_number(object, "pid", thread->pid);

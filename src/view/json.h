@@ -11,6 +11,8 @@ json_t *json_text(const char *bytes);
 /* In RFC 3339. */
 json_t *json_time(uint64_t realtime_ns);
 void json_add_histogram(json_t *object, const struct histogram *histogram);
+/* An object with its protocol, address and port. */
+json_t *json_address(const struct net_endpoint *endpoint);
 void json_add_pids(json_t *object, const struct record_thread *thread);
 
 /* Prints the keys that every result has, and leaves the array "targets" open. */

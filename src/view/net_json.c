@@ -1,16 +1,6 @@
 #include "model/tally.h"
 #include "view/json.h"
 
-static json_t *json_address(const struct net_endpoint *endpoint)
-{
-	json_t *object = json_object();
-
-	json_add(object, "protocol", json_text(protocol_names[endpoint->id.protocol]));
-	json_add(object, "address", json_text(endpoint->address));
-	json_add(object, "port", endpoint->id.port ? json_integer(endpoint->id.port) : json_null());
-	return object;
-}
-
 static json_t *json_if(bool is_known, uint64_t number)
 {
 	return is_known ? json_integer(number < INT64_MAX ? number : INT64_MAX) : json_null();

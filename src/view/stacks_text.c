@@ -1,5 +1,6 @@
 #include "view/stacks_text.h"
 
+#include <fnmatch.h>
 #include <sys/param.h>
 
 #include "base/cleanup.h"
@@ -10,9 +11,10 @@
 #define MAX_FUNCTIONS 15
 /* The tree shows what has at least this share of the samples. */
 #define TREE_MIN_PERCENT 2
-/* A longer run of calls with no branch is shown by its ends. */
+/* Of a longer run of calls with no branch, only those that tell most are shown. */
 #define MAX_RUN 8
-#define RUN_ENDS 3
+#define KEPT_OWN_CALLS 7
+#define KEPT_KERNEL_CALLS 2
 
 struct function {
 	const char *label;
@@ -98,6 +100,61 @@ static call_list follow_run(struct call_tree *tree, const struct call_node *firs
 	}
 }
 
+static bool is_of_kernel(const char *label)
+{
+	return strstr(label, label_suffix(FRAME_KERNEL));
+}
+
+/* The way into the kernel, and out through the scheduler, is the same for every call. */
+static bool is_plumbing(const char *label)
+{
+	static const char *const patterns[] = {
+		"entry_SYSCALL*", "do_syscall_*",    "*_sys_call_*",   "el0*",
+		"do_el0*",	  "invoke_syscall*", "schedule_[[]k]", "__schedule*",
+		"__bpf_trace_*",  "bpf_trace_run*",  "__traceiter_*",  "__switch_to*"
+	};
+
+	for (size_t i = 0; is_of_kernel(label) && i < COUNT_OF(patterns); i++)
+		if (fnmatch(patterns[i], label, 0) == 0)
+			return true;
+	return false;
+}
+
+/* Its first call stands for the branch, and its last may have time of its own. */
+static void drop_plumbing(call_list *run)
+{
+	size_t kept = 1;
+
+	for (size_t i = 1; i < run->count; i++)
+		if (!is_plumbing(run->items[i].label) ||
+		    (i + 1 == run->count && !strstr(run->items[i].label, "schedule")))
+			run->items[kept++] = run->items[i];
+	run->count = kept;
+}
+
+/* The run's ends, the program's innermost functions, its system call, and where that led. */
+static bool *choose_from_run(const call_list *run)
+{
+	bool *is_kept = must(calloc(run->count, sizeof(*is_kept)));
+	size_t own = 0, kernel = 0, call = 0;
+
+	for (size_t i = run->count; i-- > 0;) {
+		const char *label = run->items[i].label;
+
+		is_kept[i] = run->count <= MAX_RUN || !i;
+		if (is_of_kernel(label)) {
+			is_kept[i] |= kernel++ < KEPT_KERNEL_CALLS;
+			call = i;
+		} else {
+			/* Code with no name tells less, and takes half a place. */
+			own += *label == '[' ? 1 : 2;
+			is_kept[i] |= own / 2 <= KEPT_OWN_CALLS;
+		}
+	}
+	is_kept[call] = true;
+	return is_kept;
+}
+
 /* Only a branch indents: a run of single calls stays in one column, or deep stacks would not fit.
  */
 static void print_branch(const struct output *output, struct call_tree *tree,
@@ -109,15 +166,23 @@ static void print_branch(const struct output *output, struct call_tree *tree,
 		indent ? must_format("%s%s", indent, stem) : must_copy_string("");
 	call_list run = {}, children = follow_run(tree, node, &run);
 
+	drop_plumbing(&run);
+
+	cleanup_free bool *is_kept = choose_from_run(&run);
+
 	for (size_t i = 0; i < run.count; i++) {
-		if (run.count <= MAX_RUN || i < RUN_ENDS || i >= run.count - RUN_ENDS)
-			fprintf(output->file, "%6s  %s%s%s\n",
-				format_percent(run.items[i].total, tree->total).text,
-				i || !indent ? inner : indent, i || !indent ? "" : fork,
-				run.items[i].label);
-		else if (i == RUN_ENDS)
-			fprintf(output->file, "%6s  %s... %zu more\n", "", inner,
-				run.count - 2 * RUN_ENDS);
+		size_t folded = 0;
+
+		while (!is_kept[i + folded])
+			folded++;
+		if (folded > 1) {
+			fprintf(output->file, "%6s  %s... %zu more\n", "", inner, folded);
+			i += folded;
+		}
+		fprintf(output->file, "%6s  %s%s%s\n",
+			format_percent(run.items[i].total, tree->total).text,
+			i || !indent ? inner : indent, i || !indent ? "" : fork,
+			run.items[i].label);
 	}
 	array_free(&run);
 	for (size_t i = 0; i < children.count; i++)

@@ -1,6 +1,5 @@
 #include "view/text.h"
 
-#include <inttypes.h>
 #include <sys/param.h>
 #include <time.h>
 
@@ -10,59 +9,6 @@
 
 #define MAX_ADVICE_LINES 5
 #define MAX_BAR_WIDTH 40
-
-struct short_text format_count(uint64_t count)
-{
-	struct short_text result = {};
-	char digits[21], *end = result.text;
-	int length = sprintf(digits, "%" PRIu64, count);
-
-	for (int i = 0; i < length; i++) {
-		if (i && (length - i) % 3 == 0)
-			*end++ = ',';
-		*end++ = digits[i];
-	}
-	return result;
-}
-
-struct short_text format_duration(uint64_t duration_ns, bool unicode)
-{
-	const char *const units[] = { "ns", unicode ? "µs" : "us", "ms", "s" };
-	struct short_text result;
-	double value = duration_ns;
-	size_t unit = 0;
-
-	for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
-		value /= 1000;
-	snprintf(result.text, sizeof(result.text), "%.*f %s", unit && value < 99.95 ? 1 : 0, value,
-		 units[unit]);
-	return result;
-}
-
-struct short_text format_size(uint64_t bytes)
-{
-	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
-	struct short_text result;
-	double value = bytes;
-	size_t unit = 0;
-
-	for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
-		value /= 1024;
-	snprintf(result.text, sizeof(result.text), "%.*f %s", unit && value < 99.95 ? 1 : 0, value,
-		 units[unit]);
-	return result;
-}
-
-struct short_text format_percent(uint64_t part, uint64_t whole)
-{
-	double percent = whole ? 100.0 * part / whole : 0;
-	struct short_text result;
-
-	if (part && part < whole)
-		percent = MIN(MAX(percent, 0.1), 99.9);
-	snprintf(result.text, sizeof(result.text), "%.1f%%", percent);
-	return result;
-}
 
 void print_style(const struct output *output, enum style style)
 {
@@ -143,6 +89,13 @@ void print_why_empty(const struct output *output, const struct trace *trace,
 void print_target_title(const struct output *output, const struct trace *trace,
 			const struct traced_target *target, uint64_t count, const char *noun)
 {
+	print_target_title_with(output, trace, target, count, noun, "");
+}
+
+void print_target_title_with(const struct output *output, const struct trace *trace,
+			     const struct traced_target *target, uint64_t count, const char *noun,
+			     const char *more)
+{
 	if (trace->from_ns || trace->targets.count > 1)
 		fputc('\n', output->file);
 	if (output->has_intervals) {
@@ -156,6 +109,7 @@ void print_target_title(const struct output *output, const struct trace *trace,
 	fprintf(output->file, "   %s   %s %s%s",
 		format_duration(trace->to_ns - trace->from_ns, output->unicode).text,
 		format_count(count).text, noun, plural(count));
+	print_untrusted(output, more);
 	if (target->restarts)
 		fprintf(output->file, "   %s restart%s", format_count(target->restarts).text,
 			plural(target->restarts));

@@ -1,24 +1,10 @@
 /* The pieces that all text views are made of. */
 #pragma once
 
+#include "base/quantities.h"
 #include "view/view.h"
 
 #define SHORT_ID_LENGTH 12
-
-/* Returned by value, so that several fit in one printf(). */
-struct short_text {
-	char text[32];
-};
-
-struct short_text format_count(uint64_t count);
-struct short_text format_duration(uint64_t duration_ns, bool unicode);
-struct short_text format_size(uint64_t bytes);
-/* Never rounds to 0% or 100% what is not. */
-struct short_text format_percent(uint64_t part, uint64_t whole);
-static inline const char *plural(uint64_t count)
-{
-	return count == 1 ? "" : "s";
-}
 
 enum style {
 	STYLE_PLAIN = 0,
@@ -38,6 +24,10 @@ void print_bar(const struct output *output, uint64_t value, uint64_t largest, in
 /* Name, duration and `count` of `noun`. */
 void print_target_title(const struct output *output, const struct trace *trace,
 			const struct traced_target *target, uint64_t count, const char *noun);
+/* The same, with `more` at its end, which may be a container's text. */
+void print_target_title_with(const struct output *output, const struct trace *trace,
+			     const struct traced_target *target, uint64_t count, const char *noun,
+			     const char *more);
 /* The title; then, if there are none, the reason. */
 void print_target_heading(const struct output *output, const struct trace *trace,
 			  const struct traced_target *target, uint64_t count, const char *noun);

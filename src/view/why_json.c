@@ -10,6 +10,14 @@ static void add_evidence(json_t *object, struct json_frames *frames, const struc
 		json_add(object, "neighbour", json_text(finding->neighbour.name));
 	if (finding->device)
 		json_add(object, "device", json_text(finding->device->device));
+	if (finding->endpoint) {
+		json_t *endpoint =
+			json_add(object, finding->endpoint->id.is_listener ? "listener" : "peer",
+				 json_address(finding->endpoint));
+
+		if (!finding->endpoint->id.is_listener)
+			json_add(endpoint, "name", json_text(endpoint_name(finding->endpoint)));
+	}
 	if (!finding->limit)
 		return;
 
@@ -27,21 +35,22 @@ static void add_evidence(json_t *object, struct json_frames *frames, const struc
 	}
 }
 
-static json_t *json_findings(const struct trace *trace, struct json_frames *frames,
-			     const struct diagnosis *diagnosis)
+static json_t *json_findings(struct json_frames *frames, const struct diagnosis *diagnosis)
 {
 	json_t *array = json_array();
 
-	for (const struct finding *finding = diagnosis->findings;
-	     finding < diagnosis->findings + diagnosis->finding_count; finding++) {
-		cleanup_free char *summary = finding_summary(trace, diagnosis, finding, false);
+	array_for_each(finding, &diagnosis->findings) {
+		cleanup_free char *summary = finding_summary(diagnosis, finding, false);
 		cleanup_free char *next = finding_next(diagnosis, finding);
 		json_t *object = json_append_object(array);
 
-		json_add(object, "cause", json_text(cause_names[finding->cause]));
+		json_add(object, "cause", json_text(cause_names[finding->rule->cause]));
+		json_add(object, "rule", json_text(finding->rule->name));
 		json_add(object, "summary", json_text(summary));
+		json_add(object, "remedy", json_text(finding_remedy(finding)));
 		json_add(object, "next", json_text(next));
 		json_add_number(object, "total_ns", finding->total_ns);
+		json_add_number(object, "requests_ns", finding->requests_ns);
 		json_add_number(object, "stuck_threads", finding->stuck_threads);
 		add_evidence(object, frames, finding);
 	}
@@ -52,9 +61,9 @@ static void write_stuck(struct json_writer *writer, const struct trace *trace,
 			struct json_frames *frames, const struct diagnosis *diagnosis)
 {
 	json_open_array(writer, "stuck");
-	table_for_each(struct stack_count, stack, &diagnosis->target->waits.stacks) {
-		uint64_t threads = diagnosis_stuck_at(diagnosis, stack);
-		enum part part = threads ? wait_cause(&trace->code, stack) : PART_IDLE;
+	table_for_each(struct stack_count, stack, &diagnosis->facts.target->waits.stacks) {
+		uint64_t threads = thread_time_stuck_at(&diagnosis->facts.threads, stack);
+		enum part part = threads ? thread_time_part_of(&trace->code, stack) : PART_IDLE;
 
 		if (part == PART_IDLE)
 			continue;
@@ -70,29 +79,55 @@ static void write_stuck(struct json_writer *writer, const struct trace *trace,
 	json_close_array(writer);
 }
 
+static json_t *json_parts(const uint64_t *parts_ns, int count)
+{
+	json_t *object = json_object();
+
+	for (int part = 0; part < count; part++)
+		json_add_number(object, part_names[part], parts_ns[part]);
+	return object;
+}
+
+static json_t *json_requests(const struct request_time *requests)
+{
+	if (!requests->busiest)
+		return json_null();
+
+	json_t *object = json_object();
+
+	json_add_histogram(object, &requests->answered);
+	json_add(object, "lower_bound", json_boolean(requests->is_lower_bound));
+	json_add_number(object, "open", requests->open);
+	json_add_number(object, "oldest_ns", requests->oldest_ns);
+	json_add_number(object, "unread_ns", requests->unread_ns);
+	json_add(object, "time_ns", json_parts(requests->parts_ns, PART_IDLE));
+	return object;
+}
+
 void view_why_json(const struct trace *trace, const struct output *output)
 {
 	cleanup(json_frames_release) struct json_frames frames = { .code = &trace->code };
-	diagnosis_list diagnoses = diagnose_all(trace);
+	cleanup(diagnoses_release) diagnosis_list diagnoses = diagnose_all(trace);
 	struct json_writer writer = json_begin_result(trace, output);
 
 	array_for_each(diagnosis, &diagnoses) {
-		json_t *object = json_target(trace, diagnosis->target,
-					     !diagnosis->busy_ns && !diagnosis->time_ns[PART_IDLE]);
-		json_t *times = json_add(object, "time_ns", json_object());
+		const struct facts *facts = &diagnosis->facts;
+		const struct thread_time *threads = &facts->threads;
+		json_t *object =
+			json_target(trace, facts->target,
+				    !thread_time_busy_ns(threads) && !threads->parts_ns[PART_IDLE]);
 		cleanup_free char *caveat = diagnosis_caveat(diagnosis, false);
 
-		for (int part = 0; part < PART_COUNT; part++)
-			json_add_number(times, part_names[part], diagnosis->time_ns[part]);
-		json_add_number(object, "threads", diagnosis->target->runq.threads);
-		json_add_number(object, "frozen_ns", diagnosis->target->frozen_ns);
-		json_add_number(object, "unclear_ns", diagnosis->unclear_ns);
+		json_add(object, "requests", json_requests(&facts->requests));
+		json_add(object, "time_ns", json_parts(threads->parts_ns, PART_COUNT));
+		json_add_number(object, "threads", facts->target->runq.threads);
+		json_add_number(object, "frozen_ns", facts->target->frozen_ns);
+		json_add_number(object, "unclear_ns", threads->unclear_ns);
 		json_add(object, "caveat", json_text(caveat));
-		json_add(object, "findings", json_findings(trace, &frames, diagnosis));
+		json_add(object, "findings", json_findings(&frames, diagnosis));
 		json_open_object(&writer, object);
 		write_stuck(&writer, trace, &frames, diagnosis);
 		json_close_object(&writer, NULL);
 	}
-	array_free(&diagnoses);
 	json_end_result(&writer, NULL);
 }

@@ -9,7 +9,9 @@
 #define MAX_STUCK_STACKS 4
 #define BAR_WIDTH 40
 
-static void print_parts(const struct output *output, const struct diagnosis *diagnosis)
+/* Largest first, with each time divided by `count`. */
+static void print_parts(const struct output *output, const uint64_t *parts_ns, uint64_t total_ns,
+			uint64_t count)
 {
 	bool is_shown[PART_IDLE] = {};
 
@@ -18,18 +20,16 @@ static void print_parts(const struct output *output, const struct diagnosis *dia
 		int most = -1;
 
 		for (int part = 0; part < PART_IDLE; part++)
-			if (!is_shown[part] &&
-			    (most < 0 || diagnosis->time_ns[part] > diagnosis->time_ns[most]))
+			if (!is_shown[part] && (most < 0 || parts_ns[part] > parts_ns[most]))
 				most = part;
-		if (most < 0 || diagnosis->time_ns[most] * 1000 < diagnosis->busy_ns)
+		if (most < 0 || parts_ns[most] < howmany(total_ns, 1000))
 			return;
 		is_shown[most] = true;
 		fprintf(output->file, "  %-9s", part_names[most]);
-		print_padded(output,
-			     format_duration(diagnosis->time_ns[most], output->unicode).text, 9);
-		fprintf(output->file, " %6s  ",
-			format_percent(diagnosis->time_ns[most], diagnosis->busy_ns).text);
-		print_bar(output, diagnosis->time_ns[most], diagnosis->busy_ns,
+		print_padded(output, format_duration(parts_ns[most] / count, output->unicode).text,
+			     9);
+		fprintf(output->file, " %6s  ", format_percent(parts_ns[most], total_ns).text);
+		print_bar(output, MIN(parts_ns[most], total_ns), total_ns,
 			  MIN(MAX(output->width - 30, 1), BAR_WIDTH));
 		fputc('\n', output->file);
 	}
@@ -58,6 +58,9 @@ static void print_stack(const struct output *output, const struct trace *trace,
 			own.depth + 1 < stack->depth ? " < ..." : "");
 	list = labels_of_stack(&labels, own.depth ? &own : stack);
 	for (size_t i = list->count - 1, shown = 0; i > 0; i--) {
+		/* Such as the unnamed functions of one file. */
+		if (shown && list->items[i] == list->items[i + 1])
+			continue;
 		if (shown++ == MAX_STACK_FRAMES) {
 			fputs(" < ...", output->file);
 			break;
@@ -68,98 +71,141 @@ static void print_stack(const struct output *output, const struct trace *trace,
 }
 
 /* Both sides of a deadlock are needed to understand it. */
-static void print_other_stuck(const struct output *output, const struct trace *trace,
-			      const struct diagnosis *diagnosis, const struct finding *finding)
+static void print_other_stuck(const struct output *output, const struct facts *facts,
+			      const struct finding *finding)
 {
-	enum part part = wait_cause(&trace->code, finding->stack);
+	const struct code *code = &facts->trace->code;
+	enum part part = thread_time_part_of(code, finding->stack);
 	size_t shown = 1;
 
-	table_for_each(struct stack_count, stack, &diagnosis->target->waits.stacks)
-		if (stack != finding->stack && diagnosis_stuck_at(diagnosis, stack) &&
-		    wait_cause(&trace->code, stack) == part && shown++ < MAX_STUCK_STACKS)
-			print_stack(output, trace, stack, false);
+	table_for_each(struct stack_count, stack, &facts->target->waits.stacks)
+		if (stack != finding->stack && thread_time_stuck_at(&facts->threads, stack) &&
+		    thread_time_part_of(code, stack) == part && shown++ < MAX_STUCK_STACKS)
+			print_stack(output, facts->trace, stack, false);
 }
 
-static void print_finding(const struct output *output, const struct trace *trace,
-			  const struct diagnosis *diagnosis, const struct finding *finding)
+static void print_finding(const struct output *output, const struct diagnosis *diagnosis,
+			  const struct finding *finding)
 {
-	cleanup_free char *summary = finding_summary(trace, diagnosis, finding, output->unicode);
+	cleanup_free char *summary = finding_summary(diagnosis, finding, output->unicode);
 	cleanup_free char *next = finding_next(diagnosis, finding);
 
-	if (finding->cause != CAUSE_IDLE)
-		fprintf(output->file, "%td. ", finding - diagnosis->findings + 1);
+	if (finding->rule != &nothing_rule)
+		fprintf(output->file, "%td. ", finding - diagnosis->findings.items + 1);
 	print_untrusted(output, summary);
 	fputc('\n', output->file);
-	if (finding->cause == CAUSE_IDLE)
+	if (finding->rule == &nothing_rule)
 		return;
 	if (finding->stack)
-		print_stack(output, trace, finding->stack, finding->cause == CAUSE_CPU);
-	if (finding->stuck_threads)
-		print_other_stuck(output, trace, diagnosis, finding);
-	fprintf(output->file, "   Next: %s", finding->limit ? "raise the limit, or  " : "");
+		print_stack(output, diagnosis->facts.trace, finding->stack,
+			    finding->rule == &cpu_rule);
+	if (finding->stack && finding->stuck_threads)
+		print_other_stuck(output, &diagnosis->facts, finding);
+	fputs("   Next: ", output->file);
+	if (finding_remedy(finding))
+		fprintf(output->file, "%s, or  ", finding_remedy(finding));
 	print_untrusted(output, next);
 	fputc('\n', output->file);
 }
 
-static void print_diagnosis(const struct output *output, const struct trace *trace,
-			    const struct diagnosis *diagnosis)
+static void print_requests(const struct output *output, const struct facts *facts)
 {
-	const struct traced_target *target = diagnosis->target;
+	const struct request_time *requests = &facts->requests;
+	const struct histogram *answered = &requests->answered;
+	cleanup_free char *listener = endpoint_text(requests->busiest);
+	struct error more = {};
+
+	error_append(&more, " on %s", listener);
+	if (requests->listeners_in_use > 1)
+		error_append(&more, " and %zu more", requests->listeners_in_use - 1);
+	if (answered->count)
+		error_append(
+			&more, "   median %s   p99 %s%s",
+			format_duration(histogram_percentile(answered, 50), output->unicode).text,
+			format_duration(histogram_percentile(answered, 99), output->unicode).text,
+			requests->is_lower_bound ? ", or more" : "");
+	if (requests->open)
+		error_append(&more, "   %s open", format_count(requests->open).text);
+	if (requests->oldest_ns > answered->max_ns)
+		error_append(&more, ", for up to %s",
+			     format_duration(requests->oldest_ns, output->unicode).text);
+	print_target_title_with(output, facts->trace, facts->target, answered->count, "request",
+				more.message);
+	fputs("The time of an average request:\n", output->file);
+	print_parts(output, requests->parts_ns, requests->total_ns, requests->count);
+}
+
+static void print_threads(const struct output *output, const struct facts *facts)
+{
+	const struct thread_time *threads = &facts->threads;
+	uint64_t busy_ns = thread_time_busy_ns(threads);
+	bool was_held =
+		threads->frozen_ns || threads->frozen_threads_ns || threads->stopped_threads_ns;
+
+	print_target_title_with(
+		output, facts->trace, facts->target, facts->target->runq.threads, "thread",
+		facts->requests.busiest && !facts->requests.open ? "   no requests" : "");
+	fprintf(output->file, "%s of work and waiting; %s idle%s, not shown\n",
+		format_duration(busy_ns, output->unicode).text,
+		format_duration(threads->parts_ns[PART_IDLE], output->unicode).text,
+		was_held ? " or frozen" : "");
+	if (busy_ns)
+		print_parts(output, threads->parts_ns, busy_ns, 1);
+}
+
+static void print_diagnosis(const struct output *output, const struct diagnosis *diagnosis)
+{
+	const struct facts *facts = &diagnosis->facts;
 	cleanup_free char *caveat = diagnosis_caveat(diagnosis, output->unicode);
 	bool involves_disk = false;
 
-	print_target_title(output, trace, target, target->runq.threads, "thread");
-	fprintf(output->file, "%s of work and waiting; %s idle%s, not shown\n",
-		format_duration(diagnosis->busy_ns, output->unicode).text,
-		format_duration(diagnosis->time_ns[PART_IDLE], output->unicode).text,
-		diagnosis->frozen_ns || diagnosis->frozen_threads_ns ||
-				diagnosis->stopped_threads_ns
-			? " or frozen"
-			: "");
-	if (diagnosis->busy_ns)
-		print_parts(output, diagnosis);
+	if (facts->requests.count && facts->requests.total_ns)
+		print_requests(output, facts);
+	else
+		print_threads(output, facts);
 	fputc('\n', output->file);
-	for (size_t i = 0; i < diagnosis->finding_count; i++) {
-		print_finding(output, trace, diagnosis, &diagnosis->findings[i]);
-		involves_disk |= diagnosis->findings[i].cause == CAUSE_DISK;
+	array_for_each(finding, &diagnosis->findings) {
+		print_finding(output, diagnosis, finding);
+		involves_disk |= finding->rule == &disk_rule;
 	}
 	if (caveat)
 		fprintf(output->file, "\n%s\n", caveat);
-	if (diagnosis->unclear_stack && diagnosis->findings->cause == CAUSE_IDLE)
-		print_stack(output, trace, diagnosis->unclear_stack, false);
+	if (facts->threads.unclear_stack && diagnosis->findings.items->rule == &nothing_rule)
+		print_stack(output, facts->trace, facts->threads.unclear_stack, false);
 	/* Waits are told apart by names. Other advice is on which requests can be attributed. */
-	if (involves_disk || target_advice(target, ADVICE_NAMES_LATE) ||
-	    (diagnosis->unclear_ns && target_advice(target, ADVICE_NO_NAMES)))
-		print_advice(output, target);
+	if (involves_disk || target_advice(facts->target, ADVICE_NAMES_LATE) ||
+	    (facts->threads.unclear_ns && target_advice(facts->target, ADVICE_NO_NAMES)))
+		print_advice(output, facts->target);
 }
 
 static struct compared summarize(const struct trace *trace, const struct traced_target *target,
 				 const struct output *output)
 {
-	struct diagnosis diagnosis = diagnose(trace, target);
-	const struct finding *first = diagnosis.findings;
+	cleanup(diagnosis_release) struct diagnosis diagnosis = diagnose(trace, target);
+	const struct thread_time *threads = &diagnosis.facts.threads;
+	const struct finding *first = diagnosis.findings.items;
+	bool is_healthy = first->rule == &nothing_rule;
 
 	return (struct compared){
-		first->total_ns,
-		{ format_duration(diagnosis.time_ns[PART_RUNNING], output->unicode),
-		  format_duration(diagnosis.busy_ns - diagnosis.time_ns[PART_RUNNING],
+		finding_time_ns(first) + !is_healthy,
+		{ format_duration(threads->parts_ns[PART_RUNNING], output->unicode),
+		  format_duration(thread_time_busy_ns(threads) - threads->parts_ns[PART_RUNNING],
 				  output->unicode) },
-		first->cause == CAUSE_IDLE
+		is_healthy
 			? must_copy_string("nothing")
-			: must_format("%s (%s)", cause_names[first->cause],
-				      format_duration(first->total_ns, output->unicode).text)
+			: must_format("%s (%s)", cause_names[first->rule->cause],
+				      format_duration(finding_time_ns(first), output->unicode).text)
 	};
 }
 
 void view_why_text(const struct trace *trace, const struct output *output)
 {
-	diagnosis_list diagnoses = diagnose_all(trace);
+	cleanup(diagnoses_release) diagnosis_list diagnoses = diagnose_all(trace);
 
 	print_comparison(
 		output, trace,
 		&(struct comparison){ { "RUNNING", "HELD UP" }, "WHAT STANDS OUT", summarize });
 	array_for_each(diagnosis, &diagnoses)
-		print_diagnosis(output, trace, diagnosis);
-	array_free(&diagnoses);
+		print_diagnosis(output, diagnosis);
 	print_losses(output, trace);
 }

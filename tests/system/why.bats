@@ -182,10 +182,10 @@ threads_in_state_d() {
 	why_is lock 'target.findings[0].stack | passes("lock_file")'
 }
 
-@test "a slow loopback server" {
+@test "a slow server in the same container is itself the cause" {
 	trouble client
-	why_is network 'target.findings[0].stack | passes("ask_server")' \
-		'target.time_ns.network / .duration_ns | between(0.7; 1.01)'
+	why_is stalled 'target.findings[0] | (.stack | passes("serve_slowly")) and (.summary | test("in serve_slowly"))' \
+		'target.time_ns | .network, .stalled | between(0.7e9; 1.05e9)'
 }
 
 @test "a tight memory limit" {

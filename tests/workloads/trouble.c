@@ -212,13 +212,13 @@ static void *scan_cache(void *unused)
 
 static int listener;
 
-/* Its own waits, for a request and in its sleep, are idle time. */
+/* Its wait for a request is idle time, and its sleep is not. */
 static void *serve_slowly(void *unused)
 {
 	char byte;
 
 	for (int fd = accept(listener, NULL, NULL); read(fd, &byte, 1) == 1;)
-		require(usleep(20000) == 0 && write(fd, &byte, 1) == 1, "answer");
+		require(usleep(40000) == 0 && write(fd, &byte, 1) == 1, "answer");
 	return unused;
 }
 

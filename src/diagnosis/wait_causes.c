@@ -1,4 +1,4 @@
-#include "model/wait_causes.h"
+#include "diagnosis/wait_causes.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
@@ -134,6 +134,14 @@ bool is_event_loop(const struct code *code, const struct stack_count *stack)
 	return in_kernel(
 		code, stack,
 		NAMES("do_epoll_wait", "*sys_epoll_*wait*", "ep_poll", "*sys_io_uring_enter"));
+}
+
+bool is_polling(const struct code *code, const struct stack_count *stack)
+{
+	return is_event_loop(code, stack) ||
+	       in_kernel(code, stack,
+			 NAMES("do_sys_poll", "*sys_poll", "*sys_ppoll", "core_sys_select",
+			       "*sys_select", "*sys_pselect6"));
 }
 
 static enum part futex_cause(const struct code *code, const struct stack_count *stack)

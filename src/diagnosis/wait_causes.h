@@ -12,6 +12,8 @@ enum part {
 	PART_LOCK,
 	PART_NETWORK,
 	PART_MEMORY,
+	/* Blocked while a request waits for the thread, for none of the reasons above. */
+	PART_STALLED,
 	PART_IDLE,
 	PART_COUNT,
 	/* Waiting for work and for a lock look the same here. It is counted as idle. */
@@ -23,3 +25,5 @@ enum part wait_cause(const struct code *code, const struct stack_count *stack);
 bool is_reclaiming(const struct code *code, const struct stack_count *stack);
 /* An event loop waits for requests and for replies in the same call. */
 bool is_event_loop(const struct code *code, const struct stack_count *stack);
+/* The same, or poll() or select(), which a loop may use as well. */
+bool is_polling(const struct code *code, const struct stack_count *stack);

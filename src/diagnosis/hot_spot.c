@@ -1,7 +1,7 @@
-#include "model/hot_spot.h"
+#include "diagnosis/hot_spot.h"
 
 #include "base/cleanup.h"
-#include "model/wait_causes.h"
+#include "diagnosis/wait_causes.h"
 
 struct hot_spot hot_spot_find(const struct code *code, const struct profile *profile,
 			      bool in_reclaim)

@@ -1,0 +1,73 @@
+#include "diagnosis/diagnosis.h"
+
+static int compare_findings(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	return compare_numbers(b->rank, a->rank) ?: compare_numbers(finding_time_ns(b), finding_time_ns(a)) ?: compare_numbers(a->rule->cause, b->rule->cause) ?: strcmp(a->rule->name, b->rule->name);
+}
+
+/* Whether those found so far have at least half of its time. */
+static bool is_said_already(const struct diagnosis *diagnosis, const struct finding *general)
+{
+	uint64_t said_ns = 0;
+
+	array_for_each(finding, &diagnosis->findings)
+		if (finding->rule->cause == general->rule->cause)
+			said_ns += general->rank == RANK_REQUESTS ? finding->requests_ns
+								  : finding->total_ns;
+	return reaches(said_ns, finding_time_ns(general), 50);
+}
+
+struct diagnosis diagnose(const struct trace *trace, const struct traced_target *target)
+{
+	struct diagnosis diagnosis = { .facts = { trace,
+						  target,
+						  trace->to_ns - trace->from_ns,
+						  thread_time_of(trace, target),
+						  {} } };
+	struct facts *facts = &diagnosis.facts;
+
+	facts->requests = request_time_of(&target->net, &facts->threads, facts->interval_ns);
+	for (const struct rule *const *rule = rules; *rule; rule++) {
+		struct finding finding = { .rule = *rule };
+
+		if ((*rule)->find(facts, &finding) &&
+		    !(*rule == &network_rule && is_said_already(&diagnosis, &finding)) &&
+		    !(*rule == &nothing_rule && diagnosis.findings.count))
+			*array_add(&diagnosis.findings) = finding;
+	}
+	array_sort(&diagnosis.findings, compare_findings);
+	return diagnosis;
+}
+
+void diagnosis_release(struct diagnosis *diagnosis)
+{
+	request_time_release(&diagnosis->facts.requests);
+	array_free(&diagnosis->findings);
+}
+
+static int compare_diagnoses(const void *left, const void *right)
+{
+	const struct diagnosis *a = left, *b = right;
+	const struct finding *first = a->findings.items, *second = b->findings.items;
+
+	return compare_numbers(first->rule == &nothing_rule, second->rule == &nothing_rule) ?: compare_numbers(finding_time_ns(second), finding_time_ns(first)) ?: compare_numbers(a->facts.target->facts.target, b->facts.target->facts.target) ?: compare_numbers(a->facts.target->task.pid, b->facts.target->task.pid) ?: compare_numbers(a->facts.target->task.tid, b->facts.target->task.tid);
+}
+
+diagnosis_list diagnose_all(const struct trace *trace)
+{
+	diagnosis_list list = {};
+
+	trace_for_each_target(target, trace)
+		*array_add(&list) = diagnose(trace, target);
+	array_sort(&list, compare_diagnoses);
+	return list;
+}
+
+void diagnoses_release(diagnosis_list *diagnoses)
+{
+	array_for_each(diagnosis, diagnoses)
+		diagnosis_release(diagnosis);
+	array_free(diagnoses);
+}

@@ -1,0 +1,111 @@
+/* One explanation that `why` can give: the evidence that it needs, its sentence and its remedy. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/quantities.h"
+#include "diagnosis/request_time.h"
+
+enum cause {
+	CAUSE_CPU,
+	CAUSE_NEIGHBOUR,
+	CAUSE_THROTTLED,
+	CAUSE_DISK,
+	CAUSE_LOCK,
+	CAUSE_NETWORK,
+	CAUSE_MEMORY,
+	CAUSE_STALLED,
+	CAUSE_FROZEN,
+	CAUSE_IDLE,
+	CAUSE_COUNT,
+};
+
+/* What the rules have to go by. */
+struct facts {
+	const struct trace *trace;
+	const struct traced_target *target;
+	uint64_t interval_ns;
+	struct thread_time threads;
+	struct request_time requests;
+};
+
+/* Findings of one rank are ordered by their time. */
+enum rank {
+	/* It stands out by the time of the threads. */
+	RANK_THREADS,
+	/* Something fails, and nothing is seen to wait for it. */
+	RANK_FAULT,
+	RANK_REQUESTS,
+	/* Whatever else is seen is likely to follow from it. */
+	RANK_FIRST,
+};
+
+/* Each piece of evidence may be missing. */
+struct finding {
+	const struct rule *rule;
+	enum rank rank;
+	/* Of the threads or the calls; and of the requests. */
+	uint64_t total_ns, requests_ns;
+	const struct stack_count *stack;
+	/* Threads that waited for this through the whole interval; `stack` is then one of theirs.
+	 */
+	uint64_t stuck_threads;
+	const struct limit *limit;
+	struct delayer neighbour;
+	const struct block_summary *device;
+	const struct net_endpoint *endpoint;
+	const struct dns_name *name;
+	/* These replace the rule's. */
+	const char *remedy, *command;
+};
+
+struct wording {
+	FILE *file;
+	const struct facts *facts;
+	const struct finding *finding;
+	bool unicode;
+};
+
+struct rule {
+	const char *name; /* scripts rely on it */
+	enum cause cause;
+	const char *meaning; /* for the manual */
+	/* Returns whether it applies, and then has filled in the finding. */
+	bool (*find)(const struct facts *facts, struct finding *finding);
+	/* It may quote the container's names as they are. */
+	void (*word)(const struct wording *wording);
+	const char *remedy;  /* or NULL */
+	const char *command; /* to run next */
+	/* If the finding's peer is a container on this machine, the next step is to ask about that.
+	 */
+	bool blames_peer;
+};
+
+/* Ends with NULL. The last one applies when no other does. */
+extern const struct rule *const rules[];
+
+extern const struct rule frozen_rule, cpu_rule, neighbour_rule, quota_rule, disk_rule, lock_rule,
+	memory_rule, slow_peer_rule, nagle_rule, retransmits_rule, dns_rule, connect_rule,
+	ports_rule, listen_queue_rule, network_rule, stalled_rule, unexplained_rule, nothing_rule;
+
+/* What rules share. */
+
+/* Whether the finding's share of the requests' time stands out; if so, it ranks by that. */
+bool delays_requests(const struct facts *facts, struct finding *finding);
+/* The same, or else whether its share of the threads' time does. */
+bool delay_stands_out(const struct facts *facts, struct finding *finding);
+/* Fills in the times and the stack of one part, and judges that. */
+bool part_stands_out(const struct facts *facts, struct finding *finding, enum part part);
+
+#define say(wording, ...) fprintf((wording)->file, __VA_ARGS__)
+#define duration(wording, time_ns) format_duration(time_ns, (wording)->unicode).text
+
+/* Starts "Requests spend N% of their time", and returns true; unless the finding is not theirs. */
+bool say_share(const struct wording *wording);
+void say_top_function(const struct wording *wording);
+void say_whose_limit(const struct wording *wording, const char *what);
+/* A sentence on those that are stuck, which `comment` ends; or nothing. */
+void say_stuck(const struct wording *wording, const char *comment);
+/* A sentence on the requests that are open, if they have been for long. */
+void say_open_requests(const struct wording *wording);
+void say_endpoint(const struct wording *wording);

@@ -1,0 +1,132 @@
+#include "diagnosis/thread_time.h"
+
+#include <sys/param.h>
+
+#include "diagnosis/wait_site.h"
+
+#define MIN_FROZEN_PERCENT 5
+
+uint64_t thread_time_stuck_at(const struct thread_time *time, const struct stack_count *stack)
+{
+	/* Whoever could have ended the wait may have been frozen. */
+	return time->frozen_ns ? 0 : stack->stuck;
+}
+
+uint64_t thread_time_busy_ns(const struct thread_time *time)
+{
+	uint64_t busy_ns = 0;
+
+	for (int part = 0; part < PART_IDLE; part++)
+		busy_ns += time->parts_ns[part];
+	return busy_ns;
+}
+
+/* A thread that reads its client's socket waits for the rest of the request. */
+static bool is_serving(const struct stack_count *stack)
+{
+	return stack->facts & WAIT_SERVING &&
+	       !(stack->facts & (WAIT_ON_SERVER_SOCKET | WAIT_FROZEN | WAIT_STOPPED));
+}
+
+enum part thread_time_part_of(const struct code *code, const struct stack_count *stack)
+{
+	enum part part = wait_cause(code, stack);
+
+	if (!is_serving(stack) || (part != PART_IDLE && part != PART_UNCLEAR))
+		return part;
+
+	struct wait_site site = wait_site_of(code, stack);
+
+	return site.is_loop ? PART_IDLE : site.lock_function ? PART_LOCK : PART_STALLED;
+}
+
+static int rank_of(const struct thread_time *time, const struct stack_count *stack)
+{
+	return 2 * (thread_time_stuck_at(time, stack) > 0) + is_serving(stack);
+}
+
+static void add_wait(const struct thread_time *time, struct waits *waits,
+		     const struct stack_count *stack)
+{
+	if (!waits->stack || (compare_numbers(rank_of(time, stack), rank_of(time, waits->stack))
+				      ?: compare_numbers(stack->count, waits->stack->count)) > 0)
+		waits->stack = stack;
+	waits->stuck_threads += thread_time_stuck_at(time, stack);
+	waits->serving_ns += is_serving(stack) ? stack->count : 0;
+}
+
+static void account_for_waits(struct thread_time *time, const struct code *code,
+			      const struct profile *waits)
+{
+	table_for_each(struct stack_count, stack, &waits->stacks) {
+		enum part part = thread_time_part_of(code, stack);
+
+		if (stack->facts & WAIT_FROZEN) {
+			time->frozen_threads_ns += stack->count;
+		} else if (stack->facts & WAIT_STOPPED) {
+			time->stopped_threads_ns += stack->count;
+		} else if (part == PART_UNCLEAR) {
+			part = PART_IDLE;
+			time->unclear_ns += stack->count;
+			if (!time->unclear_stack || stack->count > time->unclear_stack->count)
+				time->unclear_stack = stack;
+		} else if (part == PART_IDLE && is_serving(stack)) {
+			add_wait(time, &time->in_loops, stack);
+		} else if (part == PART_IDLE && is_event_loop(code, stack)) {
+			time->event_loop_ns += stack->count;
+		}
+		time->parts_ns[part] += stack->count;
+		add_wait(time, &time->waits[part], stack);
+	}
+}
+
+/* Reclaim runs on the CPU too. The profile says what share of the running time it has. */
+static void account_for_running(struct thread_time *time, const struct code *code,
+				const struct traced_target *target)
+{
+	const struct profile *profile = &target->profile;
+	uint64_t running_ns = target->runq.total_ns[TIME_RUNNING], reclaiming = 0;
+
+	table_for_each(struct stack_count, stack, &profile->stacks)
+		reclaiming += is_reclaiming(code, stack) ? stack->count : 0;
+
+	uint64_t reclaim_ns = scaled(running_ns, reclaiming, profile->samples);
+
+	time->parts_ns[PART_RUNNING] = running_ns - reclaim_ns;
+	time->parts_ns[PART_MEMORY] += reclaim_ns;
+	if (reclaiming && !time->waits[PART_MEMORY].stack)
+		time->waits[PART_MEMORY].stack = hot_spot_find(code, profile, true).stack;
+	time->hot_spot = hot_spot_find(code, profile, false);
+}
+
+static void account_for_queues(struct thread_time *time, const struct runq *runq)
+{
+	delayer_list delayers = runq_delayers(runq);
+
+	time->parts_ns[PART_RUNQUEUE] = runq_waiting_ns(runq);
+	time->parts_ns[PART_THROTTLED] = runq->total_ns[TIME_THROTTLED];
+	array_for_each(delayer, &delayers) {
+		if (delayer->kind == DELAYER_OWN) {
+			time->behind_own_ns = delayer->total_ns;
+		} else if (delayer->kind != DELAYER_IDLE && delayer->kind != DELAYER_LOST) {
+			if (!time->behind_others_ns)
+				time->neighbour = *delayer;
+			time->behind_others_ns += delayer->total_ns;
+		}
+	}
+	array_free(&delayers);
+}
+
+struct thread_time thread_time_of(const struct trace *trace, const struct traced_target *target)
+{
+	struct thread_time time = {};
+	uint64_t interval_ns = trace->to_ns - trace->from_ns;
+
+	if (target->state == TARGET_FROZEN ||
+	    reaches(target->frozen_ns, interval_ns, MIN_FROZEN_PERCENT))
+		time.frozen_ns = MAX(MIN(target->frozen_ns, interval_ns), 1);
+	account_for_waits(&time, &trace->code, &target->waits);
+	account_for_running(&time, &trace->code, target);
+	account_for_queues(&time, &target->runq);
+	return time;
+}

@@ -1,0 +1,18 @@
+/* Where in its own code a thread waits that has a request to answer. */
+#pragma once
+
+#include "model/code.h"
+#include "model/profile.h"
+
+struct wait_site {
+	/* It is where the thread waits for any work: an event loop, or Go's scheduler. */
+	bool is_loop;
+	/* The innermost function that is not itself a way to wait; or NULL. */
+	const char *function;
+	/* One close above the wait whose name says that it takes a lock; or NULL. */
+	const char *lock_function;
+	/* The innermost one that has a name; or NULL. */
+	const char *call;
+};
+
+struct wait_site wait_site_of(const struct code *code, const struct stack_count *stack);

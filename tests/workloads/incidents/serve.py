@@ -1,0 +1,70 @@
+"""serve.py KIND PORT [ARGUMENT...]: a threaded HTTP server with one known trait."""
+import socket
+import sys
+import threading
+import time
+
+from calls import ANSWER, Client, say_ready
+
+kind, port, *arguments = sys.argv[1:]
+
+
+def answer_after(connection):
+    time.sleep(float(arguments[0]))
+    connection.sendall(ANSWER)
+
+
+def answer_in_two_writes(connection):
+    connection.sendall(ANSWER[:-2])
+    connection.sendall(ANSWER[-2:])
+
+
+def answer_after_calls(connection):
+    """The arguments are the backend's port, and how often to call it."""
+    if not hasattr(own, "client"):
+        own.client = Client(arguments[0])
+    for _ in range(int(arguments[1])):
+        own.client.call()
+    connection.sendall(ANSWER)
+
+
+def never_answer(connection):
+    pass
+
+
+def keep_polling():
+    client = Client(arguments[1])
+    while True:
+        client.call()
+
+
+def serve(connection):
+    with connection:
+        request = b""
+        while piece := connection.recv(4096):
+            request += piece
+            if request.endswith(b"\r\n\r\n"):
+                request = b""
+                handlers[kind](connection)
+
+
+handlers = {
+    "delay": answer_after,
+    "slow-accept": answer_after,
+    "beside-poll": answer_after,
+    "two-writes": answer_in_two_writes,
+    "calling": answer_after_calls,
+    "silent": never_answer,
+}
+own = threading.local()
+if port.startswith("/"):
+    listener = socket.create_server(port, family=socket.AF_UNIX)
+else:
+    listener = socket.create_server(("", int(port)), backlog=1 if kind == "slow-accept" else 128)
+if kind == "beside-poll":
+    threading.Thread(target=keep_polling).start()
+say_ready()
+while True:
+    threading.Thread(target=serve, args=(listener.accept()[0],)).start()
+    if kind == "slow-accept":
+        time.sleep(0.1)
