@@ -9,6 +9,12 @@
 /* User space may look up an endpoint until its last cell has been sent. */
 #define LINGER_NS 5000000000
 
+/* The key is a copy, since Linux 6.12 forgets the type of a pointer that has served as one. */
+static __always_inline struct socket_state *state_of(__u64 sock)
+{
+	return bpf_map_lookup_elem(&net_sockets, &sock);
+}
+
 /* The state of a socket that the running task uses, if that is in the scope. */
 static __always_inline struct socket_state *use(struct sock *sock, bool is_typed)
 {
@@ -20,7 +26,7 @@ static __always_inline struct socket_state *use(struct sock *sock, bool is_typed
 
 	/* The kernel's own sockets have no file. */
 	__u64 inode = is_typed ? sock->sk_socket->file->f_inode->i_ino : inode_of(sock);
-	struct socket_state *state = inode ? bpf_map_lookup_elem(&net_sockets, &sock) : NULL;
+	struct socket_state *state = inode ? state_of((__u64)sock) : NULL;
 
 	if (inode && (!state || state->inode != inode))
 		state = meet(address_of(sock), target);
@@ -49,7 +55,7 @@ static __always_inline void on_receive(struct socket_state *state, __u64 size)
 /* A FIN wakes the reader too, and a reader of a Unix socket can be quicker than this. */
 static __always_inline void on_arrival(struct sock *sock, bool is_typed)
 {
-	struct socket_state *state = bpf_map_lookup_elem(&net_sockets, &sock);
+	struct socket_state *state = state_of((__u64)sock);
 
 	if (!state || state->arrived_ns)
 		return;
@@ -219,7 +225,7 @@ static __always_inline void on_open(__u64 sock, int tcp_state)
 	    !net_meet(sock, target, tcp_state))
 		return;
 
-	struct socket_state *state = bpf_map_lookup_elem(&net_sockets, &sock);
+	struct socket_state *state = state_of(sock);
 
 	if (!state)
 		return;
@@ -283,7 +289,7 @@ int BPF_PROG(net_set_state, struct sock *sock, int from, int to)
 		return 0;
 
 	__u64 address = address_of(sock);
-	struct socket_state *state = bpf_map_lookup_elem(&net_sockets, &address);
+	struct socket_state *state = state_of(address);
 	bool is_accepted = from == TCP_SYN_RECV && to == TCP_ESTABLISHED;
 
 	if (to == TCP_SYN_SENT || to == TCP_LISTEN || is_accepted) {
@@ -310,7 +316,7 @@ int BPF_PROG(net_set_state, struct sock *sock, int from, int to)
 SEC("tp_btf/tcp_retransmit_skb")
 int BPF_PROG(net_retransmit, struct sock *sock)
 {
-	struct socket_state *state = bpf_map_lookup_elem(&net_sockets, &sock);
+	struct socket_state *state = state_of((__u64)sock);
 
 	if (!state || !state->is_used)
 		return 0;
@@ -331,7 +337,7 @@ int BPF_PROG(net_retransmit, struct sock *sock)
 SEC("tp_btf/tcp_receive_reset")
 int BPF_PROG(net_reset, struct sock *sock)
 {
-	struct socket_state *state = bpf_map_lookup_elem(&net_sockets, &sock);
+	struct socket_state *state = state_of((__u64)sock);
 
 	/* A refused connect counts as that. */
 	if (state && state->is_used && state->role != SOCKET_CONNECTING)
@@ -363,7 +369,7 @@ int net_find_sockets(struct bpf_iter__task_file *context)
 	    BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_CLOSE)
 		return 0;
 
-	struct socket_state *state = bpf_map_lookup_elem(&net_sockets, &address);
+	struct socket_state *state = state_of(address);
 	bool is_known = state && (!state->inode || state->inode == inode_of(sock));
 
 	state = is_known ? state : meet(address, target);
