@@ -107,3 +107,15 @@ assert_plain_text() {
 	trace syscall-latency --container web --duration 0.1 --format json
 	expect 'target.in_flight[].comm | startswith("ev;l")'
 }
+
+# bats test_tags=guest-only,full-core
+@test "a program that was written before the clock was set back keeps its names" {
+	[[ -d /dev/.exchange ]] || skip "needs a guest"
+	cp "$ROOTFS/bin/cpu-split" "$ROOTFS/bin/newer"
+	defer rm "$ROOTFS/bin/newer"
+	date -s '-1 hour'
+	defer date -s '+1 hour'
+	process_start web newer 200
+	trace_round web profile --pid "$(pid_of web)" -F 499 --format json
+	expect 'target | share(passes("heavy")) | at_least(0.5)'
+}
