@@ -37,6 +37,11 @@ struct diagnosis diagnose(const struct trace *trace, const struct traced_target 
 		    !(*rule == &nothing_rule && diagnosis.findings.count))
 			*array_add(&diagnosis.findings) = finding;
 	}
+	/* Their time may be spread so thin that no one rule has its share. */
+	if (facts->requests.are_slow && diagnosis.findings.items->rule == &nothing_rule)
+		*diagnosis.findings.items =
+			(struct finding){ &unexplained_rule, RANK_REQUESTS,
+					  .stack = facts->threads.hot_spot.stack };
 	array_sort(&diagnosis.findings, compare_findings);
 	return diagnosis;
 }

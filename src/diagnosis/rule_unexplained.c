@@ -16,7 +16,10 @@ static void word(const struct wording *wording)
 	const struct request_time *requests = &wording->facts->requests;
 
 	say(wording, "Requests are slow, and the cause was not seen. ");
-	say_share(wording);
+	if (!say_share(wording)) {
+		say(wording, "No one part has much of their time.");
+		return;
+	}
 	say(wording, " neither running nor waiting for a peer, the disk or a known lock: %s.",
 	    reaches(requests->unread_ns, requests->total_ns, UNREAD_PERCENT)
 		    ? "they lie unread, as when no worker is free to take them"

@@ -1,6 +1,6 @@
 # The network workloads that need more than the usual rule.
 
-$(addprefix $(WORKLOAD_DIR)/,talk knock name-server): tests/workloads/net/sockets.h
+$(addprefix $(WORKLOAD_DIR)/,talk knock name-server shop shop-orders shop-visitors): tests/workloads/net/sockets.h
 
 workloads: $(WORKLOAD_DIR)/resolve-glibc
 test-workloads: $(WORKLOAD_DIR)/resolve-musl

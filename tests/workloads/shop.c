@@ -1,8 +1,10 @@
-/* shop [JOURNAL]: the demo's service. It searches a catalogue, renders pages and logs them. */
-#include "lib/workload.h"
+/*
+ * shop [JOURNAL]: the demo's service. For each request it asks its backend, searches a
+ * catalogue, renders a page and logs that. See also shop-orders.c and shop-visitors.c.
+ */
+#include "net/sockets.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -78,29 +80,39 @@ static void write_journal(int journal, size_t size, uint32_t request)
 		require(fsync(journal) == 0, "journal");
 }
 
-static void handle_request(int journal, uint32_t request)
+static void fetch_orders(int backend)
 {
+	char byte = 0;
+
+	require(write(backend, &byte, 1) == 1 && read(backend, &byte, 1) == 1, "backend");
+}
+
+static void handle_request(int journal, int backend, uint32_t request)
+{
+	fetch_orders(backend);
 	if (!is_cached(request))
 		search_catalogue(request);
 	write_journal(journal, render_page(), request);
 }
 
-static void wait_for_request(uint32_t request)
-{
-	poll(NULL, 0, 1 << scores[request % PRODUCTS] % 3);
-}
-
 int main(int argc, char **argv)
 {
 	const char *path = argc > 1 ? argv[1] : "journal";
+	struct place own = place_of((char[]){ "tcp,0.0.0.0,8080" });
+	struct place orders = place_of((char[]){ "tcp,127.0.0.1,5432" });
 	int journal = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	int listener = listen_at(&own, SOMAXCONN), backend = connect_to(&orders);
+	char byte;
 
 	require(journal >= 0, path);
 	if (!gate_wait())
 		return 0;
 
-	for (uint32_t request = 0;; request++) {
-		wait_for_request(request);
-		handle_request(journal, request);
+	int visitor = accept(listener, NULL, NULL);
+
+	for (uint32_t request = 0; read(visitor, &byte, 1) == 1; request++) {
+		handle_request(journal, backend, request);
+		require(write(visitor, &byte, 1) == 1, "answer");
 	}
+	return 0;
 }
