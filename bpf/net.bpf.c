@@ -30,8 +30,10 @@ static __always_inline struct socket_state *use(struct sock *sock, bool is_typed
 
 	if (inode && (!state || state->inode != inode))
 		state = meet(address_of(sock), target);
-	if (state)
-		claim(state, task, target);
+	if (!state)
+		return NULL;
+	claim(state, task, target);
+	state->rests_until_ns = 0;
 	return state;
 }
 
@@ -397,8 +399,13 @@ __noinline int net_sweep_socket(struct socket_state *state, __u64 now_ns)
 	/* It may be being made. */
 	if (!state || !state->sock)
 		return 0;
+	/* Reading the kernel's socket is most of a sweep, and TCP's end has an event of its own. */
+	if (now_ns < state->rests_until_ns && !state->began_ns && !state->arrived_ns)
+		return 0;
 	if (!is_alive(state))
 		return net_forget(state, false);
+	if (state->protocol == PROTOCOL_TCP && state->role != SOCKET_LISTENING)
+		state->rests_until_ns = now_ns + LINGER_NS / 2;
 
 	struct known_endpoint *known = endpoint_with_id(state->endpoint);
 

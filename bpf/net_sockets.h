@@ -50,6 +50,8 @@ struct socket_state {
 	__u64 heard_ns;
 	/* When the first of what is unread arrived, or 0. */
 	__u64 arrived_ns;
+	/* No sweep looks at it before then, unless it is used. */
+	__u64 rests_until_ns;
 	__u64 totals[BUSY_TOTALS];
 	__u32 sent_until; /* a TCP sequence number */
 	__u32 read_until; /* the same, only before Linux 6.3 */
