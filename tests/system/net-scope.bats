@@ -35,7 +35,8 @@ prepare() {
 	trace_start net-latency --host --port 7001 --format json
 	pairs_run
 	TWIN_MAY_SHOW=yes trace_stop
-	expect 'target | [listener.count, peer.count, peer.connects] | is([5, 5, 5])' '.lost | is({})'
+	expect '[(target("web-server") | listener.count), (target("web-caller") | peer | .count, .connects)] | is([5, 5, 5])' \
+		'.lost | is({})'
 }
 
 @test "containers that share a port are kept apart" {
