@@ -39,7 +39,10 @@ struct perf_map {
 	off_t position;
 	bool is_inside_line;
 	bool is_too_large;
-	uint32_t crc_before_position;
+	/* Past the position if a last line with no newline was used, which a rewrite may take away.
+	 */
+	off_t used_until;
+	uint32_t crc_of_used;
 
 	range_list added, reused, contradicted;
 	struct address_range continued;
@@ -177,6 +180,7 @@ static bool read_open_line(struct perf_map *map, int fd, char *block, bool is_at
 	/* If nothing follows the size, even that may be cut. */
 	if (!rest || !*rest)
 		return false;
+	map->used_until += size;
 	add_entry(map, range, is_at_rest && may_be_finished ? parse_name(rest) : "", true);
 	return may_be_finished && !is_at_rest;
 }
@@ -206,10 +210,10 @@ static bool read_block(struct perf_map *map, int fd, char *block)
 	return size == BLOCK_SIZE;
 }
 
-static uint32_t crc_before_position(const struct perf_map *map, int fd, char *block)
+static uint32_t crc_of_used(const struct perf_map *map, int fd, char *block)
 {
-	off_t start = MAX(map->position - BLOCK_SIZE, 0);
-	ssize_t size = pread(fd, block, map->position - start, start);
+	off_t start = MAX(map->used_until - BLOCK_SIZE, 0);
+	ssize_t size = pread(fd, block, map->used_until - start, start);
 
 	return crc32(0, (unsigned char *)block, MAX(size, 0));
 }
@@ -261,8 +265,8 @@ void perf_map_read(struct perf_map *map, int fd, enum perf_map_state state,
 	off_t size = stamp.size;
 
 	changes->is_first = !map->edition;
-	if (changes->is_first || stamp.ino != map->ino || size < map->position ||
-	    crc_before_position(map, fd, block) != map->crc_before_position) {
+	if (changes->is_first || stamp.ino != map->ino || size < map->used_until ||
+	    crc_of_used(map, fd, block) != map->crc_of_used) {
 		changes->is_rewritten = !changes->is_first;
 		map->edition++;
 		map->ino = stamp.ino;
@@ -280,9 +284,10 @@ void perf_map_read(struct perf_map *map, int fd, enum perf_map_state state,
 	}
 	while (map->position < size && read_block(map, fd, block))
 		;
+	map->used_until = map->position;
 	changes->awaits_rest = read_open_line(map, fd, block, state == PERF_MAP_AT_REST);
 	changes->is_too_large = map->is_too_large;
-	map->crc_before_position = crc_before_position(map, fd, block);
+	map->crc_of_used = crc_of_used(map, fd, block);
 	/* Again, since lines that came meanwhile were read too. */
 	stamp_read(fd, &stamp);
 	changes->written_ns = stamp.changed_ns;

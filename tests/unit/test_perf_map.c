@@ -106,6 +106,17 @@ TEST(a_last_line_needs_no_newline_once_the_file_rests)
 	assert_int_equal(file.changes.reused.count, 0);
 }
 
+TEST(a_last_line_with_no_newline_goes_when_the_file_is_rewritten)
+{
+	FIXTURE(file);
+
+	append(&file, "1000 10 old");
+	rest(&file);
+	assert_string_equal(name_at(&file, 0x1000), "old");
+	rewrite(&file, "2000 10 longer\n");
+	assert_string_equal(name_at(&file, 0x1000), "-");
+}
+
 TEST(a_line_that_a_write_buffer_has_cut_names_nothing)
 {
 	FIXTURE(file);
@@ -216,6 +227,7 @@ RUN_TESTS(cmocka_unit_test(a_line_names_its_range_and_no_more),
 	  cmocka_unit_test(half_a_line_waits_for_its_end),
 	  cmocka_unit_test(a_byte_order_mark_is_passed_over),
 	  cmocka_unit_test(a_last_line_needs_no_newline_once_the_file_rests),
+	  cmocka_unit_test(a_last_line_with_no_newline_goes_when_the_file_is_rewritten),
 	  cmocka_unit_test(a_line_that_a_write_buffer_has_cut_names_nothing),
 	  cmocka_unit_test(a_line_ends_all_of_each_entry_that_it_overlaps),
 	  cmocka_unit_test(a_rewritten_file_keeps_only_what_it_says_again),
