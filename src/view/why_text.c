@@ -132,7 +132,9 @@ static void print_requests(const struct output *output, const struct facts *fact
 	print_target_title_with(output, facts->trace, facts->target, answered->count, "request",
 				more.message);
 	fputs("The time of an average request:\n", output->file);
-	print_parts(output, requests->parts_ns, requests->total_ns, requests->count);
+	/* What the open ones have waited makes up for what the first had before the interval. */
+	print_parts(output, requests->parts_ns, requests->total_ns,
+		    answered->count > requests->open ? answered->count : requests->count);
 }
 
 static void print_threads(const struct output *output, const struct facts *facts)
