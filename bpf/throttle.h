@@ -53,6 +53,7 @@ static __always_inline __u64 throttle_clock_ns(struct task_struct *task, __u64 q
 
 	struct cfs_rq *queue = task->se.cfs_rq;
 
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every task has a queue
 	if ((__u64)queue != queue_address || queue->throttle_count)
 		return probe_throttle_clock_ns(queue_address);
 	if (bpf_core_field_exists(queue->throttled_clock_self))

@@ -45,7 +45,7 @@ load lib/disks
 
 	# Some kernels keep a few completions from every probe. The guests' do not.
 	[[ ! -d /dev/.exchange ]] || count=1500 unseen=0
-	export EXPECTS_SKIPS=yes
+	expect_skipped_requests
 	disk_create
 	for name in slow quick; do
 		process_start "both/$name" disk write "$DISK" "$count"
@@ -99,7 +99,7 @@ bios_are() {
 	local upper map entries entry
 
 	need_command bpftool
-	export EXPECTS_SKIPS=yes
+	expect_skipped_requests
 	disk_create_stoppable
 	process_start both/writer disk write "$DISK" 1 16
 	# A flush of this one has to write to the disk below, and so waits for it.

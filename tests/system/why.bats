@@ -129,6 +129,7 @@ threads_in_state_d() {
 @test "the stack that is shown ends in the top function" {
 	trouble scatter
 	trace why --container web -d 3 --format json
+	# shellcheck disable=SC2016 # for jq
 	expect 'target.findings[0] | (.summary | capture("top function is (?<name>\\w+)").name) as $top | .stack.frames[-1].name | is($top)'
 }
 
