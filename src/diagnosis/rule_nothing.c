@@ -22,6 +22,10 @@ static void word(const struct wording *wording)
 	else if (requests->is_lower_bound)
 		say(wording,
 		    "No fault was seen, but its connections are multiplexed, pipelined or streamed, so requests may take longer than is shown.");
+	else if (wording->facts->threads.news_ns)
+		say(wording,
+		    "No fault was seen, but it spent %s reading from peers that owe it no answer. That is usual for a subscriber; otherwise, an answer has broken off.",
+		    duration(wording, wording->facts->threads.news_ns));
 	else
 		say(wording, "Nothing stands out.");
 }

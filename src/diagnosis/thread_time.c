@@ -2,9 +2,12 @@
 
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "diagnosis/wait_site.h"
 
 #define MIN_FROZEN_PERCENT 5
+/* The pieces of a download come more often than this. */
+#define MIN_SILENCE_NS (500 * NS_PER_MS)
 
 uint64_t thread_time_stuck_at(const struct thread_time *time, const struct stack_count *stack)
 {
@@ -55,16 +58,47 @@ static void add_wait(const struct thread_time *time, struct waits *waits,
 	waits->serving_ns += is_serving(stack) ? stack->count : 0;
 }
 
-static void account_for_waits(struct thread_time *time, const struct code *code,
-			      const struct profile *waits)
+static uint64_t time_in_calls_ns(const struct net *net)
 {
-	table_for_each(struct stack_count, stack, &waits->stacks) {
+	uint64_t total_ns = 0;
+
+	table_for_each(struct net_endpoint, peer, &net->peers) {
+		total_ns += peer->totals[NET_ABANDONED_NS] + peer->totals[NET_CONNECT_NS];
+		for (int kind = 0; kind < EXCHANGE_KIND_COUNT; kind++)
+			total_ns += peer->exchanges[kind].total_ns;
+	}
+	/* A query that is dropped beside one that is answered is no call of its own. */
+	table_for_each(struct dns_name, name, &net->names)
+		total_ns += name->unanswered_ns;
+	return total_ns;
+}
+
+/* It reads for long from a peer that it has not asked for anything, as a subscriber does. */
+static bool waits_for_news(const struct stack_count *stack, uint64_t calls_ns)
+{
+	return stack->facts & WAIT_ON_CLIENT_SOCKET && !is_serving(stack) &&
+	       calls_ns < stack->count / 2 &&
+	       (stack->stuck ||
+		stack->count / MAX(stack->ended + stack->open, 1) >= MIN_SILENCE_NS);
+}
+
+static void account_for_waits(struct thread_time *time, const struct trace *trace,
+			      const struct traced_target *target)
+{
+	const struct code *code = &trace->code;
+	uint64_t calls_ns =
+		trace->start.traits & TRAIT_NETWORK ? time_in_calls_ns(&target->net) : UINT64_MAX;
+
+	table_for_each(struct stack_count, stack, &target->waits.stacks) {
 		enum part part = thread_time_part_of(code, stack);
 
 		if (stack->facts & WAIT_FROZEN) {
 			time->frozen_threads_ns += stack->count;
 		} else if (stack->facts & WAIT_STOPPED) {
 			time->stopped_threads_ns += stack->count;
+		} else if (part == PART_NETWORK && waits_for_news(stack, calls_ns)) {
+			part = PART_IDLE;
+			time->news_ns += stack->count;
 		} else if (part == PART_UNCLEAR) {
 			part = PART_IDLE;
 			time->unclear_ns += stack->count;
@@ -125,7 +159,7 @@ struct thread_time thread_time_of(const struct trace *trace, const struct traced
 	if (target->state == TARGET_FROZEN ||
 	    reaches(target->frozen_ns, interval_ns, MIN_FROZEN_PERCENT))
 		time.frozen_ns = MAX(MIN(target->frozen_ns, interval_ns), 1);
-	account_for_waits(&time, &trace->code, &target->waits);
+	account_for_waits(&time, trace, target);
 	account_for_running(&time, &trace->code, target);
 	account_for_queues(&time, &target->runq);
 	return time;

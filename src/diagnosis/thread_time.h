@@ -31,6 +31,8 @@ struct thread_time {
 	/* Of the idle time. */
 	uint64_t unclear_ns, event_loop_ns, frozen_threads_ns, stopped_threads_ns;
 	const struct stack_count *unclear_stack;
+	/* Reading from peers that owe it no answer. */
+	uint64_t news_ns;
 	/* Of that too: in a loop's wait for any work, while a request was open. */
 	struct waits in_loops;
 };

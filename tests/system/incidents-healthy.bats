@@ -42,6 +42,13 @@ prepare() {
 	first_finding_is nothing '3 requests have had no answer .* long polls' 'target.requests.open | is(3)'
 }
 
+@test "a subscriber that waits for news says so, and raises no alarm" {
+	script_start cache serve delay 7001 0
+	script_start web calls subscribing 1 0 7001
+	let_time_pass 0.3
+	first_finding_is nothing 'usual for a subscriber'
+}
+
 @test "redis with clients that block on an empty list, and one that subscribes" {
 	need_command redis-server redis-cli
 	service_start web redis-server --port 8080 --save '' --pidfile /run/box/ready

@@ -38,6 +38,8 @@ def call_anew(port, kept):
     try:
         client = Client(port, {"by-name": "backend.test.", "localhost": "localhost"}.get(kind, "127.0.0.1"))
         client.call()
+        if kind == "subscribing":
+            client.connection.recv(1)
         if kind == "hoarding":
             kept[len(kept)] = client
     except OSError:
