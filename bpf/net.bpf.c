@@ -76,7 +76,7 @@ static __always_inline void on_refusal(struct socket_state *state)
 {
 	if (!state || state->protocol != PROTOCOL_UDP || !state->endpoint)
 		return;
-	net_add_exchange(state, EXCHANGE_FAILED, 0, ECONNREFUSED);
+	add_exchange(state, EXCHANGE_FAILED, 0, ECONNREFUSED);
 	state->began_ns = 0;
 }
 
@@ -278,7 +278,7 @@ __noinline int net_connect_done(struct socket_state *state, bool has_failed)
 
 	if (error == EADDRNOTAVAIL)
 		note_port_range(state->endpoint, sock);
-	net_add_exchange(state, EXCHANGE_FAILED, elapsed(began_ns, now_ns), error);
+	add_exchange(state, EXCHANGE_FAILED, elapsed(began_ns, now_ns), error);
 	net_leave_chain(state, now_ns);
 	return net_forget(state, false);
 }
@@ -422,12 +422,12 @@ __noinline int net_sweep_socket(struct socket_state *state, __u64 now_ns)
 
 	if (state->role != SOCKET_ACCEPTED) {
 		if (began_ns && !arrived_ns && !is_stream(state))
-			net_add_exchange(state, EXCHANGE_OPEN, elapsed(began_ns, now_ns), 0);
+			add_exchange(state, EXCHANGE_OPEN, elapsed(began_ns, now_ns), 0);
 	} else if (began_ns) {
 		if (!is_stream(state))
-			net_add_exchange(state, EXCHANGE_OPEN, elapsed(state->heard_ns, now_ns), 0);
+			add_exchange(state, EXCHANGE_OPEN, elapsed(state->heard_ns, now_ns), 0);
 	} else if (arrived_ns && has_unread(state)) {
-		net_add_exchange(state, EXCHANGE_UNREAD, elapsed(arrived_ns, now_ns), 0);
+		add_exchange(state, EXCHANGE_UNREAD, elapsed(arrived_ns, now_ns), 0);
 	}
 	return 0;
 }

@@ -13,6 +13,9 @@
  * itself. */
 #define SOON_NS 5000000
 
+/* For what must not be taken for chance. */
+#define AT_ONCE_NS 1000000
+
 struct recent_chains {
 	struct chain chains[RECENT_CHAINS];
 	__u64 next;
@@ -134,11 +137,53 @@ __noinline int net_take_chain(struct socket_state *state, __u64 since_ns, __u64 
 	return true;
 }
 
+static __always_inline void note_origin(struct socket_state *state)
+{
+	__u32 thread = bpf_get_current_pid_tgid();
+	const struct serving *serving =
+		settings.follows_requests ? bpf_map_lookup_elem(&net_serving, &thread) : NULL;
+
+	if (serving && serving->requests > 0 && !state->chain.origin)
+		state->chain.origin = serving->last_sock;
+}
+
+/*
+ * On a multiplexed connection, requests and answers can alternate so evenly that each answer seems
+ * to be for the last request. It shows when an answer follows at once on a call that an earlier
+ * request of the same connection has started.
+ */
+__noinline int net_check_outlasting(struct socket_state *state, struct chain *chain, __u64 began_ns,
+				    __u64 now_ns)
+{
+	if (!state || !chain || chain->origin != state->sock || !chain->ended_ns ||
+	    chain->last_began_ns >= began_ns || elapsed(chain->ended_ns, now_ns) > AT_ONCE_NS)
+		return false;
+	chain->origin = 0;
+	if (!state->is_out_of_turn)
+		add_total(state, NET_OUT_OF_TURN, 1);
+	state->is_out_of_turn = true;
+	add_total(state, NET_TOTAL_COUNT, elapsed_in_trace(chain->last_began_ns, began_ns));
+#pragma unroll
+	for (int i = 0; i < CHAIN_PEERS; i++)
+		if (chain->spent_ns[i])
+			net_add_to_histogram(state, chain->peers[i], EXCHANGE_OUTLASTED,
+					     chain->spent_ns[i], 0);
+	return true;
+}
+
 /* The running thread answers a request that began then. */
 __noinline int net_credit_chain(struct socket_state *state, __u64 began_ns, __u64 now_ns)
 {
-	if (!state || !net_take_chain(state, began_ns, now_ns))
+	__u32 process = bpf_get_current_pid_tgid() >> 32;
+	struct recent_chains *recent =
+		settings.follows_requests ? bpf_map_lookup_elem(&net_chains, &process) : NULL;
+
+	if (!state || !recent)
 		return 0;
+	if (!net_take_chain(state, began_ns, now_ns))
+		return net_check_outlasting(state,
+					    &recent->chains[(recent->next - 1) % RECENT_CHAINS],
+					    began_ns, now_ns);
 
 	const struct chain *chain = &state->chain;
 	__u64 request_ns = elapsed_in_trace(began_ns, now_ns), chain_ns = 1;

@@ -62,7 +62,7 @@ static __always_inline void end_exchange(struct socket_state *state, __u64 began
 {
 	__u64 duration_ns = elapsed(began_ns, ended_ns);
 
-	net_add_exchange(state, EXCHANGE_ANSWERED, duration_ns, 0);
+	add_exchange(state, EXCHANGE_ANSWERED, duration_ns, 0);
 	state->totals[NET_TIME_NS] += elapsed_in_trace(
 		state->role == SOCKET_ACCEPTED ? state->heard_ns : began_ns, ended_ns);
 	if (settings.slower_than_ns && duration_ns >= settings.slower_than_ns && live.tracing)
@@ -147,6 +147,7 @@ static __always_inline void begin_call(struct socket_state *state, __u64 now_ns)
 	if (!state->chain.last_began_ns || elapsed(state->chain.ended_ns, now_ns) > 20 * SOON_NS) {
 		state->chain = (struct chain){};
 		net_take_chain(state, 0, now_ns);
+		note_origin(state);
 	}
 }
 

@@ -17,6 +17,8 @@ enum exchange_kind {
 	EXCHANGE_UNREAD,
 	/* How long each connect took that failed. */
 	EXCHANGE_FAILED,
+	/* Calls that an answer followed, though they began before what seemed to be its request. */
+	EXCHANGE_OUTLASTED,
 	EXCHANGE_KIND_COUNT,
 };
 

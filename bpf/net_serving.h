@@ -6,6 +6,7 @@
 struct serving {
 	__s64 requests;
 	__u64 used_ns;
+	__u64 last_sock; /* that it has read a request from */
 };
 
 /* By thread id. */

@@ -28,6 +28,8 @@ struct chain {
 	__u32 peers[CHAIN_PEERS];
 	__u32 thread;
 	__u64 thread_sleeps;
+	/* The socket whose request the thread had just read when the chain began, or 0. */
+	__u64 origin;
 };
 
 struct socket_state {
@@ -134,23 +136,28 @@ static __always_inline struct cell *cell_of_socket(const struct socket_state *st
 	return &hashed->stored.cell;
 }
 
-__noinline int net_add_exchange(const struct socket_state *state, __u32 kind, __u64 value_ns,
-				__u32 error)
+__noinline int net_add_to_histogram(const struct socket_state *state, __u32 endpoint, __u32 kind,
+				    __u64 value_ns, __u32 error)
 {
 	__u32 bucket = histogram_bucket(value_ns);
 
 	if (!state)
 		return 0;
 
-	struct cell_key key = { .number = state->endpoint,
-				.error = error,
-				.band = bucket / BAND_BUCKETS,
-				.flags = kind };
+	struct cell_key key = {
+		.number = endpoint, .error = error, .band = bucket / BAND_BUCKETS, .flags = kind
+	};
 	struct cell *cell = cell_of_socket(state, &key);
 
 	if (cell)
 		cell_add(cell, bucket, value_ns);
 	return 0;
+}
+
+static __always_inline void add_exchange(const struct socket_state *state, enum exchange_kind kind,
+					 __u64 value_ns, __u32 error)
+{
+	net_add_to_histogram(state, state->endpoint, kind, value_ns, error);
 }
 
 /* `total` may be NET_TOTAL_COUNT, for the time of late pieces. */
@@ -279,9 +286,10 @@ static __always_inline void begin_serving(struct socket_state *state, __u32 thre
 
 	if (serving) {
 		serving->used_ns = now_ns;
+		serving->last_sock = state->sock;
 		__sync_fetch_and_add(&serving->requests, 1);
-	} else if (bpf_map_update_elem(&net_serving, &thread, &(struct serving){ 1, now_ns },
-				       BPF_NOEXIST)) {
+	} else if (bpf_map_update_elem(&net_serving, &thread,
+				       &(struct serving){ 1, now_ns, state->sock }, BPF_NOEXIST)) {
 		count_loss(LOSS_MAP_FULL);
 		return;
 	}

@@ -58,7 +58,9 @@ uint64_t request_time_in_peer(const struct request_time *time, const struct net_
 			      uint64_t interval_ns)
 {
 	const struct histogram *open = &peer->exchanges[EXCHANGE_OPEN];
-	uint64_t credited_ns = peer->totals[NET_FOR_REQUESTS_NS];
+	uint64_t credited_ns =
+		peer->totals[NET_FOR_REQUESTS_NS] +
+		(time->is_lower_bound ? peer->exchanges[EXCHANGE_OUTLASTED].total_ns : 0);
 	bool hangs_alike = open->max_ns <= time->oldest_ns + time->oldest_ns / 20 &&
 			   open->max_ns + SAME_AGE_NS + time->oldest_ns / 20 >= time->oldest_ns &&
 			   open->max_ns >= time->oldest_ns / 2;
@@ -265,6 +267,11 @@ struct request_time request_time_of(const struct net *net, struct thread_time *t
 	/* The rest of an answer is held back after its request has ended. */
 	time.total_ns += demand.nagle_ns;
 	time.parts_ns[PART_NETWORK] += demand.nagle_ns;
+	/* The total lacks what lies beyond the interval's ends, and what the client took to send.
+	 */
+	time.average_ns = MAX(
+		scaled(time.total_ns, 1, time.count),
+		time.is_lower_bound ? 0 : scaled(time.answered.total_ns, 1, time.answered.count));
 	time.are_slow = exchanges_are_slow(&time.answered, time.count, time.total_ns, interval_ns);
 	return time;
 }

@@ -12,7 +12,7 @@ struct request_time {
 	/* Those whose time counts, answered or not. With none, it is judged by its threads. */
 	uint64_t count;
 
-	uint64_t total_ns;
+	uint64_t total_ns, average_ns;
 	uint64_t parts_ns[PART_COUNT];
 	/* Of the network's part. */
 	uint64_t dns_ns;

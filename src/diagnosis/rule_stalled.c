@@ -24,7 +24,7 @@ static void word(const struct wording *wording)
 	say(wording, " blocked in its own code");
 	if (site.function)
 		say(wording, ", in %s", site.function);
-	if (site.call && site.call != site.function)
+	if (site.call)
 		say(wording, "%s %s", site.function ? ", which calls" : ", in a call of",
 		    site.call);
 	say(wording, ".");

@@ -62,11 +62,8 @@ static uint64_t time_in_calls_ns(const struct net *net)
 {
 	uint64_t total_ns = 0;
 
-	table_for_each(struct net_endpoint, peer, &net->peers) {
-		total_ns += peer->totals[NET_ABANDONED_NS] + peer->totals[NET_CONNECT_NS];
-		for (int kind = 0; kind < EXCHANGE_KIND_COUNT; kind++)
-			total_ns += peer->exchanges[kind].total_ns;
-	}
+	table_for_each(struct net_endpoint, peer, &net->peers)
+		total_ns += endpoint_time_ns(peer);
 	/* A query that is dropped beside one that is answered is no call of its own. */
 	table_for_each(struct dns_name, name, &net->names)
 		total_ns += name->unanswered_ns;

@@ -68,11 +68,12 @@ struct wait_site wait_site_of(const struct code *code, const struct stack_count 
 
 		if (frame->kind == FRAME_KERNEL || !frame->name)
 			continue;
-		site.call = site.call ?: frame->name;
 		if (matches_any(frame->name, go_scheduler))
-			return (struct wait_site){ .is_loop = true, .call = site.call };
-		if (!own && is_way_to_wait(code, frame))
+			return (struct wait_site){ .is_loop = true };
+		if (!own && is_way_to_wait(code, frame)) {
+			site.call = frame->name;
 			continue;
+		}
 		if (ends_search(frame->name))
 			break;
 		own++;

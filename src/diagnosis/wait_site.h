@@ -11,7 +11,7 @@ struct wait_site {
 	const char *function;
 	/* One close above the wait whose name says that it takes a lock; or NULL. */
 	const char *lock_function;
-	/* The innermost one that has a name; or NULL. */
+	/* The way to wait that the program has called, such as usleep; or NULL. */
 	const char *call;
 };
 

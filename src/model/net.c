@@ -194,11 +194,11 @@ void net_clear(struct net *net)
 	net->slow_count = 0;
 }
 
-static uint64_t time_of(const struct net_endpoint *endpoint)
+uint64_t endpoint_time_ns(const struct net_endpoint *endpoint)
 {
 	uint64_t time_ns = endpoint->totals[NET_ABANDONED_NS] + endpoint->totals[NET_CONNECT_NS];
 
-	for (int kind = 0; kind < EXCHANGE_KIND_COUNT; kind++)
+	for (int kind = 0; kind <= EXCHANGE_FAILED; kind++)
 		time_ns += endpoint->exchanges[kind].total_ns;
 	return time_ns;
 }
@@ -207,7 +207,7 @@ static int compare_endpoints(const void *left, const void *right)
 {
 	const struct net_endpoint *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return compare_numbers(time_of(b), time_of(a)) ?: strcmp(a->address, b->address) ?: compare_numbers(a->id.port, b->id.port) ?: compare_numbers(a->id.protocol, b->id.protocol);
+	return compare_numbers(endpoint_time_ns(b), endpoint_time_ns(a)) ?: strcmp(a->address, b->address) ?: compare_numbers(a->id.port, b->id.port) ?: compare_numbers(a->id.protocol, b->id.protocol);
 }
 
 endpoint_list net_sorted(const struct table *endpoints)

@@ -67,6 +67,8 @@ static inline bool net_is_empty(const struct net *net)
 endpoint_list net_sorted(const struct table *endpoints);
 dns_name_list net_sorted_names(const struct net *net);
 
+/* In all of its exchanges and connects. */
+uint64_t endpoint_time_ns(const struct net_endpoint *endpoint);
 /* Exchanges that had no answer at the end of the interval, and the age of the oldest. */
 uint64_t endpoint_open(const struct net_endpoint *endpoint);
 uint64_t endpoint_oldest_ns(const struct net_endpoint *endpoint);

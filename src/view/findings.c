@@ -100,11 +100,11 @@ char *diagnosis_caveat(const struct diagnosis *diagnosis, bool unicode)
 {
 	const struct thread_time *threads = &diagnosis->facts.threads;
 	bool saw_requests = diagnosis->facts.trace->start.traits & TRAIT_NETWORK;
-	/* With requests in sight, an idle loop is known to be idle. */
+	/* With requests in sight, a wait that none of them has is known to be idle. */
 	uint64_t loops_ns = saw_requests ? 0 : threads->event_loop_ns;
-	cleanup_free char *unclear =
-		must_format("%s in waits where work and a lock look the same",
-			    format_duration(threads->unclear_ns, unicode).text);
+	uint64_t unclear_ns = diagnosis->facts.requests.count ? 0 : threads->unclear_ns;
+	cleanup_free char *unclear = must_format("%s in waits where work and a lock look the same",
+						 format_duration(unclear_ns, unicode).text);
 	cleanup_free char *loops =
 		must_format("%s in event loops, where a request and a slow reply look the same",
 			    format_duration(loops_ns, unicode).text);
@@ -113,9 +113,9 @@ char *diagnosis_caveat(const struct diagnosis *diagnosis, bool unicode)
 			? ""
 			: "Requests and peers were not seen: the kernel, the server or the recording does not give them.";
 
-	if (!threads->unclear_ns && !loops_ns)
+	if (!unclear_ns && !loops_ns)
 		return *blind ? must_copy_string(blind) : NULL;
 	return must_format("%s%sIdle time includes %s%s%s.", blind, *blind ? " " : "",
-			   threads->unclear_ns ? unclear : "",
-			   threads->unclear_ns && loops_ns ? ", and " : "", loops_ns ? loops : "");
+			   unclear_ns ? unclear : "", unclear_ns && loops_ns ? ", and " : "",
+			   loops_ns ? loops : "");
 }

@@ -9,9 +9,9 @@
 #define MAX_STUCK_STACKS 4
 #define BAR_WIDTH 40
 
-/* Largest first, with each time divided by `count`. */
+/* Largest first, with the times scaled so that they add up to `shown_ns`. */
 static void print_parts(const struct output *output, const uint64_t *parts_ns, uint64_t total_ns,
-			uint64_t count)
+			uint64_t shown_ns)
 {
 	bool is_shown[PART_IDLE] = {};
 
@@ -26,8 +26,11 @@ static void print_parts(const struct output *output, const uint64_t *parts_ns, u
 			return;
 		is_shown[most] = true;
 		fprintf(output->file, "  %-9s", part_names[most]);
-		print_padded(output, format_duration(parts_ns[most] / count, output->unicode).text,
-			     9);
+		print_padded(
+			output,
+			format_duration(scaled(parts_ns[most], shown_ns, total_ns), output->unicode)
+				.text,
+			9);
 		fprintf(output->file, " %6s  ", format_percent(parts_ns[most], total_ns).text);
 		print_bar(output, MIN(parts_ns[most], total_ns), total_ns,
 			  MIN(MAX(output->width - 30, 1), BAR_WIDTH));
@@ -132,9 +135,7 @@ static void print_requests(const struct output *output, const struct facts *fact
 	print_target_title_with(output, facts->trace, facts->target, answered->count, "request",
 				more.message);
 	fputs("The time of an average request:\n", output->file);
-	/* What the open ones have waited makes up for what the first had before the interval. */
-	print_parts(output, requests->parts_ns, requests->total_ns,
-		    answered->count > requests->open ? answered->count : requests->count);
+	print_parts(output, requests->parts_ns, requests->total_ns, requests->average_ns);
 }
 
 static void print_threads(const struct output *output, const struct facts *facts)
@@ -152,7 +153,7 @@ static void print_threads(const struct output *output, const struct facts *facts
 		format_duration(threads->parts_ns[PART_IDLE], output->unicode).text,
 		was_held ? " or frozen" : "");
 	if (busy_ns)
-		print_parts(output, threads->parts_ns, busy_ns, 1);
+		print_parts(output, threads->parts_ns, busy_ns, busy_ns);
 }
 
 static void print_diagnosis(const struct output *output, const struct diagnosis *diagnosis)
@@ -172,7 +173,8 @@ static void print_diagnosis(const struct output *output, const struct diagnosis 
 	}
 	if (caveat)
 		fprintf(output->file, "\n%s\n", caveat);
-	if (facts->threads.unclear_stack && diagnosis->findings.items->rule == &nothing_rule)
+	if (facts->threads.unclear_stack && !facts->requests.count &&
+	    diagnosis->findings.items->rule == &nothing_rule)
 		print_stack(output, facts->trace, facts->threads.unclear_stack, false);
 	/* Waits are told apart by names. Other advice is on which requests can be attributed. */
 	if (involves_disk || target_advice(facts->target, ADVICE_NAMES_LATE) ||

@@ -61,6 +61,13 @@ the_slow_backend_is_named() {
 	the_slow_backend_is_named
 }
 
+@test "HTTP/2 requests overlap on one connection, and so seem quick" {
+	backends_start
+	service_start web node /work/multiplexed.js serve 7002
+	service_start load node /work/multiplexed.js load
+	first_finding_is slow_peer 'orders \(127\.0\.0\.1:7002\)' 'target.requests.lower_bound | is(true)'
+}
+
 @test "a threaded client with no listener calls both" {
 	backends_start
 	script_start web calls kept 4 0 7001 7002
