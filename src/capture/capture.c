@@ -339,6 +339,11 @@ static void report_losses(struct capture *capture)
 	tracer->routes.overflowed = 0;
 }
 
+bool capture_delays_interval(struct capture *capture, uint64_t due_ns)
+{
+	return capture->tracer.stacks && stacks_delay_interval(capture->tracer.stacks, due_ns);
+}
+
 int capture_end_interval(struct capture *capture, bool is_last, struct error *err)
 {
 	struct tracer *tracer = &capture->tracer;

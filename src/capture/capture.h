@@ -66,6 +66,8 @@ int capture_fd(const struct capture *capture);
 int capture_poll(struct capture *capture, struct error *err);
 bool capture_all_targets_ended(const struct capture *capture);
 
+/* Whether to poll again before ending the interval that was due, so that its end need not wait. */
+bool capture_delays_interval(struct capture *capture, uint64_t due_ns);
 /* Writes all that belongs to the interval, then the record that closes it. */
 int capture_end_interval(struct capture *capture, bool is_last, struct error *err);
 

@@ -107,7 +107,8 @@ static void follow(struct run *run, uint64_t start_ns)
 		wait_for_work(run, MIN(next_ns, end_ns));
 		if (is_over(run, end_ns))
 			break;
-		if (!interval_ns || monotonic_ns() < next_ns)
+		if (!interval_ns || monotonic_ns() < next_ns ||
+		    source_delays_interval(&run->source, next_ns))
 			continue;
 		check(run, source_end_interval(&run->source, false, run->err));
 		next_ns += ((monotonic_ns() - next_ns) / interval_ns + 1) * interval_ns;

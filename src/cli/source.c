@@ -96,6 +96,11 @@ bool source_all_targets_ended(const struct source *source)
 			       : source->client.have_targets_ended;
 }
 
+bool source_delays_interval(struct source *source, uint64_t due_ns)
+{
+	return source->capture && capture_delays_interval(source->capture, due_ns);
+}
+
 int source_end_interval(struct source *source, bool is_last, struct error *err)
 {
 	if (source->capture)

@@ -26,6 +26,7 @@ bool source_is_around(const struct source *source);
 int source_fd(const struct source *source);
 int source_poll(struct source *source, struct error *err);
 bool source_all_targets_ended(const struct source *source);
+bool source_delays_interval(struct source *source, uint64_t due_ns);
 int source_end_interval(struct source *source, bool is_last, struct error *err);
 int source_adopt_children(struct source *source, bool adopt, struct error *err);
 /* The server has ended the trace, last interval and all. */

@@ -108,6 +108,8 @@ static bool should_give_up(void *context, uint64_t stalled_ns)
 	struct stack_thread *thread = context;
 	bool has_stalled = stalled_ns >= STALL_NS;
 
+	if (has_stalled)
+		thread->seen_stalled_ns = monotonic_ns();
 	pthread_mutex_lock(&thread->lock);
 
 	enum goal goal = thread->goal;

@@ -38,6 +38,7 @@ struct stack_thread {
 	/* The goal was given up, so names may be missing too. */
 	bool was_cut_short;
 	atomic_bool is_overdue, is_ending;
+	_Atomic uint64_t seen_stalled_ns; /* when a helper was last seen to be stuck */
 
 	/* The rest is the thread's own. */
 	pthread_t thread;

@@ -13,6 +13,7 @@
 #define INTERVAL_PATIENCE_NS (5 * NS_PER_SECOND)
 /* What is left of that once the trace should end. */
 #define ENDING_PATIENCE_NS (300 * NS_PER_MS)
+#define MAX_DELAY_NS (4 * NS_PER_SECOND)
 #define BEHIND_NS (500 * NS_PER_MS)
 #define WAIT_SLICE_NS (50 * NS_PER_MS)
 
@@ -165,6 +166,24 @@ bool stacks_are_behind(struct stacks *stacks)
 
 	pthread_mutex_unlock(&stacks->thread.lock);
 	return oldest_ns && monotonic_ns() - oldest_ns > BEHIND_NS;
+}
+
+bool stacks_delay_interval(struct stacks *stacks, uint64_t due_ns)
+{
+	struct stack_thread *thread = &stacks->thread;
+	uint64_t now_ns = monotonic_ns();
+
+	if (now_ns - due_ns >= MAX_DELAY_NS || now_ns - thread->seen_stalled_ns < BEHIND_NS)
+		return false;
+	pthread_mutex_lock(&thread->lock);
+	while ((thread->taken_ns || thread->submitted_ns) &&
+	       monotonic_ns() - now_ns < WAIT_SLICE_NS)
+		wait_for_progress(thread);
+
+	bool is_busy = thread->taken_ns || thread->submitted_ns;
+
+	pthread_mutex_unlock(&thread->lock);
+	return is_busy;
 }
 
 static bool is_asked_to_end(void)

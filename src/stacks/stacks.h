@@ -32,6 +32,11 @@ void stacks_note_cut_short(struct stacks *stacks, uint32_t target);
 
 /* Whether some events have been away for over half a second. */
 bool stacks_are_behind(struct stacks *stacks);
+/*
+ * Whether an interval that was to end at `due_ns` had better go on, since the worker is busy and
+ * makes progress. The answer takes a moment when it is yes.
+ */
+bool stacks_delay_interval(struct stacks *stacks, uint64_t due_ns);
 /* Hands back all events. Only before the trace starts, since it takes as long as it must. */
 void stacks_catch_up(struct stacks *stacks);
 /*

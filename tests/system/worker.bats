@@ -2,6 +2,7 @@
 # The process that parses a container's files can do nothing else, and can be replaced.
 
 load lib/harness
+load lib/limits
 
 # Sets $WORKER, once it has named the first round of the container web.
 start_with_worker() {
@@ -109,6 +110,22 @@ freeze_worker() {
 	expect 'lost | is(0)' '.taken - sum(.targets[].samples) | is(0)' \
 		'target("db").samples | at_least(30)' \
 		'target("db") | if samples(passes("heavy")) >= 30 then true else advises("No names from .*took too long") end'
+}
+
+@test "Ctrl-C while an interval is due and the worker is busy costs no frames" {
+	"$BUILD/maze" 100000 3>&- &
+	local maze=$!
+
+	defer kill "$maze"
+	trace_start profile --pid "$maze" -F 999 -i 10ms --format json
+	wait_until find_worker 2>/dev/null
+	cgroup_move_everywhere "$SANDBOX_CGROUP/slow" "$WORKER"
+	limit_cpu slow 25
+	sleep 0.5
+	kill -INT "$TRACER"
+	trace_wait
+	expect_lines 'sum(.[].taken) | at_least(100)' \
+		'{stacks: [.[].targets[].stacks[]]} | samples(.complete | not) | is(0)'
 }
 
 @test "a million functions that are called at random lose nothing, and all have their names" {
