@@ -4,9 +4,11 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/perf_buffer.h"
 #include "capture/dns_queries.h"
 #include "capture/histograms.h"
 #include "capture/net_addresses.h"
+#include "kernel/checks.h"
 #include "kernel/socket_hooks.h"
 #include "scope/neighbours.h"
 
@@ -43,6 +45,10 @@ static int choose_hooks(struct loader *loader, struct error *err)
 		return error_set(
 			err, -ENOTSUP,
 			"this kernel shows no sends and receives; that takes Linux 6.3 or later, or kprobes");
+	if (!hooks.has_events && perf_needs_admin() && perf_try_open() == -EACCES)
+		return error_set(
+			err, -EACCES,
+			"before Linux 6.3, sends and receives take kprobes, and with kernel.perf_event_paranoid at 3 those need CAP_SYS_ADMIN");
 	loader_enable(loader, hooks.has_events ? "socket_event_" : "socket_kprobe_");
 	if (hooks.has_sendpage)
 		loader_enable(loader, "sendpage_");

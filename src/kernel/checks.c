@@ -176,6 +176,11 @@ static void check_kernel(struct check *check)
 	btf__free(types);
 }
 
+bool perf_needs_admin(void)
+{
+	return file_read_number("/proc/sys/kernel/perf_event_paranoid", 0) >= 3;
+}
+
 /* A seccomp profile or a security module can refuse what the capabilities allow. */
 static void check_calls(struct check *check)
 {
@@ -191,7 +196,9 @@ static void check_calls(struct check *check)
 	if (result < 0)
 		conclude(
 			check, map < 0 ? CHECK_FAILED : CHECK_WARNING,
-			"allow the call in the seccomp profile or security module that confines ctbpf",
+			map >= 0 && perf_needs_admin() && !has_capability(CAP_SYS_ADMIN)
+				? "give ctbpf CAP_SYS_ADMIN, since kernel.perf_event_paranoid is 3 or more"
+				: "allow the call in the seccomp profile or security module that confines ctbpf",
 			"%s is refused: %s",
 			map < 0 ? "bpf()" : "perf_event_open(), which `profile` needs,",
 			strerror(-result));

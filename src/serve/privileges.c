@@ -3,7 +3,7 @@
 #include <sys/prctl.h>
 
 #include "base/capabilities.h"
-#include "base/file.h"
+#include "kernel/checks.h"
 
 /* docs/security.md says what each is for. */
 #define NEEDED                                                                                  \
@@ -16,9 +16,7 @@ int privileges_shed(struct error *err)
 {
 	uint64_t permitted = capabilities_get().permitted, kept = permitted & NEEDED;
 
-	/* From 3 on, Debian's and Ubuntu's kernels keep perf events for this capability. */
-	if (file_read_number("/proc/sys/kernel/perf_event_paranoid", 0) >= 3 ||
-	    !(kept & CAPABILITY(CAP_BPF)))
+	if (perf_needs_admin() || !(kept & CAPABILITY(CAP_BPF)))
 		kept |= permitted & CAPABILITY(CAP_SYS_ADMIN);
 	/* This fails without CAP_SETPCAP, and then the flag below does the same. */
 	for (int number = 0; number < 64; number++)

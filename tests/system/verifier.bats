@@ -37,8 +37,13 @@ EVERYTHING=(record --with 'why,syscall-latency,net-latency,stat' --slower-than 1
 # bats test_tags=core
 @test "the histograms load with their filters, and with no CAP_SYS_ADMIN" {
 	trace_through setpriv --bounding-set -all,+bpf,+perfmon,+sys_ptrace,+dac_read_search
-	trace record --with syscall-latency,runq-latency,block-latency,net-latency --syscall read --errors \
+	trace record --with syscall-latency,runq-latency,block-latency --syscall read --errors \
 		--device "$(any_device)" --cgroup "$SANDBOX_CGROUP" "${BRIEFLY[@]}"
+	if grep -q btf_trace_sock_send_length /sys/kernel/btf/vmlinux || (($(</proc/sys/kernel/perf_event_paranoid) < 3)); then
+		trace net-latency --cgroup "$SANDBOX_CGROUP" -d 0.1
+	else
+		trace_fails 1 'kprobes.*perf_event_paranoid.*CAP_SYS_ADMIN' net-latency --cgroup "$SANDBOX_CGROUP" -d 0.1
+	fi
 }
 
 # bats test_tags=full-core
