@@ -84,9 +84,10 @@ load lib/disks
 bio_map_id() {
 	local id
 
+	# Descriptors come and go, and awk would stop at the first file that is missing.
 	while read -r id; do
 		! bpftool map show id "$id" | grep -q block_bios || echo "$id"
-	done < <(awk '$1 == "map_id:" { print $2 }' "/proc/$TRACER/fdinfo/"* 2>/dev/null)
+	done < <(cat "/proc/$TRACER/fdinfo/"* 2>/dev/null | awk '$1 == "map_id:" { print $2 }')
 }
 
 bios_are() {

@@ -22,8 +22,9 @@ install_variant() {
 	trace_start profile --container web -F 499 --format json
 	container_exec web cpu-split-dynamic 600
 	trace_stop
-	expect 'target | samples(ends_in(["main", "heavy", "burn", "spin"])) / samples(.comm == "cpu-split-dynam")
-		| at_least(0.5)'
+	# Under emulation, its loader and its interrupts take a third of its samples.
+	expect 'target | samples(has_chain(["main", "heavy", "burn", "spin"])) | at_least(100)' \
+		'[target.stacks[].frames[] | select(.file == "/bin/cpu-split-dynamic" and .name == null)] | is([])'
 }
 
 @test "a forked child is named from the mappings of its parent" {

@@ -19,6 +19,9 @@ def sum(numbers): reduce numbers as $number (0; . + $number);
 def exactly_one($what; values):
 	[values] | if length == 1 then .[0] else error("found \(length) of \($what), wanted one") end;
 
+# jq 1.6's indices() also finds a run that the array's end has cut short.
+def has_run($run): . as $all | any(indices($run[0])[]; $all[.:. + ($run | length)] == $run);
+
 def target: exactly_one("targets"; .targets[]);
 
 def target($name): exactly_one("target \($name)"; .targets[] | select(.name == $name));
@@ -76,7 +79,7 @@ def ends_in($names): [.frames[].name][-($names | length):] == $names;
 def user_names: [.frames[] | select(.kind != "kernel") | .name];
 
 # Whether these names follow each other, with nothing between them.
-def has_chain($names): user_names | indices($names) != [];
+def has_chain($names): user_names | has_run($names);
 
 # Nothing if the claim gives true and nothing else; so a claim about no values fails.
 def verdict($text; claim):
