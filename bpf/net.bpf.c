@@ -82,35 +82,69 @@ static __always_inline void on_refusal(struct socket_state *state)
 
 /* The hooks from Linux 6.3 on. */
 
+static __always_inline __u32 end_of_sent(struct sock *sock, bool is_typed)
+{
+	if (!is_typed)
+		return BPF_CORE_READ((struct tcp_sock *)sock, write_seq);
+
+	struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sock);
+
+	return tcp ? tcp->write_seq : 0;
+}
+
+static __always_inline void after_send(struct sock *sock, bool is_typed, int result)
+{
+	struct socket_state *state =
+		result > 0 || result == -ECONNREFUSED ? use(sock, is_typed) : NULL;
+	bool is_tcp_call =
+		state && state->role == SOCKET_CONNECTED && state->protocol == PROTOCOL_TCP;
+
+	if (result > 0)
+		on_send(state, result, is_tcp_call ? end_of_sent(sock, is_typed) : 0, false);
+	else
+		on_refusal(state);
+}
+
 SEC("tp_btf/sock_send_length")
 int BPF_PROG(socket_event_send, struct sock *sock, int result)
 {
-	struct socket_state *state = result > 0 || result == -ECONNREFUSED ? use(sock, true) : NULL;
-	struct tcp_sock *tcp =
-		state && state->role == SOCKET_CONNECTED && state->protocol == PROTOCOL_TCP
-			? bpf_skc_to_tcp_sock(sock)
-			: NULL;
-
-	if (result > 0)
-		on_send(state, result, tcp ? tcp->write_seq : 0, false);
-	else
-		on_refusal(state);
+	after_send(sock, true, result);
 	return 0;
 }
 
-SEC("tp_btf/sock_recv_length")
-int BPF_PROG(socket_event_receive, struct sock *sock, int result, int flags)
+static __always_inline void after_receive(struct sock *sock, bool is_typed, int result, int flags)
 {
 	if (flags & (MSG_PEEK | MSG_ERRQUEUE) || (result <= 0 && result != -ECONNREFUSED))
-		return 0;
+		return;
 
-	struct socket_state *state = use(sock, true);
+	struct socket_state *state = use(sock, is_typed);
 
 	if (result > 0)
 		on_receive(state, result);
 	else
 		on_refusal(state);
+}
+
+SEC("tp_btf/sock_recv_length")
+int BPF_PROG(socket_event_receive, struct sock *sock, int result, int flags)
+{
+	after_receive(sock, true, result, flags);
 	return 0;
+}
+
+/* In place of those two where they can be preempted: see src/kernel/call_events.h. */
+SEC("tracepoint")
+int message_event_send(struct trace_event_raw_sock_msg_length *event)
+{
+	after_send(event->sk, false, event->ret);
+	return KEEP_EVENT;
+}
+
+SEC("tracepoint")
+int message_event_receive(struct trace_event_raw_sock_msg_length *event)
+{
+	after_receive(event->sk, false, event->ret, event->flags);
+	return KEEP_EVENT;
 }
 
 SEC("tp_btf/sk_data_ready")

@@ -164,4 +164,10 @@ struct net___with_ports {
 	} ipv4;
 };
 
+struct trace_event_raw_sock_msg_length {
+	void *sk;
+	int ret;
+	int flags;
+};
+
 #pragma clang attribute pop

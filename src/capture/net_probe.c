@@ -8,6 +8,7 @@
 #include "capture/dns_queries.h"
 #include "capture/histograms.h"
 #include "capture/net_addresses.h"
+#include "kernel/call_events.h"
 #include "kernel/checks.h"
 #include "kernel/socket_hooks.h"
 #include "scope/neighbours.h"
@@ -35,6 +36,7 @@ struct net_state {
 	/* By id. The kernel uses ids again, so these last from one sweep to the next. */
 	struct table endpoints;
 	uint64_t swept_ns, next_search_ns;
+	long send_event, receive_event; /* 0 unless trace events are used */
 };
 
 static int choose_hooks(struct loader *loader, struct error *err)
@@ -55,6 +57,22 @@ static int choose_hooks(struct loader *loader, struct error *err)
 	return 0;
 }
 
+static void prefer_trace_events(struct net_state *state)
+{
+	struct loader *loader = &state->tracer->loader;
+
+	if (!bpf_program__autoload(loader->bpf->progs.socket_event_send) ||
+	    !call_events_are_needed())
+		return;
+	state->send_event = trace_event_find("sock/sock_send_length");
+	state->receive_event = state->send_event ? trace_event_find("sock/sock_recv_length") : 0;
+	if (!state->receive_event)
+		return;
+	loader_enable(loader, "message_event_");
+	bpf_program__set_autoload(loader->bpf->progs.socket_event_send, false);
+	bpf_program__set_autoload(loader->bpf->progs.socket_event_receive, false);
+}
+
 static int configure(void *context, struct tracer *tracer, struct error *err)
 {
 	struct net_state *state = context;
@@ -68,6 +86,7 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	if (layout->mounts.count && layout->mounts.items->hierarchy == HIERARCHY_V2)
 		state->neighbours.mount = layout->mounts.items;
 	histograms_enable(tracer);
+	prefer_trace_events(state);
 	bpf_map__set_max_entries(bpf->maps.net_sockets, size);
 	bpf_map__set_max_entries(bpf->maps.net_endpoints, MAX(size / 2, 1));
 	if (tracer->loader.settings.follows_requests) {
@@ -93,7 +112,14 @@ static int search(struct net_state *state, struct error *err)
 static int start(void *context, struct error *err)
 {
 	struct net_state *state = context;
+	struct loader *loader = &state->tracer->loader;
 
+	if (state->receive_event &&
+	    (loader_attach_to_event(loader, loader->bpf->progs.message_event_send,
+				    state->send_event, err) < 0 ||
+	     loader_attach_to_event(loader, loader->bpf->progs.message_event_receive,
+				    state->receive_event, err) < 0))
+		return -EIO;
 	state->swept_ns = monotonic_ns();
 	if (search(state, err) < 0)
 		return -EIO;

@@ -5,10 +5,9 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/parse.h"
 #include "base/perf_buffer.h"
-
-#define EVENTS "/sys/kernel/tracing/events/raw_syscalls/"
 
 /* The change that let programs sleep at a system call also let the others be preempted there. */
 static bool has_sleepable_tracepoints(void)
@@ -49,9 +48,16 @@ bool call_events_are_needed(void)
 	return preempts_kernel_code() && has_sleepable_tracepoints();
 }
 
+long trace_event_find(const char *name)
+{
+	cleanup_free char *path = must_format("/sys/kernel/tracing/events/%s/id", name);
+
+	return perf_try_open() == 0 ? file_read_number(path, 0) : 0;
+}
+
 bool call_events_find(struct call_events *events)
 {
-	events->enter_id = file_read_number(EVENTS "sys_enter/id", 0);
-	events->exit_id = file_read_number(EVENTS "sys_exit/id", 0);
-	return events->enter_id && events->exit_id && perf_try_open() == 0;
+	events->enter_id = trace_event_find("raw_syscalls/sys_enter");
+	events->exit_id = trace_event_find("raw_syscalls/sys_exit");
+	return events->enter_id && events->exit_id;
 }

@@ -1,7 +1,8 @@
 /*
  * Since Linux 7.2 a tp_btf program can be preempted at a system call, and until that task runs
  * again the kernel skips the program for all others on its CPU. The trace events of raw_syscalls
- * cost more, and need tracefs for their ids, but are never preempted.
+ * cost more, and need tracefs for their ids, but are never preempted. The same holds for a socket's
+ * sends and receives.
  */
 #pragma once
 
@@ -14,3 +15,6 @@ struct call_events {
 bool call_events_are_needed(void);
 /* False if tracefs or perf events are out of reach, as with Debian's perf_event_paranoid of 3. */
 bool call_events_find(struct call_events *events);
+/* The id of an event such as "sock/sock_send_length", or 0 if it is out of reach in the same way.
+ */
+long trace_event_find(const char *name);

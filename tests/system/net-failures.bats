@@ -82,6 +82,7 @@ lookups_are_counted() {
 
 # bats test_tags=core
 @test "lookups are counted, and name the peer" {
+	defer repeat_if_probes_were_skipped
 	names_start
 	lookups_are_counted glibc
 }

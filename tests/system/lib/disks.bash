@@ -17,22 +17,12 @@ disk_use() {
 	DISK=$1 DISK_NAME=${1##*/}
 	DISK_NUMBER=$(<"/sys/class/block/$DISK_NAME/dev")
 	export DISK_NAME
-	defer repeat_if_requests_were_skipped
-}
-
-# Some kernels run no probe for a few completions. No count can be exact then, so a test that fails
-# is run again, but only if its last trace stated that loss.
-repeat_if_requests_were_skipped() {
-	[[ -z ${EXPECTS_SKIPS-} ]] || return 0
-	if grep -qsE '"probe_skipped": ?[1-9]|\(probe_skipped\)|cause="probe_skipped"} [1-9]' "$OUT" "$ERR"; then
-		# shellcheck disable=SC2034 # bats reads it
-		BATS_TEST_RETRIES=4
-	fi
+	defer repeat_if_probes_were_skipped
 }
 
 # For a test that is about that loss, and is not to be run again.
 expect_skipped_requests() {
-	EXPECTS_SKIPS=yes
+	export EXPECTS_SKIPS=yes
 }
 
 # mount_for_test DEVICE DIRECTORY: lazily undone, since containers outlive what is deferred.

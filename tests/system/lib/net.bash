@@ -28,6 +28,7 @@ pairs_run() {
 
 # pairs_trace ARGS...: one round of each pair.
 pairs_trace() {
+	defer repeat_if_probes_were_skipped
 	trace_start net-latency -c '*-server' -c '*-caller' --under "$SANDBOX_CGROUP" --format json "$@"
 	pairs_run
 	trace_stop

@@ -91,3 +91,13 @@ trace_await_lines() {
 file_has_lines() {
 	(($(wc -l <"$1") >= $2))
 }
+
+# Some kernels run no probe for a few events. No count can be exact then, so a test that defers this
+# and fails is run again, but only if its last trace stated that loss.
+repeat_if_probes_were_skipped() {
+	[[ -z ${EXPECTS_SKIPS-} ]] || return 0
+	if grep -qsE '"probe_skipped": ?[1-9]|\(probe_skipped\)|cause="probe_skipped"} [1-9]' "$OUT" "$ERR"; then
+		# shellcheck disable=SC2034 # bats reads it
+		BATS_TEST_RETRIES=4
+	fi
+}
