@@ -174,7 +174,8 @@ tracer_holdings() {
 	local id
 
 	find "/proc/$TRACER/fd" -lname '*cgroup*' -o -lname '*pidfd*' | wc -l
-	awk '$1 == "map_type:" { type = $2 } $1 == "map_id:" && type == 1 { print $2 }' "/proc/$TRACER/fdinfo/"* |
+	{ cat "/proc/$TRACER/fdinfo/"* 2>/dev/null || true; } |
+		awk '$1 == "map_type:" { type = $2 } $1 == "map_id:" && type == 1 { print $2 }' |
 		while read -r id; do
 			bpftool --json map dump id "$id" | jq length
 		done

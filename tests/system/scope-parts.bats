@@ -75,7 +75,7 @@ claims_are() {
 			(($(bpftool --json map dump id "$id" | jq length) == $1))
 			return
 		fi
-	done < <(awk '$1 == "map_id:" { print $2 }' "/proc/$TRACER/fdinfo/"* 2>/dev/null)
+	done < <(cat "/proc/$TRACER/fdinfo/"* 2>/dev/null | awk '$1 == "map_id:" { print $2 }')
 	return 1
 }
 
