@@ -12,14 +12,14 @@ SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Wshadow -Isrc -iquote . \
 	-isystem $(BUILD)/generated $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
 # Version 3 of the instruction set has the atomic exchange that a flush needs.
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Wno-unused-parameter \
-	-D__TARGET_ARCH_$(ARCH) -iquote .
+	-D__TARGET_ARCH_$(ARCH) -iquote . -iquote src
 LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lresolv -pthread
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-SOURCES := $(sort $(shell find src -name '*.c'))
+SOURCES := $(sort $(shell find src -name '*.c' -not -name '*.bpf.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/objects/%.o)
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(sort $(wildcard bpf/*.bpf.c)))
-SKELETON := $(BUILD)/generated/probes.skel.h
+SKELETON := $(BUILD)/generated/probes.skel.h $(BUILD)/generated/walker.skel.h
 
 .PHONY: all static clean
 .DELETE_ON_ERROR:
@@ -38,14 +38,14 @@ $(BUILD)/static/ctbpf: $(filter-out %/library.o,$(OBJECTS)) src/base/library.c
 	$(CC) $(SOURCE_FLAGS) -DSTATIC_BUILD $(CFLAGS) $(LDFLAGS) -static-pie -o $@ $^ \
 		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lresolv -pthread
 
-$(BUILD)/objects/src/%.o: src/%.c | $(SKELETON)
+$(OBJECTS): $(BUILD)/objects/src/%.o: src/%.c | $(SKELETON)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) -fstack-protector-strong $(CFLAGS) -MD -MP -c -o $@ $<
 
 # The assembler embeds these, so the compiler does not list them.
 $(BUILD)/objects/src/view/flame.o $(BUILD)/sanitized/src/view/flame.o: src/view/flame.js src/view/flame.css
 
-$(BUILD)/objects/bpf/%.o: bpf/%.c
+$(BUILD)/objects/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MD -MP -c -o $@ $<
 
@@ -53,9 +53,13 @@ $(BUILD)/objects/bpf/%.o: bpf/%.c
 $(BUILD)/objects/probes.bpf.o: $(BPF_OBJECTS)
 	$(BPFTOOL) gen object $@ $^
 
-$(SKELETON): $(BUILD)/objects/probes.bpf.o
+# Linking also strips it.
+$(BUILD)/objects/walker.bpf.o: $(BUILD)/objects/src/scripts/walker.bpf.o
+	$(BPFTOOL) gen object $@ $^
+
+$(BUILD)/generated/%.skel.h: $(BUILD)/objects/%.bpf.o
 	@mkdir -p $(@D)
-	$(BPFTOOL) gen skeleton $< name probes >$@
+	$(BPFTOOL) gen skeleton $< name $* >$@
 
 clean:
 	rm -rf $(BUILD)
@@ -64,4 +68,4 @@ include tests/unit/unit.mk tools/lint.mk tools/packaging/install.mk
 include tests/workloads/workloads.mk $(filter-out %/workloads.mk,$(wildcard tests/workloads/*.mk))
 include tests/fuzz/fuzz.mk
 include tools/arm64.mk
--include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(BUILD)/objects/src/scripts/walker.bpf.d

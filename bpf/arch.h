@@ -70,6 +70,12 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 	return task->thread.fsbase;
 }
 
+/* The one that gcc lets PHP reserve for its instruction pointer. */
+static __always_inline __u64 reserved_register(struct task_struct *task)
+{
+	return user_registers(task)->r15;
+}
+
 static __always_inline void read_registers(struct task_struct *task, __u64 to[REGISTER_COUNT])
 {
 	struct pt_regs *from = user_registers(task);
@@ -121,6 +127,11 @@ static __always_inline bool runs_32_bit_code(struct task_struct *task)
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
 	return task->thread.uw.tp_value;
+}
+
+static __always_inline __u64 reserved_register(struct task_struct *task)
+{
+	return user_registers(task)->regs[28];
 }
 
 /* The kernel keeps them in DWARF's order. */

@@ -92,6 +92,8 @@ enum event_type {
 	EVENT_LISTENER,
 	EVENT_SLOW_EXCHANGE,
 	EVENT_DNS,
+	EVENT_SCRIPT_CODE,
+	EVENT_SCRIPT_STACK,
 };
 
 struct event {

@@ -28,7 +28,7 @@ int profile_sample(void *context)
 	if (settings.want_kernel_stacks)
 		add_kernel_stack(buffer, context);
 	if (settings.want_user_stacks && has_user_stack(task))
-		walk_user_stack(buffer, task);
-	send_stack(buffer, task);
+		walk_user_stack(buffer, task, context, SCRIPT_CALLER_SAMPLE);
+	send_stack(buffer, task, context, SCRIPT_CALLER_SAMPLE);
 	return 0;
 }

@@ -82,6 +82,8 @@ struct live {
 	/* Has the next switch measure the offset of the run queues' clock. */
 	volatile bool is_offset_stale;
 	volatile bool has_namespace_parts;
+	/* Set once the walker of scripts is loaded. */
+	volatile bool walks_scripts;
 	/* A bit for each kind of namespace that a target has. */
 	volatile __u32 target_namespace_kinds;
 	/* Changed after scope_targets has, which makes every verdict stale. */

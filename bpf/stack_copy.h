@@ -3,7 +3,6 @@
 
 #include "bpf/stack_walk.h"
 
-#define OTHER_STACK_PAGES 8
 #define MAX_FOLLOWED_FRAMES 32
 /* Up to here it is worth starting over, which gives user space every register. */
 #define MAX_REWALKED_BYTES 16384
@@ -95,6 +94,8 @@ __weak __noinline int stack_plan_copy(struct cursor *cursor, struct copy_plan *p
 		plan->other = interrupted_stack(task);
 	else
 		plan->other = other_stack(cursor, plan->own);
+	if (!plan->other.pages && !cursor->go.thread)
+		plan->other = span_at_top(plan->own, stack_top(task, cursor));
 	if (plan->other.start - plan->go.start < plan->go.pages * CODE_PAGE_SIZE)
 		plan->other.pages = 0;
 	return 0;
@@ -167,10 +168,13 @@ __weak __noinline int stack_send_with_copy(struct stack_buffer *buffer)
 }
 
 /* Sends the buffer's event, after a walk or with no user frames. Returns false if it is lost. */
-static __always_inline bool send_stack(struct stack_buffer *buffer, struct task_struct *task)
+static __always_inline bool send_stack(struct stack_buffer *buffer, struct task_struct *task,
+				       void *context, enum script_caller caller)
 {
 	struct stack_event *event = &buffer->event;
 
+	if (event->script_hash)
+		send_script(context, caller);
 	if (event->end == WALK_COPIED) {
 		if (!buffer->cursor.switches &&
 		    buffer->cursor.registers[REGISTER_SP] - user_registers(task)->sp <

@@ -26,7 +26,7 @@
 #define WORD_SIZE 8
 #define CODE_PAGE_SIZE 4096
 #define MAX_KERNEL_FRAMES 127
-#define MAX_USER_FRAMES 1024
+#define MAX_USER_FRAMES 2048
 /* Signal handlers and Go's runtime move between stacks; more often than this is a loop. */
 #define MAX_STACK_SWITCHES 64
 
@@ -113,7 +113,10 @@ _Static_assert(sizeof(struct process_key) == 16, "shared with BPF");
 
 struct code_range {
 	__u64 start, end;
-	__u64 bias; /* an address less this is the offset in the file */
+	union {
+		__u64 bias;		   /* an address less this is the offset in the file */
+		struct unwind_row jit_row; /* all zeros for frame pointers */
+	};
 	__u64 file; /* 0 for JIT code */
 };
 
@@ -147,6 +150,8 @@ struct stack_event {
 	struct process_key process;
 	/* Of the mappings that the walk relied on, which may have been replaced by then. */
 	__u64 ranges_hash;
+	/* Of the script frames, which come in an event of their own just before; or 0. */
+	__u64 script_hash;
 	union {
 		struct {
 			__u64 duration_ns;
@@ -157,13 +162,35 @@ struct stack_event {
 		struct {
 			__u64 id;
 			__u64 facts; /* enum wait_fact */
+			/* With these, user space can walk the script while the thread waits. */
+			__u64 thread_pointer;
+			__u64 switches; /* how often it has blocked, with this time */
 		} wait;
 	};
 	__u16 kernel_frames;
 	__u16 user_frames;
 	__u32 end;
 };
-_Static_assert(sizeof(struct stack_event) == 136, "shared with BPF");
+_Static_assert(sizeof(struct stack_event) == 160, "shared with BPF");
+
+/* The programs that take stacks. One can interrupt another, so each has its own buffers. */
+enum script_caller {
+	SCRIPT_CALLER_SAMPLE,
+	SCRIPT_CALLER_WAIT,
+	SCRIPT_CALLER_RETURN,
+	SCRIPT_CALLER_SIGNAL,
+	SCRIPT_CALLER_COUNT,
+};
+
+/* What the walk of a script's frames is asked, and its answer. Pids are the tracer's. */
+struct script_query {
+	__u32 should_send; /* what it has just walked */
+	__u32 target;
+	__u32 pid, parent, tid;
+	__u64 thread_pointer;
+	__u64 reserved_register;
+	__u64 hash; /* of the frames; 0 if the process is not known to run an interpreter */
+};
 
 /* What Go's runtime knew of a thread when its stack was taken. All zeros for any other thread. */
 struct go_thread {
@@ -203,6 +230,9 @@ enum step_result {
 #define MAX_TOP_DISTANCE (4ULL * MAX_COPIED_PAGES * CODE_PAGE_SIZE)
 /* When the top of the stack is not known, as on a signal's; and for the second of Go's two. */
 #define MAX_GUESSED_PAGES 16
+#define OTHER_STACK_PAGES 8
+/* The usual limit of a thread's stack. */
+#define MAX_STACK_SIZE (8 << 20)
 /* An epilogue's rules still point at what it has popped. */
 #define RED_ZONE_SIZE 128
 
@@ -235,6 +265,16 @@ SHARED_INLINE struct page_span span_up_to(__u64 sp, __u64 top, __u64 max_pages)
 	__u64 start = page_of(sp - RED_ZONE_SIZE), pages = (top - start) / CODE_PAGE_SIZE + 1;
 
 	return (struct page_span){ start, pages < max_pages ? pages : max_pages };
+}
+
+/* A frame can be larger than any copy, as that of a Ruby thread's start is. Its callers are above.
+ */
+SHARED_INLINE struct page_span span_at_top(struct page_span own, __u64 top)
+{
+	__u64 start = page_of(top) - (OTHER_STACK_PAGES - 1ULL) * CODE_PAGE_SIZE;
+	__u64 gap = start - own.start - own.pages * CODE_PAGE_SIZE;
+
+	return (struct page_span){ start, gap < MAX_STACK_SIZE ? OTHER_STACK_PAGES : 0 };
 }
 
 SHARED_INLINE __u64 hash_range(__u64 hash, __u64 file, __u64 bias)

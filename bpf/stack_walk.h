@@ -6,6 +6,7 @@
 
 #include "bpf/scope.h"
 #include "bpf/stack_go.h"
+#include "bpf/stack_scripts.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -98,7 +99,7 @@ static __always_inline struct unwind_row find_row(const struct process_code *cod
 		return ask;
 	*hash = hash_range(*hash, file, bias);
 	if (!file)
-		return by_frame_pointer;
+		return bias ? range->jit_row : by_frame_pointer;
 
 	struct page_key key = { file, offset / CODE_PAGE_SIZE };
 	const struct unwind_page *page = bpf_map_lookup_elem(&stack_pages, &key);
@@ -298,7 +299,8 @@ static __always_inline bool has_user_stack(struct task_struct *task)
 }
 
 /* Adds the current task's frames after the kernel's, and sets the event's `end`. */
-static __always_inline void walk_user_stack(struct stack_buffer *buffer, struct task_struct *task)
+static __always_inline void walk_user_stack(struct stack_buffer *buffer, struct task_struct *task,
+					    void *context, enum script_caller caller)
 {
 	struct stack_event *event = &buffer->event;
 	struct walk walk = { .buffer = buffer };
@@ -313,4 +315,5 @@ static __always_inline void walk_user_stack(struct stack_buffer *buffer, struct 
 		walk.code = bpf_map_lookup_elem(&stack_processes, &event->process);
 	event->end = WALK_TOO_DEEP;
 	bpf_loop(MAX_USER_FRAMES, walk_frame, &walk, 0);
+	event->script_hash = walk_script(context, caller, event->thread.target);
 }

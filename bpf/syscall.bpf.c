@@ -7,9 +7,6 @@
 #include "bpf/histogram.h"
 #include "bpf/stack_copy.h"
 
-/* Any other result would hide the trace event from perf's users. */
-#define KEEP_EVENT 1
-
 /* The start of raw_syscalls:sys_enter and sys_exit. Only the latter has the result. */
 struct call_event {
 	__u64 header;
@@ -107,9 +104,12 @@ static __noinline void send_earlier_call(struct task_struct *task, const struct 
 	ring_send(&call.header, sizeof(call));
 }
 
-static __always_inline void send_slow_call(struct task_struct *task, struct call_state *state,
-					   __u64 duration_ns, __u16 error, enum ending ending)
+static __always_inline void send_slow_call(void *context, struct task_struct *task,
+					   struct call_state *state, __u64 duration_ns, __u16 error,
+					   enum ending ending)
 {
+	enum script_caller caller =
+		ending == ENDED_BY_RETURN ? SCRIPT_CALLER_RETURN : SCRIPT_CALLER_SIGNAL;
 	__u32 index = ending;
 	struct stack_buffer *buffer = bpf_map_lookup_elem(&slow_call_buffers, &index);
 
@@ -127,16 +127,17 @@ static __always_inline void send_slow_call(struct task_struct *task, struct call
 	if (ending <= ENDED_BY_SIGNAL && has_user_stack(task) &&
 	    state->exec_count == (__u8)task->self_exec_id &&
 	    (ending == ENDED_BY_SIGNAL || call_number(user_registers(task)) != NO_CALL)) {
-		walk_user_stack(buffer, task);
-		send_stack(buffer, task);
+		walk_user_stack(buffer, task, context, caller);
+		send_stack(buffer, task, context, caller);
 	} else {
 		buffer->event.end = WALK_UNREADABLE;
 		ring_send(&buffer->event.header, sizeof(buffer->event));
 	}
 }
 
-static __always_inline void finish_call(struct task_struct *task, struct call_state *state,
-					__u64 end_ns, __u16 error, enum ending ending)
+static __always_inline void finish_call(void *context, struct task_struct *task,
+					struct call_state *state, __u64 end_ns, __u16 error,
+					enum ending ending)
 {
 	state->phase = PHASE_BETWEEN_CALLS;
 	if (!live.tracing || (settings.errors_only && !error))
@@ -155,16 +156,17 @@ static __always_inline void finish_call(struct task_struct *task, struct call_st
 
 	histogram_add(&key, task, duration_ns);
 	if (settings.slower_than_ns && duration_ns >= settings.slower_than_ns)
-		send_slow_call(task, state, duration_ns, error, ending);
+		send_slow_call(context, task, state, duration_ns, error, ending);
 }
 
-static __always_inline void finish_interrupted(struct task_struct *task, struct call_state *state,
-					       __u16 error, enum ending ending)
+static __always_inline void finish_interrupted(void *context, struct task_struct *task,
+					       struct call_state *state, __u16 error,
+					       enum ending ending)
 {
-	finish_call(task, state, state->interrupted_ns, error, ending);
+	finish_call(context, task, state, state->interrupted_ns, error, ending);
 }
 
-static __always_inline void enter_call(long number)
+static __always_inline void enter_call(void *context, long number)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 target = scope_target(task);
@@ -192,7 +194,7 @@ static __always_inline void enter_call(long number)
 			state->phase = PHASE_IN_CALL;
 			return;
 		}
-		finish_interrupted(task, state, 0, ENDED_BY_NEXT_CALL);
+		finish_interrupted(context, task, state, 0, ENDED_BY_NEXT_CALL);
 	} else if (state->phase == PHASE_IN_CALL && !state->before_trace && live.tracing) {
 		/* The last call's exit did not reach this state. */
 		count_loss(kernel_withholds_storage() ? LOSS_THREAD_STATE : LOSS_PROBE_SKIPPED);
@@ -234,7 +236,7 @@ static __noinline void count_denied(struct task_struct *task, __s32 number, long
 		histogram_add(&key, task, 0);
 }
 
-static __always_inline void leave_call(long result)
+static __always_inline void leave_call(void *context, long result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct call_state *state = find_state(task);
@@ -264,20 +266,20 @@ static __always_inline void leave_call(long result)
 			return;
 		}
 	}
-	finish_call(task, state, now_ns, error, ENDED_BY_RETURN);
+	finish_call(context, task, state, now_ns, error, ENDED_BY_RETURN);
 }
 
 SEC("tp_btf/sys_enter")
 int BPF_PROG(syscall_enter, struct pt_regs *registers, long number)
 {
-	enter_call(number);
+	enter_call(ctx, number);
 	return 0;
 }
 
 SEC("tp_btf/sys_exit")
 int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
 {
-	leave_call(result);
+	leave_call(ctx, result);
 	return 0;
 }
 
@@ -285,14 +287,14 @@ int BPF_PROG(syscall_exit, struct pt_regs *registers, long result)
 SEC("tracepoint")
 int call_event_enter(struct call_event *event)
 {
-	enter_call(event->number);
+	enter_call(event, event->number);
 	return KEEP_EVENT;
 }
 
 SEC("tracepoint")
 int call_event_exit(struct call_event *event)
 {
-	leave_call(event->result);
+	leave_call(event, event->result);
 	return KEEP_EVENT;
 }
 
@@ -311,7 +313,7 @@ int BPF_PROG(syscall_signal, int signal, void *information, struct k_sigaction *
 			(state->restart_code == ERESTARTSYS &&
 			 BPF_CORE_READ(action, sa.sa_flags) & SA_RESTART);
 
-	finish_interrupted(task, state, restarts ? 0 : EINTR, ENDED_BY_SIGNAL);
+	finish_interrupted(ctx, task, state, restarts ? 0 : EINTR, ENDED_BY_SIGNAL);
 	return 0;
 }
 
@@ -322,7 +324,7 @@ int BPF_PROG(syscall_thread_exit, struct task_struct *task)
 	struct call_state *state = find_state(task);
 
 	if (state && state->phase == PHASE_INTERRUPTED)
-		finish_interrupted(task, state, 0, ENDED_BY_THREAD_EXIT);
+		finish_interrupted(ctx, task, state, 0, ENDED_BY_THREAD_EXIT);
 	return 0;
 }
 

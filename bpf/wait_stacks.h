@@ -148,6 +148,7 @@ static __always_inline __u64 id_of(struct stack_buffer *buffer, struct task_stru
 
 	bpf_probe_read_kernel(comm, sizeof(comm), task->comm);
 	hash = mix(mix(mix(mix(hash, comm[0]), comm[1]), task->tgid), split_id_of(task));
+	hash = mix(hash, event->script_hash);
 	event->wait.id = mix(hash, (__u64)target << 32 | event->wait.facts << 8 | event->end);
 	bpf_loop(event->kernel_frames + event->user_frames, mix_address, &buffer, 0);
 	return event->wait.id | FIRST_STACK_ID;
@@ -164,6 +165,12 @@ static __always_inline struct stored_waits *find_or_add_sum(__u64 id)
 	return bpf_map_lookup_elem(&wait_sums, &id);
 }
 
+static __always_inline void note_waiter(struct stack_event *event, struct task_struct *task)
+{
+	event->wait.thread_pointer = thread_pointer(task);
+	event->wait.switches = task->nvcsw;
+}
+
 /* Takes the stack of the current task, which is about to block. Returns its id. */
 static __always_inline __u64 wait_begin(void *context, struct task_struct *task,
 					unsigned int task_state, __u32 target, __u64 now_ns)
@@ -176,11 +183,12 @@ static __always_inline __u64 wait_begin(void *context, struct task_struct *task,
 	struct stack_event *event = &buffer->event;
 
 	*event = (struct stack_event){ .header = { .type = EVENT_WAIT_STACK, .time_ns = now_ns },
+				       .thread.target = target,
 				       .end = WALK_WHOLE,
 				       .wait.facts = facts_of(task, task_state, true) };
 	add_kernel_stack(buffer, context);
 	if (has_user_stack(task))
-		walk_user_stack(buffer, task);
+		walk_user_stack(buffer, task, context, SCRIPT_CALLER_WAIT);
 
 	__u64 id =
 		event->end == WALK_COPIED ? unique_id(task, now_ns) : id_of(buffer, task, target);
@@ -192,9 +200,10 @@ static __always_inline __u64 wait_begin(void *context, struct task_struct *task,
 		return id;
 	}
 	event->wait.id = id;
+	note_waiter(event, task);
 	identify_even_exiting(&event->thread, task, target);
 	/* If the stack is lost, the time still counts. */
-	if (!send_stack(buffer, task))
+	if (!send_stack(buffer, task, context, SCRIPT_CALLER_WAIT))
 		return target;
 	find_or_add_sum(id);
 	return id;
@@ -214,6 +223,7 @@ static __always_inline __u64 wait_describe_sleeper(struct seq_file *output,
 	buffer->event.wait.id = unique_id(task, buffer->event.header.time_ns);
 	buffer->event.wait.facts = facts_of(task, task_state, false);
 	buffer->event.process = process_key_of(task);
+	note_waiter(&buffer->event, task);
 
 	long size = bpf_get_task_stack(task, buffer->addresses, MAX_KERNEL_FRAMES * WORD_SIZE, 0);
 

@@ -61,6 +61,14 @@ long proc_status_number(pid_t pid, const char *key)
 	return -1;
 }
 
+bool proc_is_still_blocked(pid_t tid, uint64_t times)
+{
+	cleanup_free char *text = file_read("/proc/%d/status", tid);
+	cleanup_free char *line = must_format("\nvoluntary_ctxt_switches:\t%" PRIu64 "\n", times);
+
+	return text && !strstr(text, "\nState:\tR") && strstr(text, line);
+}
+
 bool proc_next_mapping(char **text, struct proc_mapping *mapping)
 {
 	char *line = next_line(text), permissions[5];

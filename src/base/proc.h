@@ -22,6 +22,8 @@ int64_t proc_started_ns(const struct proc_stat *stat);
 int64_t proc_first_seen_ns(pid_t pid);
 /* The last number on a line of the status file, such as "NSpid"; or -1. */
 long proc_status_number(pid_t pid, const char *key);
+/* Whether the thread is blocked, and has blocked just that many times in its life. */
+bool proc_is_still_blocked(pid_t tid, uint64_t times);
 
 struct proc_mapping {
 	uint64_t start, end, offset;

@@ -162,16 +162,18 @@ static int start_reading(struct tracer *tracer, struct error *err)
 
 static int start_stacks(struct tracer *tracer, struct error *err)
 {
-	struct thread_identity parent = {};
+	const struct scope *scope = tracer->scope;
 
-	array_for_each(target, &tracer->scope->targets)
+	array_for_each(target, &scope->targets)
 		if (target->kind == SELECT_PROGRAM)
-			parent = (struct thread_identity){ .pid = target->parent,
+			return stacks_start(
+				tracer->stacks, target->name,
+				&(struct thread_identity){ .pid = target->parent,
 							   .tid = target->parent,
 							   .container_pid = target->parent,
-							   .target = target_tag(tracer->scope,
-										target) };
-	return stacks_start(tracer->stacks, &parent, err);
+							   .target = target_tag(scope, target) },
+				err);
+	return stacks_start(tracer->stacks, NULL, NULL, err);
 }
 
 struct capture *capture_start(struct scope *scope, const struct capture_options *options,

@@ -58,6 +58,7 @@ struct invocation {
 	struct selection selection;
 	enum grouping grouping;
 	bool has_grouping;
+	bool shows_interpreter_frames;
 	char **program;	      /* or NULL */
 	uint64_t duration_ns; /* 0: no limit */
 	bool has_duration;

@@ -378,6 +378,8 @@ const struct option_spec option_specs[] = {
 	{ OPTIONS_STACKS | OPTIONS_REPORT, 0, "lines", NULL,
 	  "add source files, lines and inlined frames", FLAG(capture.stacks.want_lines),
 	  .is_served = true },
+	{ OPTIONS_STACKS | OPTIONS_REPORT, 0, "interpreter-frames", NULL,
+	  "also show the native frames that run a script", FLAG(shows_interpreter_frames) },
 	{ OPTIONS_TRACE | OPTIONS_REPORT, 0, "debug-dir", "DIR",
 	  "one more place to look for debug files", .apply = add_debug_directory },
 	{ OPTIONS_TRACE | OPTIONS_REPORT | OPTIONS_STORE, 0, "store", "DIR",

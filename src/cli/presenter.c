@@ -56,7 +56,8 @@ void presenter_init(struct presenter *presenter, const struct invocation *invoca
 	*presenter = (struct presenter){
 		.sink = { .stream = { .consume = consume, .consumer = presenter }, .err = err },
 		.invocation = invocation,
-		.trace.groups.by = invocation->grouping
+		.trace = { .groups.by = invocation->grouping,
+			   .code.shows_dispatch = invocation->shows_interpreter_frames },
 	};
 }
 

@@ -13,11 +13,13 @@ struct hot_spot hot_spot_find(const struct code *code, const struct profile *pro
 		if (!stack->depth || is_reclaiming(code, stack) != in_reclaim)
 			continue;
 
-		const struct frame *frame = code_frame(code, stack->frames[stack->depth - 1]);
-		const char *function = frame_level(frame, frame_levels(frame) - 1).function;
+		const struct frame *frame =
+			code_frame(code, stack->frames[stack_leaf(code, stack)]);
+		struct source_line source = frame_level(frame, frame_levels(frame) - 1);
+		const char *function = source.function;
 		const struct code_source *file = code_file_of(code, frame);
 		/* Equal strings are equal pointers. */
-		const uintptr_t key[] = { frame->kind, (uintptr_t)(file ? file->path : NULL),
+		const uintptr_t key[] = { frame->kind, (uintptr_t)(file ? file->path : source.path),
 					  (uintptr_t)function };
 		struct hot_spot *spot = table_find_or_add(&spots, key, sizeof(key), sizeof(*spot));
 

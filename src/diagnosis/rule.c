@@ -89,6 +89,16 @@ bool say_share(const struct wording *wording)
 	return true;
 }
 
+void say_script_frame(const struct wording *wording, const char *before, const struct frame *frame)
+{
+	struct source_line source = frame_level(frame, 0);
+
+	say(wording, "%s%s (%s", before, source.function, basename(source.path ?: ""));
+	if (source.line)
+		say(wording, ":%u", source.line);
+	say(wording, ")");
+}
+
 void say_top_function(const struct wording *wording)
 {
 	const struct hot_spot *spot = &wording->facts->threads.hot_spot;
@@ -99,7 +109,13 @@ void say_top_function(const struct wording *wording)
 	const struct code_source *file = code_file_of(&wording->facts->trace->code, spot->frame);
 	struct short_text share =
 		format_percent(spot->samples, wording->facts->target->profile.samples);
+	const struct frame *script = stack_script_frame(&wording->facts->trace->code, spot->stack);
 
+	if (script == spot->frame) {
+		say_script_frame(wording, " Its top function is ", script);
+		say(wording, ", with %s of its CPU time.", share.text);
+		return;
+	}
 	if (spot->function)
 		say(wording, " Its top function is %s (%s%s).", spot->function, share.text,
 		    spot->frame->kind == FRAME_KERNEL ? ", in the kernel" : "");
@@ -111,6 +127,10 @@ void say_top_function(const struct wording *wording)
 		say(wording,
 		    " Its top function is not known: %s of its CPU time is in code that has no name.",
 		    share.text);
+	if (script) {
+		say_script_frame(wording, " That is reached most from ", script);
+		say(wording, ".");
+	}
 }
 
 void say_whose_limit(const struct wording *wording, const char *what)

@@ -103,6 +103,8 @@ bool part_stands_out(const struct facts *facts, struct finding *finding, enum pa
 /* Starts "Requests spend N% of their time", and returns true; unless the finding is not theirs. */
 bool say_share(const struct wording *wording);
 void say_top_function(const struct wording *wording);
+/* "charge (pay.py:88)", for what stack_script_frame() gives. */
+void say_script_frame(const struct wording *wording, const char *before, const struct frame *frame);
 void say_whose_limit(const struct wording *wording, const char *what);
 /* A sentence on those that are stuck, which `comment` ends; or nothing. */
 void say_stuck(const struct wording *wording, const char *comment);

@@ -17,7 +17,9 @@ static void word(const struct wording *wording)
 		say(wording, " waiting for a lock");
 	else
 		say(wording, "Waited %s for locks", duration(wording, wording->finding->total_ns));
-	if (site.function)
+	if (site.script)
+		say_script_frame(wording, is_of_requests ? " in " : ", most in ", site.script);
+	else if (site.function)
 		say(wording, "%s in %s", is_of_requests ? "" : ", most", site.function);
 	if (site.lock_function && site.lock_function != site.function)
 		say(wording, ", below %s", site.lock_function);

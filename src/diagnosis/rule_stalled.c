@@ -22,11 +22,13 @@ static void word(const struct wording *wording)
 
 	say_share(wording);
 	say(wording, " blocked in its own code");
-	if (site.function)
+	if (site.script)
+		say_script_frame(wording, ", in ", site.script);
+	else if (site.function)
 		say(wording, ", in %s", site.function);
 	if (site.call)
-		say(wording, "%s %s", site.function ? ", which calls" : ", in a call of",
-		    site.call);
+		say(wording, "%s %s",
+		    site.script || site.function ? ", which calls" : ", in a call of", site.call);
 	say(wording, ".");
 	if (reaches(requests->unread_ns, requests->total_ns, UNREAD_PERCENT))
 		say(wording,

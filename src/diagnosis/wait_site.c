@@ -61,12 +61,12 @@ struct wait_site wait_site_of(const struct code *code, const struct stack_count 
 	static const char *const go_scheduler[] = { "runtime.schedule",	   "runtime.findrunnable",
 						    "runtime.stopm",	   "runtime.netpoll",
 						    "runtime.stoplockedm", NULL };
-	struct wait_site site = {};
+	struct wait_site site = { .script = stack_script_frame(code, stack) };
 
 	for (size_t i = stack->depth, own = 0; i-- > 0 && own < LOCK_DEPTH;) {
 		const struct frame *frame = code_frame(code, stack->frames[i]);
 
-		if (frame->kind == FRAME_KERNEL || !frame->name)
+		if (frame->kind == FRAME_KERNEL || frame->role == FRAME_IS_SCRIPT || !frame->name)
 			continue;
 		if (matches_any(frame->name, go_scheduler))
 			return (struct wait_site){ .is_loop = true };

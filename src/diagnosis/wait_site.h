@@ -13,6 +13,8 @@ struct wait_site {
 	const char *lock_function;
 	/* The way to wait that the program has called, such as usleep; or NULL. */
 	const char *call;
+	/* Where a script has made the call, which says more than `function`; or NULL. */
+	const struct frame *script;
 };
 
 struct wait_site wait_site_of(const struct code *code, const struct stack_count *stack);

@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/message.h"
+#include "scripts/runtimes.h"
 #include "symbols/binary.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_sections.h"
@@ -136,6 +137,9 @@ static int ask_binary(struct held_file *file, const struct work_request *request
 		return put_name(file->binary, request->offset, payload);
 	case WORK_SOURCES:
 		return put_sources(file, request->offset, payload);
+	case WORK_SCRIPT_PROGRAM:
+		script_recognise(file->binary, payload);
+		return sizeof(struct script_program);
 	case WORK_RULE:
 	case WORK_RULE_PAGE:
 		return put_rules(file, request, payload);

@@ -39,6 +39,13 @@ static int open_found(int found)
 	return handle < 0 ? -ENOENT : reopen_regular(handle);
 }
 
+static int open_memory(uint32_t tid)
+{
+	int fd = file_open(O_RDONLY, "/proc/%u/mem", tid);
+
+	return fd < 0 ? -errno : fd;
+}
+
 static int open_requested(const struct open_request *request, int root)
 {
 	switch (request->kind) {
@@ -52,6 +59,8 @@ static int open_requested(const struct open_request *request, int root)
 		return open_found(file_open(O_PATH, "%s", request->path));
 	case OPEN_AS_USER:
 		return credentials_open(&request->credentials, root, request->path);
+	case OPEN_MEMORY:
+		return open_memory(request->tid);
 	default:
 		return -EINVAL;
 	}

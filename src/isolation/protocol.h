@@ -51,6 +51,7 @@ enum open_kind {
 	OPEN_BELOW_ROOT,
 	OPEN_ON_HOST,
 	OPEN_AS_USER,	   /* fails with -EALREADY if its stamp is the known one */
+	OPEN_MEMORY,	   /* of the thread, for reading */
 	OPEN_FINGERPRINTS, /* a struct fingerprint_request */
 };
 
@@ -130,6 +131,11 @@ enum work_kind {
 	 */
 	WORK_READ_MAP,
 	WORK_JIT_NAME, /* answers with a 64-bit offset in the function, then its name */
+
+	WORK_SCRIPT_PROGRAM, /* answers with a struct script_program */
+	/* See script_work.h. */
+	WORK_SCRIPT_CODE,
+	WORK_SCRIPT_SLEEPER,
 
 	WORK_BATCH, /* the request is the start of a struct work_batch */
 };

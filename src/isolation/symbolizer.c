@@ -86,14 +86,20 @@ static int call_worker(struct symbolizer *symbolizer, const void *request, size_
 	return size;
 }
 
+int symbolizer_ask_at_length(struct symbolizer *symbolizer, const struct work_request *request,
+			     size_t size, const void **answer)
+{
+	if (answer)
+		*answer = symbolizer->reply.payload;
+	return call_worker(symbolizer, request, size);
+}
+
 int symbolizer_ask(struct symbolizer *symbolizer, enum work_kind kind, uint32_t file,
 		   uint64_t offset, const void **answer)
 {
 	struct work_request request = { kind, file, offset };
 
-	if (answer)
-		*answer = symbolizer->reply.payload;
-	return call_worker(symbolizer, &request, sizeof(request));
+	return symbolizer_ask_at_length(symbolizer, &request, sizeof(request), answer);
 }
 
 /* Returns how many questions from `first` on the reply answers: at least one. */

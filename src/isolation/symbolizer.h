@@ -31,6 +31,10 @@ int symbolizer_fingerprint(struct symbolizer *symbolizer, const struct fingerpri
 int symbolizer_ask(struct symbolizer *symbolizer, enum work_kind kind, uint32_t file,
 		   uint64_t offset, const void **answer);
 
+/* The same, for a request that goes on after its struct work_request. */
+int symbolizer_ask_at_length(struct symbolizer *symbolizer, const struct work_request *request,
+			     size_t size, const void **answer);
+
 /* One question at many offsets, which takes few round trips. */
 struct questions {
 	enum work_kind kind;

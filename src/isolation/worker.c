@@ -9,10 +9,13 @@
 #include "base/message.h"
 #include "base/table.h"
 #include "isolation/held_file.h"
-#include "symbols/perf_map.h"
 #include "isolation/sandbox.h"
+#include "isolation/script_work.h"
+#include "symbols/perf_map.h"
 
 _Static_assert(sizeof(struct perf_map_changes) < WORK_REPLY_CAPACITY, "is sent in one reply");
+_Static_assert(sizeof(struct script_code_request) <= sizeof(struct work_batch),
+	       "is received there");
 
 /* What a number stands for: one of the two. */
 struct holding {
@@ -95,6 +98,10 @@ static int answer(struct table *holdings, const struct work_request *request, ch
 		return take(holdings, request->file);
 	if (request->kind == WORK_READ_MAP)
 		return read_map(holdings, request, payload);
+	if (request->kind == WORK_SCRIPT_CODE)
+		return script_work_describe((const void *)request, payload);
+	if (request->kind == WORK_SCRIPT_SLEEPER)
+		return script_work_walk((const void *)request, payload);
 	if (!holding)
 		return -ENOENT;
 	if (request->kind == WORK_DROP)

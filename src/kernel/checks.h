@@ -16,5 +16,5 @@ int checks_require_access(struct error *err);
 /* Describes the first check that fails. Returns false if all pass. */
 bool checks_explain_failure(struct error *err);
 bool may_load_bpf(void);
-/* From perf_event_paranoid 3 on, Debian's and Ubuntu's kernels keep perf events for CAP_SYS_ADMIN. */
+/* From perf_event_paranoid 3 on, Debian and Ubuntu keep perf events for CAP_SYS_ADMIN. */
 bool perf_needs_admin(void);

@@ -224,8 +224,18 @@ int loader_run(const struct bpf_program *program, struct error *err)
 int loader_iterate(const struct bpf_program *program, size_t item_size,
 		   void (*visit)(void *context, const void *item), void *context, struct error *err)
 {
+	return loader_iterate_process(program, 0, item_size, visit, context, err);
+}
+
+int loader_iterate_process(const struct bpf_program *program, uint32_t pid, size_t item_size,
+			   void (*visit)(void *context, const void *item), void *context,
+			   struct error *err)
+{
+	union bpf_iter_link_info tasks = { .task.pid = pid };
+	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &tasks,
+		    .link_info_len = sizeof(tasks));
 	cleanup(bpf_link__destroy_at) struct bpf_link *link =
-		bpf_program__attach_iter(program, NULL);
+		bpf_program__attach_iter(program, pid ? &options : NULL);
 	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
 
 	if (fd < 0)

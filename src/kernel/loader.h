@@ -51,6 +51,10 @@ int loader_run(const struct bpf_program *program, struct error *err);
 int loader_iterate(const struct bpf_program *program, size_t item_size,
 		   void (*visit)(void *context, const void *item), void *context,
 		   struct error *err);
+/* The same, for the threads of one process. */
+int loader_iterate_process(const struct bpf_program *program, uint32_t pid, size_t item_size,
+			   void (*visit)(void *context, const void *item), void *context,
+			   struct error *err);
 /* How often the kernel skipped a program because it was already running on that CPU. */
 uint64_t loader_skipped_runs(const struct loader *loader);
 

@@ -63,6 +63,15 @@ bool code_add_file(struct code *code, const struct record *record)
 	return true;
 }
 
+static bool is_dispatch(const struct frame *frame)
+{
+	if (frame->role == FRAME_IS_HELPER)
+		return !frame->name ||
+		       (frame->runtime && script_is_dispatch(frame->runtime, frame->name));
+	/* What a perf map names is a script's function. */
+	return frame->role == FRAME_IS_DISPATCH && !(frame->kind == FRAME_JIT && frame->name);
+}
+
 bool code_add_frame(struct code *code, const struct record *record)
 {
 	const struct frame_record *frame = record_body(record);
@@ -75,9 +84,16 @@ bool code_add_frame(struct code *code, const struct record *record)
 
 	if (file)
 		file->frame_count++;
-	*(struct frame *)add_to(&code->frames, sizeof(struct frame)) = (struct frame){
-		.kind = frame->kind, .file = file ? frame->file : 0, .offset = frame->offset
-	};
+
+	struct frame *added = add_to(&code->frames, sizeof(*added));
+
+	*added = (struct frame){ .kind = frame->kind,
+				 .role = frame->role < FRAME_ROLE_COUNT ? frame->role
+									: FRAME_IS_NATIVE,
+				 .runtime = script_runtime_named(record_string(record, 0)),
+				 .file = file ? frame->file : 0,
+				 .offset = frame->offset };
+	added->is_dispatch = is_dispatch(added);
 	return true;
 }
 
@@ -89,6 +105,7 @@ bool code_add_name(struct code *code, const struct record *record)
 	if (frame) {
 		let_go(code, frame->name);
 		frame->name = intern(code, record_string(record, 0));
+		frame->is_dispatch = is_dispatch(frame);
 	}
 	return is_defined(code, name->frame);
 }

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/table.h"
+#include "scripts/runtimes.h"
 #include "stream/records.h"
 
 struct code_source {
@@ -22,6 +23,10 @@ struct source_line {
 
 struct frame {
 	enum frame_kind kind;
+	enum frame_role role;
+	const struct script_runtime *runtime; /* NULL unless it has a role in a known language */
+	/* It only runs the script or passes a call on, and so tells the reader nothing. */
+	bool is_dispatch;
 	uint32_t file; /* 0 if unknown */
 	uint64_t offset;
 	const char *name; /* or NULL */
@@ -41,6 +46,8 @@ struct code {
 	ARRAY(uint32_t) ended; /* frames that have yet to be freed */
 	/* Each string once, so that equal strings are equal pointers; to how many use it. */
 	struct table strings;
+	/* Set by the owner: whether text and pictures show the frames that only dispatch. */
+	bool shows_dispatch;
 };
 
 /* These return false for a record that refers to something undefined. */
@@ -70,6 +77,16 @@ static inline const struct code_source *code_file_of(const struct code *code,
 static inline size_t frame_levels(const struct frame *frame)
 {
 	return frame->sources.count ?: 1;
+}
+
+static inline size_t code_shown_levels(const struct code *code, const struct frame *frame)
+{
+	return frame->is_dispatch && !code->shows_dispatch ? 0 : frame_levels(frame);
+}
+
+static inline bool frame_is_of_interpreter(const struct frame *frame)
+{
+	return frame->role != FRAME_IS_NATIVE && frame->role != FRAME_IS_SCRIPT;
 }
 
 /* Level 0 is the outermost. */

@@ -103,6 +103,40 @@ stack_list profile_sorted(const struct profile *profile)
 	return list;
 }
 
+const struct frame *stack_script_frame(const struct code *code, const struct stack_count *stack)
+{
+	const struct frame *of_library = NULL;
+
+	for (size_t i = stack->depth; i-- > 0;) {
+		const struct frame *frame = code_frame(code, stack->frames[i]);
+		const char *path = frame_level(frame, 0).path;
+
+		if (frame->role != FRAME_IS_SCRIPT || !frame->name || !path)
+			continue;
+		if (!frame->runtime || !script_is_library(frame->runtime, path))
+			return frame;
+		of_library = of_library ?: frame;
+	}
+	return of_library;
+}
+
+size_t stack_leaf(const struct code *code, const struct stack_count *stack)
+{
+	size_t leaf = stack->depth - 1;
+
+	while (leaf && !code_shown_levels(code, code_frame(code, stack->frames[leaf])))
+		leaf--;
+	for (size_t i = leaf + 1; !code->shows_dispatch && i-- > 0;) {
+		const struct frame *frame = code_frame(code, stack->frames[i]);
+
+		if (frame->role == FRAME_IS_SCRIPT)
+			return i;
+		if (!frame_is_of_interpreter(frame))
+			break;
+	}
+	return leaf;
+}
+
 struct profile_quality profile_quality(const struct profile *profile, const struct code *code)
 {
 	cleanup(table_clear) struct table unnamed = {}; /* by file */
@@ -111,9 +145,14 @@ struct profile_quality profile_quality(const struct profile *profile, const stru
 
 	table_for_each(struct stack_count, stack, &profile->stacks) {
 		quality.whole_samples += stack->complete ? stack->count : 0;
-		quality.frames += stack->depth * stack->count;
 		for (size_t i = 0; i < stack->depth; i++) {
 			const struct frame *frame = code_frame(code, stack->frames[i]);
+
+			/* Its symbols would not name the script's functions. */
+			if (frame->is_dispatch || (frame_is_of_interpreter(frame) && !frame->name))
+				continue;
+			quality.frames += stack->count;
+
 			uint64_t *count = frame->name ? &quality.named_frames
 						      : table_find_or_add(&unnamed, &frame->file,
 									  sizeof(frame->file),

@@ -49,4 +49,11 @@ void profile_clear(struct profile *profile);
 
 /* Most samples first. The caller frees the array. */
 stack_list profile_sorted(const struct profile *profile);
+/* The innermost frame in the user's own scripts, or else in a library's; or NULL. */
+const struct frame *stack_script_frame(const struct code *code, const struct stack_count *stack);
+/*
+ * The index of the frame whose own time the stack is; it must have one. What an interpreter does
+ * for a script's function counts as that function's.
+ */
+size_t stack_leaf(const struct code *code, const struct stack_count *stack);
 struct profile_quality profile_quality(const struct profile *profile, const struct code *code);

@@ -444,6 +444,7 @@ static void forget(struct code_files *files, struct code_file *file)
 		files->on_forget(files->context, file);
 	table_clear(&file->frames);
 	free(file->description);
+	free(file->interpreter);
 	free(file->path);
 	table_remove(&files->by_number, file);
 }

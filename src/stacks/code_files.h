@@ -42,11 +42,12 @@ struct code_file {
 	struct code_segment last_segment;
 	/* Its debug information has hung or crashed a worker. */
 	bool has_harmful_debug;
-	bool is_interpreter;
 	bool has_rule_pages;
+	/* Set once it has been asked whether it is an interpreter; see interpreters.h. */
+	struct interpreter_file *interpreter;
 
 	uint32_t record;     /* its number in the stream, once it has one */
-	struct table frames; /* offset to frame number */
+	struct table frames; /* offset and role, to frame number */
 };
 
 struct code_files {

@@ -4,7 +4,6 @@
  */
 #include "stacks/debug_frames.h"
 #include "stacks/frame_type.h"
-#include "stacks/jit_runtimes.h"
 
 struct unnamed_frame {
 	uint32_t frame;
@@ -44,9 +43,6 @@ static void init(void *state, struct frame_writer *writer, struct code_files *fi
 
 static void introduce(struct file_frames *frames, struct code_file *file, uint32_t target)
 {
-	const struct jit_runtime *runtime = jit_runtime_of_file(file->path);
-
-	file->is_interpreter = runtime && runtime->is_interpreter;
 	file->record = frame_writer_define_file(frames->writer, file->path,
 						code_files_describe(frames->files, file));
 	if (frames->writer->context->options->fills_store && !file->failure)
@@ -58,14 +54,15 @@ static uint32_t define(struct file_frames *frames, const struct place *place)
 	struct code_file *file = place->file;
 	struct frame_record record = { .kind = FRAME_USER,
 				       .file = file->record,
-				       .offset = place->position };
+				       .offset = place->position,
+				       .role = place->role };
 	struct pending_names *pending = table_find_or_add(&frames->pending, &file->number,
 							  sizeof(file->number), sizeof(*pending));
 
 	if (frames->writer->context->options->wants_addresses)
 		code_files_address(frames->files, file, record.offset, &record.address);
 
-	uint32_t frame = frame_writer_define(frames->writer, record, NULL);
+	uint32_t frame = frame_writer_define_in(frames->writer, place->language, record, NULL);
 
 	pending->writer = frames->writer;
 	pending->file = file;
@@ -87,8 +84,8 @@ static uint32_t number_of(struct file_frames *frames, const struct place *place)
 	if (place->event->time_ns < file->written_ns)
 		return frame_writer_unknown(frames->writer, FRAME_USER);
 
-	uint32_t *frame = table_find_or_add(&file->frames, &place->position,
-					    sizeof(place->position), sizeof(*frame));
+	uint64_t key = place->position * FRAME_ROLE_COUNT + place->role;
+	uint32_t *frame = table_find_or_add(&file->frames, &key, sizeof(key), sizeof(*frame));
 
 	return *frame = *frame ?: define(frames, place);
 }

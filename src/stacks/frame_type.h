@@ -12,6 +12,9 @@ struct place {
 	struct code_file *file;	       /* only for FRAME_USER, and NULL if no code is known there */
 	const struct process *process; /* NULL in the kernel */
 	const struct event *event;     /* that has this stack */
+	uint64_t address;
+	enum frame_role role;
+	const char *language; /* NULL unless it has a role */
 };
 
 struct found_frame {
@@ -29,8 +32,6 @@ struct frame_type {
 	void (*init)(void *state, struct frame_writer *writer, struct code_files *files);
 	/* Defines the frame if it is new. Its name may follow by the end of the interval. */
 	struct found_frame (*find)(void *state, const struct place *place);
-	/* A stack of the process goes through this file, which may be a runtime that it knows. */
-	void (*meet_file)(void *state, const struct process *process, const struct code_file *file);
 	/* After a few hundred stacks at most, and before each of the next three. */
 	void (*ask_pending)(void *state);
 	void (*end_batch)(void *state, uint64_t batch_ns);

@@ -16,14 +16,23 @@ uint32_t frame_writer_define_file(struct frame_writer *writer, const char *path,
 	return writer->last_file;
 }
 
-uint32_t frame_writer_define(struct frame_writer *writer, struct frame_record place,
-			     const char *name)
+uint32_t frame_writer_define_in(struct frame_writer *writer, const char *language,
+				struct frame_record place, const char *name)
 {
 	place.frame = ++writer->last_frame;
-	stream_put(writer->context->stream, RECORD_FRAME, 0, &place);
+	if (language)
+		stream_put(writer->context->stream, RECORD_FRAME, 0, &place, language);
+	else
+		stream_put(writer->context->stream, RECORD_FRAME, 0, &place);
 	if (name && *name)
 		frame_writer_name(writer, place.frame, name);
 	return place.frame;
+}
+
+uint32_t frame_writer_define(struct frame_writer *writer, struct frame_record place,
+			     const char *name)
+{
+	return frame_writer_define_in(writer, NULL, place, name);
 }
 
 void frame_writer_retire(struct frame_writer *writer, uint32_t file, const struct table *places)

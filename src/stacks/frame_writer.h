@@ -17,6 +17,9 @@ uint32_t frame_writer_define_file(struct frame_writer *writer, const char *path,
 /* Gives `place` its number. `name` may be NULL. */
 uint32_t frame_writer_define(struct frame_writer *writer, struct frame_record place,
 			     const char *name);
+/* The same, for one that has a role. */
+uint32_t frame_writer_define_in(struct frame_writer *writer, const char *language,
+				struct frame_record place, const char *name);
 /* Says that they will not be met again. Each value of `places` starts with a frame's number. */
 void frame_writer_retire(struct frame_writer *writer, uint32_t file, const struct table *places);
 /* Names a frame later. NULL takes its name back. */

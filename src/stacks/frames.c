@@ -30,12 +30,7 @@ void frames_release(struct frames *frames)
 
 struct found_frame frames_find(struct frames *frames, const struct place *place)
 {
-	struct found_frame found = types[place->kind]->find(frames->states[place->kind], place);
-
-	if (place->file) {
-		tell_all(frames, meet_file, place->process, place->file);
-	}
-	return found;
+	return types[place->kind]->find(frames->states[place->kind], place);
 }
 
 void frames_ask_pending(struct frames *frames)

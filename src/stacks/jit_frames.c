@@ -39,12 +39,15 @@ struct jit_process {
 	uint64_t first_sample_ns;
 	bool is_in_interval;
 	bool has_late_samples;
+	/* Not so if script frames say what runs there. */
+	bool needs_names;
 };
 
 struct jit_frames {
 	struct frame_writer *writer;
 	struct code_files *files;
 	struct table processes; /* by pid */
+	uint32_t unknown_dispatch;
 };
 
 static void init(void *state, struct frame_writer *writer, struct code_files *files)
@@ -199,37 +202,49 @@ static struct jit_process *meet(struct jit_frames *frames, const struct process 
 	return jit;
 }
 
-/* An interpreter could have made such code, and gets advice if it has not. */
-static void meet_file(void *state, const struct process *process, const struct code_file *file)
+static uint32_t define(struct jit_frames *frames, const struct place *place, uint64_t offset,
+		       const char *name)
 {
-	if (file->is_interpreter)
-		meet(state, process);
+	return frame_writer_define_in(
+		frames->writer, place->language,
+		(struct frame_record){ .kind = FRAME_JIT, .offset = offset, .role = place->role },
+		name);
 }
 
-static uint32_t add_watched(struct jit_frames *frames, struct jit_process *jit, uint64_t address,
-			    uint64_t time_ns)
+static uint32_t unknown(struct jit_frames *frames, const struct place *place)
 {
+	if (!place->role)
+		return frame_writer_unknown(frames->writer, FRAME_JIT);
+	return frames->unknown_dispatch =
+		       frames->unknown_dispatch ?: define(frames, place, 0, NULL);
+}
+
+static uint32_t add_watched(struct jit_frames *frames, struct jit_process *jit,
+			    const struct place *place)
+{
+	uint64_t address = place->position, time_ns = place->event->time_ns;
 	bool is_late = time_ns + JIT_CODE_LIFE_NS < loader_now_ns(frames->files->loader);
 
 	jit->has_late_samples |= is_late;
 	if (jit->map.has_given_up || is_late || table_count(&jit->watched) >= MAX_WATCHED)
-		return frame_writer_unknown(frames->writer, FRAME_JIT);
+		return unknown(frames, place);
 	if (!table_count(&jit->watched))
 		jit->watched_ns = time_ns;
 
-	struct watched_place *place =
-		table_add(&jit->watched, &address, sizeof(address), sizeof(*place));
+	struct watched_place *watched =
+		table_add(&jit->watched, &address, sizeof(address), sizeof(*watched));
 
 	jit->has_new_watched = true;
-	return place->frame = frame_writer_define(frames->writer,
-						  (struct frame_record){ .kind = FRAME_JIT }, NULL);
+	return watched->frame = define(frames, place, 0, NULL);
 }
 
-static uint32_t frame_at(struct jit_frames *frames, const struct process *process, uint64_t address,
-			 uint64_t time_ns)
+static uint32_t frame_at(struct jit_frames *frames, const struct place *place)
 {
+	const struct process *process = place->process;
+	uint64_t address = place->position, time_ns = place->event->time_ns;
 	struct jit_process *jit = meet(frames, process);
 
+	jit->needs_names |= !process->interpreter.jit_row.kind;
 	if (!jit->map.number) {
 		jit_map_init(&jit->map, frames->files, process, time_ns);
 		jit->first_sample_ns = time_ns;
@@ -237,7 +252,7 @@ static uint32_t frame_at(struct jit_frames *frames, const struct process *proces
 	if (time_ns > jit->map.read_ns)
 		refresh(frames, jit, time_ns);
 	if (jit_map_is_in_doubt(&jit->map, address, time_ns))
-		return frame_writer_unknown(frames->writer, FRAME_JIT);
+		return unknown(frames, place);
 
 	struct watched_place *watched = table_find(&jit->watched, &address, sizeof(address));
 	struct named_place *named = table_find(&jit->named, &address, sizeof(address));
@@ -251,21 +266,15 @@ static uint32_t frame_at(struct jit_frames *frames, const struct process *proces
 	const char *name = jit_map_name(&jit->map, address, &offset);
 
 	if (!name)
-		return add_watched(frames, jit, address, time_ns);
+		return add_watched(frames, jit, place);
 	if (named && named->name_crc == crc_of(name))
 		return add_named(jit, address, named->frame, name);
-	return add_named(
-		jit, address,
-		frame_writer_define(frames->writer,
-				    (struct frame_record){ .kind = FRAME_JIT, .offset = offset },
-				    name),
-		name);
+	return add_named(jit, address, define(frames, place, offset, name), name);
 }
 
 static struct found_frame find(void *state, const struct place *place)
 {
-	return (struct found_frame){ .number = frame_at(state, place->process, place->position,
-							place->event->time_ns) };
+	return (struct found_frame){ .number = frame_at(state, place) };
 }
 
 static void end_batch(void *state, uint64_t batch_ns)
@@ -325,7 +334,7 @@ static void say_too_large(struct jit_frames *frames, const struct process *proce
 static void advise(struct jit_frames *frames, struct jit_process *jit)
 {
 	const struct process *process = jit->process;
-	int failure = jit->map.number ? jit->map.failure : -ENOENT;
+	int failure = jit->map.failure;
 
 	if (!jit->is_in_interval)
 		return;
@@ -334,6 +343,8 @@ static void advise(struct jit_frames *frames, struct jit_process *jit)
 	const struct jit_runtime *runtime = jit_runtime_of_process(&process->space);
 
 	say(frames, process, "");
+	if (!jit->needs_names)
+		return;
 	if (failure && failure != -ENOENT) {
 		cleanup_free char *why = must_format("No names from /tmp/perf-%u.map: %s.",
 						     process->container_pid, explain(failure));
@@ -391,7 +402,6 @@ const struct frame_type jit_frame_type = {
 	.state_size = sizeof(struct jit_frames),
 	.init = init,
 	.find = find,
-	.meet_file = meet_file,
 	.end_batch = end_batch,
 	.end_interval = end_interval,
 	.forget_process = forget_process,

@@ -8,11 +8,7 @@ struct jit_runtime {
 	const char *advice;	  /* for when there is no map */
 	/* If its map is a snapshot, and not a log: the advice for when that is old. */
 	const char *snapshot_advice;
-	/* Unless told to, it makes no code: its functions are not unnamed, but missing. */
-	bool is_interpreter;
 };
 
-/* NULL if the file is part of none. */
-const struct jit_runtime *jit_runtime_of_file(const char *path);
 /* One with general advice, if it is not known. */
 const struct jit_runtime *jit_runtime_of_process(const struct address_space *space);

@@ -20,11 +20,18 @@ static int processes_fd(const struct kernel_mappings *mappings)
 	return bpf_map__fd(mappings->loader->bpf->maps.stack_processes);
 }
 
-struct code_range kernel_range_of(const struct mapping *mapping, const struct code_file *file)
+struct code_range kernel_range_of(const struct process *process, const struct mapping *mapping,
+				  const struct code_file *file)
 {
-	return (struct code_range){ mapping->range.start, mapping->range.end,
-				    file ? mapping->range.start - mapping->range.offset : 0,
-				    file ? file->number : 0 };
+	struct code_range range = { .start = mapping->range.start,
+				    .end = mapping->range.end,
+				    .jit_row = process->interpreter.jit_row };
+
+	if (file) {
+		range.bias = mapping->range.start - mapping->range.offset;
+		range.file = file->number;
+	}
+	return range;
 }
 
 /* A JIT compiler's code is many small mappings, which count as one. */
@@ -88,7 +95,7 @@ void kernel_mappings_add(struct kernel_mappings *mappings, const struct process 
 {
 	struct published *published = table_find_or_add(&mappings->processes, &process->pid,
 							sizeof(process->pid), sizeof(*published));
-	struct code_range range = kernel_range_of(mapping, file);
+	struct code_range range = kernel_range_of(process, mapping, file);
 
 	if (is_published(published, &range, address))
 		return;

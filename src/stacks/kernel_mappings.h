@@ -10,7 +10,8 @@ struct kernel_mappings {
 };
 
 /* How a mapping reads to the kernel. `file` is NULL for JIT code. */
-struct code_range kernel_range_of(const struct mapping *mapping, const struct code_file *file);
+struct code_range kernel_range_of(const struct process *process, const struct mapping *mapping,
+				  const struct code_file *file);
 
 /* Tells the kernel which mapping holds `address`, once kernel_mappings_publish() has followed. */
 void kernel_mappings_add(struct kernel_mappings *mappings, const struct process *process,

@@ -60,8 +60,11 @@ static void apply_mapping(struct processes *processes, struct change *change)
 	if (process->space.mappings.count >= MAX_MAPPINGS)
 		reset(processes, process);
 	change->range.not_before_ns = loader_wall_time_ns(processes->loader, change->time_ns);
-	if (address_space_map(&process->space, &change->range, change->path)->kind == MAPPING_FILE)
-		process->has_unopened_files = true;
+	if (address_space_map(&process->space, &change->range, change->path)->kind != MAPPING_FILE)
+		return;
+	process->has_unopened_files = true;
+	if (script_runtime_of_path(change->path))
+		*array_add(&processes->new_interpreters) = process->pid;
 }
 
 static void apply(struct processes *processes, struct change *change)
@@ -195,4 +198,5 @@ void processes_release(struct processes *processes)
 {
 	table_for_each(struct process, process, &processes->by_pid)
 		drop(processes, process);
+	array_free(&processes->new_interpreters);
 }

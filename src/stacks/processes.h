@@ -3,8 +3,27 @@
 
 #include "base/table.h"
 #include "kernel/loader.h"
+#include "scripts/runtimes.h"
 #include "stacks/address_space.h"
 #include "stacks/side_band.h"
+
+#define MAX_JIT_CALLERS 16
+
+/* The interpreter that a process runs. All zeros if it has none that is known. */
+struct interpreter {
+	const struct script_runtime *runtime;
+	struct script_process walked;
+	/* These two in the process's addresses. */
+	struct offset_span code, entry[MAX_ENTRY_SPANS];
+	/* The ways in which its JIT code may be left, and the one that has been seen to work. */
+	struct unwind_row jit_rows[MAX_JIT_ROWS], jit_row;
+	uint32_t jit_trials;
+	/* The few places that have been seen to call that code. */
+	uint64_t jit_callers[MAX_JIT_CALLERS];
+	/* It has one, which is of no known version or cannot be read. */
+	bool is_refused;
+	bool has_harmful_memory;
+};
 
 struct process {
 	uint32_t pid;
@@ -21,6 +40,7 @@ struct process {
 	uint64_t exited_ns;
 	/* Walks through its JIT code, and those of them that broke there. */
 	uint64_t jit_walks, broken_jit_walks;
+	struct interpreter interpreter;
 };
 
 struct processes {
@@ -32,6 +52,8 @@ struct processes {
 	/* Called before a process is dropped or runs another program. */
 	void (*on_forget)(void *context, struct process *process);
 	void *context;
+	/* The pids that have mapped a file with an interpreter's name. The owner empties it. */
+	ARRAY(uint32_t) new_interpreters;
 };
 
 /* Applies the side band up to `time_ns`. */

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "stacks/frames.h"
+#include "stacks/interpreters.h"
+#include "stacks/script_merge.h"
 #include "stacks/user_walk.h"
 
 /* A sample can be stamped a little before it shows in the ring. */
@@ -18,6 +20,10 @@ struct resolver {
 	struct code_files files;
 	struct frames frames;
 	struct user_walk walk;
+	struct interpreters interpreters;
+	struct script_stacks scripts;
+	place_list places;
+	merged_list merged;
 	struct stack stack, kernel_stack;
 	uint64_t swept_ns;
 };
@@ -28,6 +34,7 @@ static void forget_process(void *context, struct process *process)
 
 	kernel_mappings_forget_process(&resolver->walk.mappings, process);
 	frames_forget_process(&resolver->frames, process);
+	interpreters_forget_process(&resolver->interpreters, process);
 }
 
 static void forget_file(void *context, struct code_file *file)
@@ -61,9 +68,22 @@ struct resolver *resolver_new(const struct stack_context *context,
 					     .pages = { .loader = context->loader,
 							.files = &resolver->files },
 					     .rules.files = &resolver->files };
+	interpreters_init(&resolver->interpreters, &resolver->files, &resolver->frames.writer);
+	resolver->scripts.names = (struct script_names){ .files = &resolver->files,
+							 .writer = &resolver->frames.writer,
+							 .walker = &resolver->interpreters.walker };
 	loader_enable(context->loader, "stack_");
 	loader_enable(context->loader, "symbol_");
 	return resolver;
+}
+
+static void meet_at(struct resolver *resolver, const struct thread_identity *thread,
+		    uint64_t time_ns)
+{
+	struct process *process = processes_get(&resolver->processes, thread, time_ns);
+
+	roots_assign(&resolver->roots, process, time_ns);
+	interpreters_search(&resolver->interpreters, process, time_ns);
 }
 
 void resolver_meet(struct resolver *resolver, const struct thread_identity *thread)
@@ -74,7 +94,13 @@ void resolver_meet(struct resolver *resolver, const struct thread_identity *thre
 		return;
 	side_band_collect(resolver->processes.side_band);
 	processes_advance(&resolver->processes, now_ns);
-	roots_assign(&resolver->roots, processes_get(&resolver->processes, thread, now_ns), now_ns);
+	meet_at(resolver, thread, now_ns);
+}
+
+void resolver_expect_program(struct resolver *resolver, const char *name)
+{
+	if (script_runtime_of_path(name))
+		script_walker_load(&resolver->interpreters.walker);
 }
 
 static void meet_process(void *resolver, const void *thread)
@@ -110,6 +136,10 @@ void resolver_free(struct resolver *resolver)
 	roots_sweep(&resolver->roots, UINT64_MAX);
 	code_files_sweep(&resolver->files, UINT64_MAX);
 	frames_release(&resolver->frames);
+	script_stacks_release(&resolver->scripts);
+	interpreters_release(&resolver->interpreters);
+	array_free(&resolver->places);
+	array_free(&resolver->merged);
 	symbolizer_free(resolver->files.symbolizer);
 	side_band_free(resolver->processes.side_band);
 	array_free(&resolver->walk.places);
@@ -126,18 +156,40 @@ void resolver_begin_batch(struct resolver *resolver)
 static struct place user_place(struct resolver *resolver, struct process *process, uint64_t address,
 			       const struct event *event)
 {
-	struct place place = { FRAME_USER, address, NULL, process, event };
+	struct place place = { FRAME_USER, address, NULL, process, event, .address = address };
 	struct mapping *mapping = address_space_find(&process->space, address);
 
 	if (!mapping)
 		return place;
 	place.file =
 		code_files_get_unless_generated(&resolver->files, process, mapping, event->time_ns);
-	if (place.file)
-		place.position = mapping_offset_of(mapping, address);
-	else
+	if (!place.file) {
 		place.kind = FRAME_JIT;
+		return place;
+	}
+	place.position = mapping_offset_of(mapping, address);
+	interpreters_meet_file(&resolver->interpreters, process, place.file);
 	return place;
+}
+
+/* Fills `merged` from `places`, whose walk came to `end`. Returns the end of the whole. */
+static enum stack_end merge_script(struct resolver *resolver, struct process *process,
+				   const struct stack_event *event, enum stack_end end)
+{
+	const struct interpreter *interpreter = &process->interpreter;
+	const struct script_calls *script = &(const struct script_calls){};
+	enum script_activity activity = SCRIPT_DOES_NOT_RUN;
+
+	if (interpreter->runtime) {
+		activity =
+			script_merge_activity(interpreter, &resolver->places, end == STACK_WHOLE);
+		script = script_stacks_find(&resolver->scripts, process, event, activity);
+	}
+	script_merge(interpreter, &resolver->places, end == STACK_WHOLE, script, &resolver->merged);
+	if (end != STACK_WHOLE || script->end == SCRIPT_WHOLE ||
+	    (!activity && !script->calls.count))
+		return end;
+	return script->end == SCRIPT_TOO_DEEP ? STACK_TOO_DEEP : STACK_NO_SCRIPT_FRAMES;
 }
 
 static enum stack_end add_user_frames(struct resolver *resolver, const struct stack_event *event)
@@ -148,18 +200,28 @@ static enum stack_end add_user_frames(struct resolver *resolver, const struct st
 	if (!address_space_find(&process->space, user_walk_leaf(event)))
 		processes_scan(&resolver->processes, process, time_ns);
 	roots_assign(&resolver->roots, process, time_ns);
-	if (process->has_unopened_files)
+	if (process->has_unopened_files) {
 		code_files_hold_all(&resolver->files, process, time_ns);
+		interpreters_search(&resolver->interpreters, process, time_ns);
+	}
 
 	enum stack_end end = user_walk_run(&resolver->walk, process, event);
 
-	for (size_t i = resolver->walk.places.count; i-- > 0;) {
-		struct place place = user_place(resolver, process, resolver->walk.places.items[i],
-						&event->header);
-
-		*array_add(&resolver->stack.frames) = frames_find(&resolver->frames, &place).number;
-	}
+	resolver->places.count = 0;
+	for (size_t i = resolver->walk.places.count; i-- > 0;)
+		*array_add(&resolver->places) = user_place(
+			resolver, process, resolver->walk.places.items[i], &event->header);
+	end = merge_script(resolver, process, event, end);
+	array_for_each(frame, &resolver->merged)
+		*array_add(&resolver->stack.frames) =
+			frame->place ? frames_find(&resolver->frames, frame->place).number
+				     : frame->script_frame;
 	return end;
+}
+
+void resolver_take_script(struct resolver *resolver, const struct event *event)
+{
+	script_stacks_take(&resolver->scripts, event);
 }
 
 static struct found_frame kernel_frame(struct resolver *resolver, uint64_t address,
@@ -246,9 +308,33 @@ void resolver_ask_pending(struct resolver *resolver)
 	frames_ask_pending(&resolver->frames);
 }
 
+static void keep_identity(void *kept, const void *thread)
+{
+	memcpy(kept, thread, sizeof(struct thread_identity));
+}
+
+/* So that even the first stack of such a process has its script's frames, if it is not too soon. */
+static void meet_new_interpreters(struct resolver *resolver, uint64_t time_ns)
+{
+	const struct bpf_program *list = resolver->context.loader->bpf->progs.scope_list_threads;
+
+	array_for_each(pid, &resolver->processes.new_interpreters) {
+		const struct process *process = processes_find(&resolver->processes, *pid);
+		struct thread_identity thread = {};
+
+		if (process && !process->interpreter.runtime && !process->exited_ns)
+			loader_iterate_process(list, *pid, sizeof(thread), keep_identity, &thread,
+					       &(struct error){});
+		if (thread.pid == *pid)
+			meet_at(resolver, &thread, time_ns);
+	}
+	resolver->processes.new_interpreters.count = 0;
+}
+
 void resolver_end_batch(struct resolver *resolver, uint64_t batch_ns)
 {
 	processes_advance(&resolver->processes, batch_ns - REORDER_SLACK_NS);
+	meet_new_interpreters(resolver, batch_ns - REORDER_SLACK_NS);
 	resolver_ask_pending(resolver);
 	frames_end_batch(&resolver->frames, batch_ns);
 	if (batch_ns - resolver->swept_ns < SWEEP_NS)
@@ -261,6 +347,7 @@ void resolver_end_batch(struct resolver *resolver, uint64_t batch_ns)
 		roots_assign(&resolver->roots, process, batch_ns);
 		code_files_mark(&resolver->files, process, batch_ns);
 	}
+	script_stacks_sweep(&resolver->scripts, batch_ns);
 	frames_keep_files(&resolver->frames, batch_ns);
 	roots_sweep(&resolver->roots, batch_ns - IDLE_LIFE_NS);
 	code_files_sweep(&resolver->files, batch_ns - IDLE_LIFE_NS);

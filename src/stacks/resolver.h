@@ -15,7 +15,9 @@ int resolver_start(struct resolver *resolver, struct ring_reader *ring_reader, u
 		   struct error *err);
 /* Notes the code and the root of a process, in case it is gone when they are needed. */
 void resolver_meet(struct resolver *resolver, const struct thread_identity *thread);
-/* The same for every process in scope. */
+/* Gets ready for a program of that name, which is about to be run. */
+void resolver_expect_program(struct resolver *resolver, const char *name);
+/* As resolver_meet(), for every process in scope. */
 int resolver_meet_all(struct resolver *resolver, struct error *err);
 void resolver_free(struct resolver *resolver);
 
@@ -25,6 +27,8 @@ bool resolver_prepare(struct resolver *resolver, const struct stack_event *const
 		      size_t count);
 /* Events must come in the ring's order. The result lasts until the next call. */
 const struct stack *resolver_resolve(struct resolver *resolver, const struct stack_event *event);
+/* Keeps an event for which event_is_of_script() holds, until a stack needs it. */
+void resolver_take_script(struct resolver *resolver, const struct event *event);
 /* Gives only the kernel's frames. It asks no helper, so the supervisor may call it. */
 const struct stack *resolver_resolve_at_once(struct resolver *resolver,
 					     const struct stack_event *event);

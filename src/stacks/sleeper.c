@@ -67,11 +67,13 @@ struct stack_event *sleeper_as_event(const struct sleeper *sleeper)
 	if (sleeper->event.end == WALK_COPIED)
 		find_go_thread(&cursor, tid);
 
-	struct page_span own = own_span(&cursor, sleeper->stack_top), go = go_other_span(&cursor);
+	struct page_span own = own_span(&cursor, sleeper->stack_top),
+			 other = cursor.go.thread ? go_other_span(&cursor)
+						  : span_at_top(own, sleeper->stack_top);
 	size_t frames_size = sleeper->event.kernel_frames * sizeof(uint64_t);
 	struct stack_event *event =
 		must(malloc(sizeof(*event) + frames_size + sizeof(struct stack_copy) +
-			    (own.pages + go.pages) * sizeof(struct copied_page)));
+			    (own.pages + other.pages) * sizeof(struct copied_page)));
 	void *after_kernel = mempcpy(event + 1, sleeper->addresses, frames_size);
 	size_t user_size = 0;
 
@@ -85,7 +87,7 @@ struct stack_event *sleeper_as_event(const struct sleeper *sleeper)
 
 		*copy = (struct stack_copy){ .cursor = cursor };
 		add_pages(copy, tid, own);
-		add_pages(copy, tid, go);
+		add_pages(copy, tid, other);
 		user_size = sizeof(*copy) + copy->page_count * sizeof(*copy->pages);
 	}
 	event->header.size = sizeof(*event) + frames_size + user_size;

@@ -19,8 +19,14 @@ static inline bool event_has_stack(const struct event *event)
 	       event->type == EVENT_WAIT_STACK;
 }
 
-/* Those, and the events that refer to an earlier stack and so must not overtake it. */
+/* The events that tell of a later stack's script frames. */
+static inline bool event_is_of_script(const struct event *event)
+{
+	return event->type == EVENT_SCRIPT_CODE || event->type == EVENT_SCRIPT_STACK;
+}
+
+/* Both of those, and the events that refer to an earlier stack and so must not overtake it. */
 static inline bool event_needs_stack(const struct event *event)
 {
-	return event_has_stack(event) || event->type == EVENT_WAITS;
+	return event_has_stack(event) || event_is_of_script(event) || event->type == EVENT_WAITS;
 }

@@ -59,6 +59,8 @@ static void reply_at_once(struct stack_thread *thread, const byte_queue *queue, 
 	for (; offset < queue->count; offset += event_at(queue, offset)->size) {
 		const struct event *event = event_at(queue, offset);
 
+		if (event_is_of_script(event))
+			continue;
 		put_event(thread, event,
 			  event_has_stack(event)
 				  ? resolver_resolve_at_once(thread->resolver, (const void *)event)
@@ -138,6 +140,11 @@ static void resolve_group(struct stack_thread *thread)
 		const struct event *event = event_at(&thread->taken, offset);
 		const struct stack *stack = NULL;
 
+		if (event_is_of_script(event)) {
+			resolver_take_script(thread->resolver, event);
+			thread->replied_size += event->size;
+			continue;
+		}
 		if (event_has_stack(event)) {
 			is_prepared = is_prepared || resolver_prepare(thread->resolver,
 								      group + done, count - done);

@@ -46,13 +46,17 @@ int stacks_follow_mappings(struct stacks *stacks, struct ring_reader *ring_reade
 	return resolver_start(stacks->thread.resolver, ring_reader, ring_size, err);
 }
 
-int stacks_start(struct stacks *stacks, const struct thread_identity *parent, struct error *err)
+int stacks_start(struct stacks *stacks, const char *program, const struct thread_identity *parent,
+		 struct error *err)
 {
 	int result = resolver_meet_all(stacks->thread.resolver, err);
 
 	if (result < 0)
 		return result;
-	resolver_meet(stacks->thread.resolver, parent);
+	if (program) {
+		resolver_meet(stacks->thread.resolver, parent);
+		resolver_expect_program(stacks->thread.resolver, program);
+	}
 	return stack_thread_start(&stacks->thread, err);
 }
 

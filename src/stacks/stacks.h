@@ -16,9 +16,9 @@ struct stacks *stacks_new(const struct stack_context *context,
 /* Before the ring reader starts. `ring_size` is what the user asked for, or 0. */
 int stacks_follow_mappings(struct stacks *stacks, struct ring_reader *ring_reader,
 			   uint64_t ring_size, struct error *err);
-/* A program that is to be run begins with the code and root of `parent`. Its pid is 0 if none is.
- */
-int stacks_start(struct stacks *stacks, const struct thread_identity *parent, struct error *err);
+/* `program` is to be run, and begins with the code and root of `parent`; or it is NULL. */
+int stacks_start(struct stacks *stacks, const char *program, const struct thread_identity *parent,
+		 struct error *err);
 void stacks_free(struct stacks *stacks);
 
 /* Copies the event. One with a stack comes back without what follows its struct stack_event. */

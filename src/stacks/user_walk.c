@@ -1,5 +1,6 @@
 #include "stacks/user_walk.h"
 
+#include "stacks/script_jit.h"
 #include "unwind/step.h"
 
 #define MIN_BROKEN_JIT_WALKS 5
@@ -33,6 +34,8 @@ static enum stack_end finish_from_copy(struct user_walk *walk, struct process *p
 {
 	const struct stack_copy *copy = copy_of(event);
 	struct cursor cursor = copy->cursor;
+	struct interpreter *interpreter = &process->interpreter;
+	struct rule jit_rule;
 
 	while (walk->places.count < MAX_USER_FRAMES) {
 		uint64_t place = cursor_place(&cursor);
@@ -44,13 +47,16 @@ static enum stack_end finish_from_copy(struct user_walk *walk, struct process *p
 		struct code_file *file = file_of(walk, process, mapping, event->header.time_ns);
 		uint64_t offset = mapping_offset_of(mapping, place);
 
-		if (walk->mode == UNWIND_AUTO)
+		if (!file)
+			script_jit_find_rule(interpreter, &cursor, copy, &jit_rule);
+		if (walk->mode == UNWIND_AUTO && (file || !script_jit_is_undecided(interpreter)))
 			kernel_mappings_add(&walk->mappings, process, mapping, file, place);
 		if (walk->mode == UNWIND_AUTO && file)
 			rule_pages_want(&walk->pages, file, offset, &event->header);
 		walk->has_missed_rules |= !rule_cache_find(&walk->rules, file, offset);
 
-		const struct rule *rule = rule_cache_get(&walk->rules, file, offset);
+		const struct rule *rule =
+			file ? rule_cache_get(&walk->rules, file, offset) : &jit_rule;
 		bool is_trampoline = rule->kind == RULE_SIGNAL && place + 1 < mapping->range.end;
 
 		*array_add(&walk->places) = is_trampoline ? cursor.registers[REGISTER_IP] : place;
@@ -83,7 +89,7 @@ static bool take_walked(struct user_walk *walk, struct process *process,
 			return false;
 
 		struct code_file *file = file_of(walk, process, mapping, event->header.time_ns);
-		struct code_range range = kernel_range_of(mapping, file);
+		struct code_range range = kernel_range_of(process, mapping, file);
 
 		if (file)
 			rule_pages_note_use(&walk->pages, file,
@@ -164,6 +170,12 @@ static enum stack_end judge_jit(struct user_walk *walk, struct process *process,
 		first++;
 	if (first == count)
 		return end;
+	if (process->interpreter.jit_row.kind) {
+		if (end == STACK_WHOLE && first + 1 < count)
+			script_jit_note_caller(&process->interpreter,
+					       walk->places.items[first + 1]);
+		return end;
+	}
 	process->jit_walks++;
 	if ((end == STACK_NO_UNWIND_DATA || end == STACK_UNKNOWN_CODE || end == STACK_UNREADABLE) &&
 	    is_jit(process, walk->places.items[count - 1])) {

@@ -61,7 +61,7 @@ static const struct record_traits types[RECORD_TYPE_END] = {
 	[RECORD_FILE]		= { BODY(file), .role = ROLE_DEFINITION, .subject = SUBJECT_FILE, .introduces = true,
 				    .redaction = REDACT_NOTHING },
 	[RECORD_STORED]		= { BODY(stored), .role = ROLE_DEFINITION, .subject = SUBJECT_FILE },
-	[RECORD_FRAME]		= { BODY(frame), .role = ROLE_DEFINITION, .subject = SUBJECT_FRAME, .introduces = true,
+	[RECORD_FRAME]		= { GROWN(frame, role), .role = ROLE_DEFINITION, .subject = SUBJECT_FRAME, .introduces = true,
 				    .redaction = REDACT_NOTHING },
 	[RECORD_NAME]		= { BODY(name), .role = ROLE_DEFINITION, .subject = SUBJECT_FRAME, .redaction = REDACT_NOTHING },
 	[RECORD_SOURCE]		= { BODY(source), .role = ROLE_DEFINITION, .subject = SUBJECT_FRAME, .redaction = REDACT_NOTHING },

@@ -308,13 +308,28 @@ enum frame_kind {
 	FRAME_KIND_COUNT,
 };
 
-/* A place in code, defined before the first stack that has it. */
+/* What a frame is in a process that runs an interpreter. */
+enum frame_role {
+	FRAME_IS_NATIVE,
+	/* A function of the script. Its kind is FRAME_JIT, which is how older readers show it. */
+	FRAME_IS_SCRIPT,
+	/* The rest are the interpreter's own code. This leads to a script's frame. */
+	FRAME_IS_DISPATCH,
+	/* This works for the innermost script frame, or passes its call on. */
+	FRAME_IS_HELPER,
+	/* This is in a stack with no script frames. */
+	FRAME_IS_INTERPRETER,
+	FRAME_ROLE_COUNT,
+};
+
+/* A place in code, defined before the first stack that has it. Tail: with a role, the language. */
 struct frame_record {
 	uint32_t frame;
 	uint32_t file;	 /* 0 if unknown */
 	uint64_t offset; /* in the file; for the kernel and JIT code, in the function */
 	uint64_t kind;
 	uint64_t address; /* as the file's symbols have it; 0 unless it is being recorded */
+	uint64_t role;
 };
 
 /* Tail: the function's name. */
@@ -343,6 +358,7 @@ enum stack_end {
 	STACK_TOO_DEEP,
 	STACK_RING_FULL,
 	STACK_32_BIT,
+	STACK_NO_SCRIPT_FRAMES,
 	STACK_END_COUNT,
 };
 

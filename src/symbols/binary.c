@@ -78,6 +78,20 @@ bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address
 	return true;
 }
 
+bool binary_offset_of(struct binary *binary, uint64_t address, uint64_t *offset)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++) {
+		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+		    address - segment.p_vaddr < segment.p_filesz) {
+			*offset = segment.p_offset + (address - segment.p_vaddr);
+			return true;
+		}
+	}
+	return false;
+}
+
 Elf *binary_elf(struct binary *binary)
 {
 	return binary->elf;
@@ -95,6 +109,37 @@ bool binary_has_dynamic_name(struct binary *binary, const char *part)
 
 	return names && memmem(names, section ? section->d_size : binary->dynamic.names_size, part,
 			       strlen(part));
+}
+
+static uint64_t find_in_section(Elf *elf, const char *section_name, const char *name)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = elf_section_named(elf, section_name, &header);
+	Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
+	GElf_Sym symbol;
+
+	for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++)
+		if (symbol.st_shndx != SHN_UNDEF &&
+		    strcmp(elf_strptr(elf, header.sh_link, symbol.st_name) ?: "", name) == 0)
+			return symbol.st_value;
+	return 0;
+}
+
+uint64_t binary_find_symbol(struct binary *binary, const char *name)
+{
+	return find_in_section(binary->elf, ".dynsym", name)
+		       ?: find_in_section(binary->elf, ".symtab", name);
+}
+
+bool binary_may_define(struct binary *binary, const char *name)
+{
+	const Elf_Data *names = elf_section_bytes(binary->elf, ".interp") ||
+						elf_section_bytes(binary->elf, ".gnu.version_r")
+					? NULL
+					: elf_section_bytes(binary->elf, ".strtab");
+
+	return binary_has_dynamic_name(binary, name) ||
+	       (names && memmem(names->d_buf, names->d_size, name, strlen(name)));
 }
 
 const struct symbol *binary_symbol_at(struct binary *binary, uint64_t address)

@@ -18,9 +18,10 @@ struct binary *binary_new(Elf *elf);
 void binary_free(struct binary *binary);
 
 void binary_describe(struct binary *binary, struct description *description);
-/* These take an offset in the file, and return false outside its code. */
+/* These return false outside the file's code. */
 bool binary_segment_at(struct binary *binary, uint64_t offset, struct code_segment *found);
 bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address);
+bool binary_offset_of(struct binary *binary, uint64_t address, uint64_t *offset);
 /* The name to show, for the caller to free; or NULL. */
 char *binary_function_at(struct binary *binary, uint64_t address);
 /* As lines_find(). The `alt` of the first call stays in use, and must outlive `binary`. */
@@ -34,3 +35,8 @@ const struct symbol *binary_symbol_at(struct binary *binary, uint64_t address);
 const struct go_table *binary_go_table(struct binary *binary);
 /* Whether the name of any dynamic symbol contains `part`. */
 bool binary_has_dynamic_name(struct binary *binary, const char *part);
+/* Where the file defines the function or variable of that name; or 0. It looks at every symbol. */
+uint64_t binary_find_symbol(struct binary *binary, const char *name);
+/* A quick test to come before that one. A symbol that is not exported counts only in a static file.
+ */
+bool binary_may_define(struct binary *binary, const char *name);

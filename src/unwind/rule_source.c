@@ -187,6 +187,18 @@ static uint64_t find_at_function_start(struct rule_source *source, uint64_t addr
 	return address + 1;
 }
 
+/* A fiber of Boost.Context, which PHP uses, starts at the end of this function. */
+static uint64_t find_at_fiber_start(struct rule_source *source, uint64_t address, struct rule *rule)
+{
+	const struct symbol *function = binary_symbol_at(source->binary, address);
+
+	if (!function || strcmp(function->name, "make_fcontext") != 0)
+		return 0;
+	rule->kind = RULE_FIRST_FRAME;
+	rule->count = 0;
+	return function->end;
+}
+
 /* Anywhere else the register may hold anything, and following it would invent frames. */
 static uint64_t find_frame_pointer(struct rule_source *source, uint64_t address, struct rule *rule)
 {
@@ -220,10 +232,11 @@ static uint64_t find_by_instructions(struct rule_source *source, uint64_t addres
 /* Returns how many bytes the rule holds for. */
 static uint64_t find(struct rule_source *source, uint64_t offset, struct rule *rule)
 {
-	static rule_finder *const finders[] = { find_in_go,	    find_in_stubs,
-						find_in_cfi,	    find_after_clone,
-						find_in_trampoline, find_at_function_start,
-						find_frame_pointer, find_by_instructions };
+	static rule_finder *const finders[] = { find_in_go,	     find_in_stubs,
+						find_in_cfi,	     find_after_clone,
+						find_in_trampoline,  find_at_function_start,
+						find_at_fiber_start, find_frame_pointer,
+						find_by_instructions };
 	uint64_t address, end = 0;
 
 	if (binary_address_of(source->binary, offset, &address))

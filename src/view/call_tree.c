@@ -7,7 +7,8 @@ static size_t count_groups(const struct call_tree *tree, const struct call_path 
 
 static size_t levels_at(const struct call_tree *tree, const struct call_path *path, size_t frame)
 {
-	return frame_levels(code_frame(tree->labels.code, path->stack->frames[frame]));
+	return code_shown_levels(tree->labels.code,
+				 code_frame(tree->labels.code, path->stack->frames[frame]));
 }
 
 /* NULL at the end of the path. */
@@ -24,6 +25,8 @@ static const char *read_label(struct call_tree *tree, struct path_reader *reader
 		return depth == 0 && tree->top ? tree->top : path->target;
 	if (depth == groups && !path->stack->complete)
 		return labels_of_truncation(&tree->labels);
+	while (!levels_at(tree, path, reader->frame))
+		reader->frame++;
 
 	const struct frame *frame =
 		code_frame(tree->labels.code, path->stack->frames[reader->frame]);

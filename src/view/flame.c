@@ -38,6 +38,7 @@ static const struct {
 } kinds[LABEL_KIND_COUNT] = {
 	[LABEL_USER] = { "user", "user" },
 	[LABEL_INLINED] = { "inlined", "inlined" },
+	[LABEL_SCRIPT] = { "script", "script" },
 	[LABEL_JIT] = { "jit", "JIT" },
 	[LABEL_KERNEL] = { "kernel", "kernel" },
 	[LABEL_UNNAMED] = { "unnamed", "no name" },

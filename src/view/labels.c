@@ -73,23 +73,25 @@ static char *spell_function(const struct labels *labels, const struct frame *fra
 	return must_format("[%.*s+0x%" PRIx64 "]", length, name, frame->offset);
 }
 
-const char *label_suffix(enum frame_kind kind)
+const char *label_suffix(const struct frame *frame)
 {
 	static const char *const suffixes[] = {
-		[FRAME_USER] = "", [FRAME_KERNEL] = "_[k]", [FRAME_JIT] = "_[j]"
+		[FRAME_USER] = "", [FRAME_KERNEL] = KERNEL_SUFFIX, [FRAME_JIT] = "_[j]"
 	};
 
-	return suffixes[kind];
+	return frame->role == FRAME_IS_SCRIPT ? SCRIPT_SUFFIX : suffixes[frame->kind];
 }
 
 static char *spell_level(const struct labels *labels, const struct frame *frame, size_t level)
 {
 	struct source_line source = frame_level(frame, level);
 	cleanup_free char *function = spell_function(labels, frame, source.function);
-	const char *suffix = level ? "_[i]" : label_suffix(frame->kind);
+	const char *suffix = level ? "_[i]" : label_suffix(frame);
 
 	if (!source.path)
 		return must_format("%s%s", function, suffix);
+	if (!source.line && frame->role == FRAME_IS_SCRIPT)
+		return must_format("%s (%s)%s", function, basename(source.path), suffix);
 	return must_format("%s (%s:%u)%s", function, basename(source.path), source.line, suffix);
 }
 
@@ -99,6 +101,8 @@ static enum label_kind kind_of(const struct frame *frame, size_t level)
 		return LABEL_INLINED;
 	if (frame->kind == FRAME_KERNEL)
 		return LABEL_KERNEL;
+	if (frame->role == FRAME_IS_SCRIPT)
+		return LABEL_SCRIPT;
 	if (frame->kind == FRAME_JIT)
 		return LABEL_JIT;
 	return frame->name ? LABEL_USER : LABEL_UNNAMED;
@@ -127,9 +131,11 @@ const label_list *labels_of_stack(struct labels *labels, const struct stack_coun
 		*array_add(list) = labels_of_truncation(labels);
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct frame *frame = code_frame(labels->code, stack->frames[i]);
+		size_t levels = code_shown_levels(labels->code, frame);
 
-		memcpy(array_extend(list, frame_levels(frame)), labels_of_frame(labels, frame),
-		       frame_levels(frame) * sizeof(*list->items));
+		if (levels)
+			memcpy(array_extend(list, levels), labels_of_frame(labels, frame),
+			       levels * sizeof(*list->items));
 	}
 	return list;
 }

@@ -4,11 +4,14 @@
 #include "model/profile.h"
 
 #define TRUNCATED_LABEL "[truncated]"
+#define KERNEL_SUFFIX "_[k]"
+#define SCRIPT_SUFFIX "_[s]"
 
 /* Taken from the frame and never from its name, which a container chooses. */
 enum label_kind {
 	LABEL_USER,
 	LABEL_INLINED,
+	LABEL_SCRIPT,
 	LABEL_JIT,
 	LABEL_KERNEL,
 	LABEL_UNNAMED,
@@ -33,8 +36,8 @@ struct labels {
 	label_list of_stack;
 };
 
-/* What follows the name of a kernel or JIT function. */
-const char *label_suffix(enum frame_kind kind);
+/* What follows the name of a function of the kernel, of a script or of JIT code. */
+const char *label_suffix(const struct frame *frame);
 
 /* Labels are escaped, and last until they are released. Equal labels are equal pointers. */
 const char *labels_of_group(struct labels *labels, const char *name);

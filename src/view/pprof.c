@@ -98,7 +98,7 @@ static void add_line(struct pprof *pprof, wire_message *location, const struct f
 	struct source_line source = frame_level(frame, level);
 	/* pprof adds up by name, and the kernel has a memcpy too. */
 	cleanup_free char *name =
-		must_format("%s%s", source.function ?: "[unknown]", label_suffix(frame->kind));
+		must_format("%s%s", source.function ?: "[unknown]", label_suffix(frame));
 	wire_message line = {};
 
 	wire_add_number(&line, LINE_FUNCTION, function_id(pprof, name, source.path));
@@ -158,9 +158,12 @@ static void add_sample(struct pprof *pprof, const char *target, const struct sta
 	/* pprof takes the first mapping for the program, and that is where a stack starts. */
 	if (stack->depth)
 		location_id(pprof, code_frame(pprof->code, stack->frames[0]));
-	for (size_t i = stack->depth; i > 0; i--)
-		wire_add_varint(&list,
-				location_id(pprof, code_frame(pprof->code, stack->frames[i - 1])));
+	for (size_t i = stack->depth; i-- > 0;) {
+		const struct frame *frame = code_frame(pprof->code, stack->frames[i]);
+
+		if (code_shown_levels(pprof->code, frame))
+			wire_add_varint(&list, location_id(pprof, frame));
+	}
 	if (!stack->complete)
 		wire_add_varint(&list, location_id(pprof, &truncated));
 	wire_move(&sample, SAMPLE_LOCATIONS, &list);

@@ -5,11 +5,29 @@
 /* Each takes about 1 KiB. */
 #define MAX_KEPT_FRAMES 1024
 
+static json_t *json_script_frame(const struct frame *frame)
+{
+	struct source_line source = frame_level(frame, 0);
+	json_t *levels = json_array(), *object = json_append_object(levels);
+
+	json_add(object, "name", json_text(source.function));
+	json_add(object, "file", json_text(source.path));
+	json_add_number(object, "offset", 0);
+	json_add(object, "build_id", json_null());
+	json_add(object, "kind", json_text("script"));
+	json_add(object, "line", source.line ? json_integer(source.line) : json_null());
+	json_add(object, "language", json_text(frame->runtime ? frame->runtime->language : NULL));
+	return levels;
+}
+
 static json_t *json_levels(const struct code *code, const struct frame *frame)
 {
 	static const char *const kinds[] = {
 		[FRAME_USER] = "user", [FRAME_KERNEL] = "kernel", [FRAME_JIT] = "jit"
 	};
+	if (frame->role == FRAME_IS_SCRIPT)
+		return json_script_frame(frame);
+
 	const struct code_source *file = code_file_of(code, frame);
 	json_t *levels = json_array();
 
@@ -28,6 +46,8 @@ static json_t *json_levels(const struct code *code, const struct frame *frame)
 		}
 		if (level)
 			json_add(object, "inlined", json_true());
+		if (frame->is_dispatch)
+			json_add(object, "dispatch", json_true());
 	}
 	return levels;
 }

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "view/call_tree.h"
+#include "view/function_list.h"
 #include "view/text.h"
 #include "view/truncation.h"
 
@@ -16,61 +17,10 @@
 #define KEPT_OWN_CALLS 7
 #define KEPT_KERNEL_CALLS 2
 
-struct function {
-	const char *label;
-	uint64_t self, total;
-	/* So that a recursive function counts once in a stack. */
-	const struct stack_count *last_stack;
-};
-
-static int compare_functions(const void *left, const void *right)
-{
-	const struct function *a = left, *b = right;
-
-	return compare_numbers(b->self, a->self) ?:
-		       compare_numbers(b->total, a->total) ?:
-							     strcmp(a->label, b->label);
-}
-
-typedef ARRAY(struct function) function_list;
-
-/* Most own time first. The caller frees the array. */
-static function_list list_functions(const struct profile *profile, struct labels *labels)
-{
-	cleanup(table_clear) struct table by_label = {};
-	function_list functions = {};
-
-	table_for_each(struct stack_count, stack, &profile->stacks) {
-		const label_list *list = labels_of_stack(labels, stack);
-
-		size_t leaf = list->count - 1;
-
-		/* Every wait ends in the scheduler, which says nothing of what it is for. */
-		while ((stack->ended || stack->open) && leaf > 2 &&
-		       strstr(list->items[leaf], "schedule") &&
-		       strstr(list->items[leaf], label_suffix(FRAME_KERNEL)))
-			leaf--;
-		/* Past the thread's name and the mark of truncation. */
-		for (size_t i = 1 + !stack->complete; i < list->count; i++) {
-			struct function *function = table_find_or_add(
-				&by_label, &list->items[i], sizeof(char *), sizeof(*function));
-
-			function->label = list->items[i];
-			function->self += i == leaf ? stack->count : 0;
-			function->total += function->last_stack != stack ? stack->count : 0;
-			function->last_stack = stack;
-		}
-	}
-	table_for_each(struct function, function, &by_label)
-		*array_add(&functions) = *function;
-	array_sort(&functions, compare_functions);
-	return functions;
-}
-
 static void print_functions(const struct output *output, const struct profile *profile,
 			    struct labels *labels)
 {
-	function_list functions = list_functions(profile, labels);
+	function_list functions = function_list_of(profile, labels);
 
 	fprintf(output->file, "\n%6s  %6s  FUNCTION\n", "SELF", "TOTAL");
 	for (size_t i = 0; i < MIN(functions.count, MAX_FUNCTIONS) && functions.items[i].self; i++)
@@ -102,7 +52,7 @@ static call_list follow_run(struct call_tree *tree, const struct call_node *firs
 
 static bool is_of_kernel(const char *label)
 {
-	return strstr(label, label_suffix(FRAME_KERNEL));
+	return strstr(label, KERNEL_SUFFIX);
 }
 
 /* The way into the kernel, and out through the scheduler, is the same for every call. */
@@ -261,7 +211,7 @@ char *describe_top_function(const struct trace *trace, const struct profile *pro
 	cleanup(labels_release) struct labels labels = { .code = &trace->code,
 							 .reserved = "",
 							 .merge_unnamed = true };
-	function_list functions = list_functions(profile, &labels);
+	function_list functions = function_list_of(profile, &labels);
 	char *top =
 		functions.count
 			? must_format("%s (%s)", functions.items->label,

@@ -11,7 +11,10 @@ const struct truncation truncations[STACK_END_COUNT] = {
 	[STACK_CODE_REPLACED] = { "code_replaced",
 				  "ran through code that had just been replaced; --unwind user has no such gap" },
 	[STACK_UNREADABLE] = { "unreadable", "go on in memory that was paged out or not copied" },
-	[STACK_TOO_DEEP] = { "too_deep", "are deeper than 1,024 frames" },
+	[STACK_TOO_DEEP] = { "too_deep",
+			     "are deeper than 2,048 native frames, or 1,024 of a script" },
 	[STACK_RING_FULL] = { "ring_full", "found no room for their copy; raise --ring-size" },
 	[STACK_32_BIT] = { "32_bit", "are in 32-bit code, which is not unwound" },
+	[STACK_NO_SCRIPT_FRAMES] = { "no_script_frames",
+				     "lack some of their script's frames, as a new process's first stack does" },
 };

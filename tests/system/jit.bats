@@ -202,15 +202,13 @@ run_node() {
 		'target | advises("perf") | not'
 }
 
-@test "Node, Java and Python without a map get the flag that would name them" {
+@test "Node and Java without a map get the flag that would name them" {
 	need java test -x /usr/bin/java
 	debian_trace profile -F 999 --format json
 	debian_start java java -cp /work Work 0.3
-	install "$ROOTFS/bin/cpu-split" "$BOXES/java/python3.12"
-	container_exec java /run/box/python3.12 40
 	run_node
 	trace_stop
-	expect_jit 'target | advises("--perf-basic-prof", "DumpPerfMapAtExit", "-X perf")'
+	expect_jit 'target | advises("--perf-basic-prof", "DumpPerfMapAtExit")'
 }
 
 @test "Java's methods are named from the map that it writes as its container ends" {

@@ -56,7 +56,9 @@ uint32_t sketch_file(struct sketch *sketch, const char *path, const char *build_
 uint32_t sketch_frame(struct sketch *sketch, enum frame_kind kind, uint32_t file, uint64_t offset,
 		      const char *name)
 {
-	struct frame_record frame = { sketch->trace.code.frames.count + 1, file, offset, kind, 0 };
+	struct frame_record frame = {
+		sketch->trace.code.frames.count + 1, file, offset, kind, 0, 0
+	};
 
 	stream_put(&sketch->stream, RECORD_FRAME, 0, &frame);
 	if (name)

@@ -1,0 +1,28 @@
+/* Walks one thread's script frames. walk_steps.h says what the including file must define. */
+#pragma once
+
+#include "scripts/php/walk.h"
+#include "scripts/python/walk.h"
+#include "scripts/ruby/walk.h"
+
+/* `process` and `query` must be set. */
+SHARED_INLINE void script_walk_run(struct script_walk *walk)
+{
+	walk->stack.count = 0;
+	walk->stack.hash = walk->stack.stamp = walk->process.stamp;
+	walk->stack.end = SCRIPT_TOO_DEEP; /* unless a step ends it */
+	walk->code.id = walk->code.first_line = 0;
+	walk->code.language = walk->process.language;
+	walk->table_size = 0;
+	for (int part = 0; part < SCRIPT_PART_COUNT; part++) {
+		walk->sources[part] = (struct script_text_source){};
+		walk->code.texts[part].size = walk->code.texts[part].is_cut = 0;
+	}
+	if (walk->process.language == SCRIPT_PYTHON)
+		python_walk(walk);
+	else if (walk->process.language == SCRIPT_RUBY)
+		ruby_walk(walk);
+	else if (walk->process.language == SCRIPT_PHP)
+		php_walk(walk);
+	walk->stack.hash = script_mix(walk->stack.hash, walk->stack.end) | 1;
+}

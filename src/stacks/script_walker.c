@@ -1,0 +1,89 @@
+#include "stacks/script_walker.h"
+
+#include <bpf/bpf.h>
+#include <walker.skel.h>
+
+/* A program of the probes, and the walker that it calls through `slot`. */
+struct call {
+	bool is_wanted;
+	const struct bpf_program *caller;
+	const struct bpf_map *slot;
+	struct bpf_program *program;
+	struct bpf_map *walk;
+};
+
+static int load(struct walker *own, const struct loader *loader)
+{
+	const struct probes *bpf = loader->bpf;
+	const struct settings *settings = &loader->settings;
+	const struct call calls[] = {
+		{ true, bpf->progs.profile_sample, bpf->maps.stack_walker_of_sample,
+		  own->progs.for_sample, own->maps.for_sample_walk },
+		{ settings->blocked_states, bpf->progs.sched_switch, bpf->maps.stack_walker_of_wait,
+		  own->progs.for_wait, own->maps.for_wait_walk },
+		{ settings->slower_than_ns, bpf->progs.syscall_exit,
+		  bpf->maps.stack_walker_of_return, own->progs.for_return,
+		  own->maps.for_return_walk },
+		{ settings->slower_than_ns, bpf->progs.call_event_exit,
+		  bpf->maps.stack_walker_of_return, own->progs.for_return_event,
+		  own->maps.for_return_event_walk },
+		{ settings->slower_than_ns, bpf->progs.syscall_signal,
+		  bpf->maps.stack_walker_of_signal, own->progs.for_signal,
+		  own->maps.for_signal_walk },
+	};
+
+	for (const struct call *call = calls; call < calls + COUNT_OF(calls); call++) {
+		bool is_called = call->is_wanted && bpf_program__autoload(call->caller);
+
+		bpf_program__set_autoload(call->program, is_called);
+		bpf_map__set_autocreate(call->walk, is_called);
+	}
+
+	int result = bpf_map__reuse_fd(own->maps.ring, bpf_map__fd(bpf->maps.ring));
+
+	result = result
+			 ?: bpf_map__reuse_fd(own->maps.stack_script_queries,
+					      bpf_map__fd(bpf->maps.stack_script_queries));
+	result = result ?: walker__load(own);
+	for (const struct call *call = calls; !result && call < calls + COUNT_OF(calls); call++)
+		if (bpf_program__autoload(call->program))
+			result = bpf_map_update_elem(bpf_map__fd(call->slot), &(uint32_t){ 0 },
+						     &(int){ bpf_program__fd(call->program) },
+						     BPF_ANY);
+	return result;
+}
+
+void script_walker_load(struct script_walker *walker)
+{
+	if (walker->bpf || walker->failure)
+		return;
+	walker->bpf = walker__open();
+	walker->failure = walker->bpf ? load(walker->bpf, walker->loader) : -errno;
+	walker->loader->live->walks_scripts = !walker->failure;
+}
+
+int script_walker_add(struct script_walker *walker, uint32_t pid,
+		      const struct script_process *process)
+{
+	script_walker_load(walker);
+	return walker->failure
+		       ?: bpf_map_update_elem(bpf_map__fd(walker->bpf->maps.processes), &pid,
+					      process, BPF_ANY);
+}
+
+void script_walker_remove(struct script_walker *walker, uint32_t pid)
+{
+	if (walker->bpf && !walker->failure)
+		bpf_map_delete_elem(bpf_map__fd(walker->bpf->maps.processes), &pid);
+}
+
+void script_walker_forget_code(struct script_walker *walker, uint64_t id)
+{
+	if (walker->bpf && !walker->failure)
+		bpf_map_delete_elem(bpf_map__fd(walker->bpf->maps.sent_codes), &id);
+}
+
+void script_walker_release(struct script_walker *walker)
+{
+	walker__destroy(walker->bpf);
+}
