@@ -77,6 +77,12 @@ $(FUZZ)/seeds/binary.ok: $(WORKLOAD_DIR)/libstages.so
 	llvm-objcopy --strip-sections $(SEEDS)/optimised $(SEEDS)/no-sections
 	@touch $@
 
+# For each layout, memory in which every word points at its start, and so every list is a cycle.
+$(FUZZ)/seeds/scripts.ok: tests/fuzz/fuzz.mk
+	$(NEW_SEEDS)
+	for layout in 0 1 2 3 4 6 7 11 25; do (printf "\\$$layout"; head -c 200 /dev/zero) >$(SEEDS)/$$layout; done
+	@touch $@
+
 # Any bytes are a rule.
 $(FUZZ)/seeds/walk.ok: $(WORKLOAD_DIR)/libstages.so
 	$(NEW_SEEDS)

@@ -2,6 +2,8 @@
 #include <gelf.h>
 #include <zlib.h>
 
+#include "scripts/runtimes.h"
+#include "scripts/shared/entry.h"
 #include "symbols/binary.h"
 #include "tests/fuzz/fuzz.h"
 #include "unwind/rule_source.h"
@@ -76,6 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	cleanup_free char *image = exact_copy(data, size);
 	struct description description;
+	struct script_program program;
 	GElf_Phdr segment;
 
 	elf_version(EV_CURRENT);
@@ -84,6 +87,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!binary)
 		return 0;
+	script_recognise(binary, &program);
+	for (uint64_t address = CODE_PAGE_SIZE / 2; address < 2ULL * CODE_PAGE_SIZE; address += 700)
+		script_set_entry(binary, address, &program);
 	binary_describe(binary, &description);
 	description_sanitize(&description);
 	/* These become parts of paths on the host. */

@@ -41,7 +41,7 @@ expect_with() {
 	done
 	failures=$(jq --null-input --raw-input --raw-output -L "$HARNESS" \
 		--slurpfile reports "${REPORT:-/dev/null}" \
-		"include \"result\"; include \"team\"; def report: \$reports[0]; [inputs | fromjson] | $1 | $claims" \
+		"include \"result\"; include \"${JQ_MODULE:-team}\"; def report: \$reports[0]; [inputs | fromjson] | $1 | $claims" \
 		--args "${@:2}" <"$OUT") || return 1
 	[[ -z $failures ]] || fail "$failures"
 }

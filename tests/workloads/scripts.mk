@@ -1,0 +1,14 @@
+# Scripts with known answers, for the tests of script frames.
+
+SCRIPT_WORKLOADS := $(addprefix $(BUILD)/runtimes/,$(notdir $(filter-out %.c,$(wildcard tests/workloads/scripts/*.*))))
+
+stack-workloads: $(SCRIPT_WORKLOADS)
+
+$(SCRIPT_WORKLOADS): $(BUILD)/runtimes/%: tests/workloads/scripts/%
+	install -D -m 644 $< $@
+
+test-workloads: $(BUILD)/runtimes/embedded
+
+$(BUILD)/runtimes/embedded: tests/workloads/scripts/embedded.c
+	@mkdir -p $(@D)
+	$(CC) $(WARNINGS) -o $@ $< $$(/usr/bin/python3-config --embed --libs)
