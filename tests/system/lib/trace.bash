@@ -19,6 +19,9 @@ trace_as_nobody() {
 # trace_launch ARGS...: starts ctbpf as $TRACER and returns at once.
 trace_launch() {
 	echo "+ ctbpf $*"
+	TWIN_PATTERN='twin|getpriority'
+	# These name whoever had the CPU, which the twin may truly have had. It must still be no target.
+	[[ ! " $* " =~ \ (why|runq-latency)\  ]] || TWIN_PATTERN='"id":"[^"]*twin"|^[^ ]*twin |getpriority'
 	: >"$OUT" 2>"$ERR"
 	cgroup_exec "$TRACER_CGROUP" "${TRACER_COMMAND[@]}" "$@" >"$OUT" 2>"$ERR" 3>&- 4>&- &
 	TRACER=$!
@@ -51,7 +54,7 @@ trace_wait() {
 	refute_matches "$ERR" '^libbpf|PROG LOAD LOG'
 	if [[ -z ${TWIN_MAY_SHOW-} ]]; then
 		process_is "$(<"$BOXES/twin/pid")" RSD || fail "the twin is not running"
-		refute_matches "$OUT" 'twin|getpriority'
+		refute_matches "$OUT" "${TWIN_PATTERN:-twin|getpriority}"
 	fi
 }
 
