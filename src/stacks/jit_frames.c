@@ -39,8 +39,6 @@ struct jit_process {
 	uint64_t first_sample_ns;
 	bool is_in_interval;
 	bool has_late_samples;
-	/* Not so if script frames say what runs there. */
-	bool needs_names;
 };
 
 struct jit_frames {
@@ -244,7 +242,6 @@ static uint32_t frame_at(struct jit_frames *frames, const struct place *place)
 	uint64_t address = place->position, time_ns = place->event->time_ns;
 	struct jit_process *jit = meet(frames, process);
 
-	jit->needs_names |= !process->interpreter.jit_row.kind;
 	if (!jit->map.number) {
 		jit_map_init(&jit->map, frames->files, process, time_ns);
 		jit->first_sample_ns = time_ns;
@@ -343,7 +340,8 @@ static void advise(struct jit_frames *frames, struct jit_process *jit)
 	const struct jit_runtime *runtime = jit_runtime_of_process(&process->space);
 
 	say(frames, process, "");
-	if (!jit->needs_names)
+	/* Its script frames say what runs there. */
+	if (process->interpreter.jit_rows[0].kind)
 		return;
 	if (failure && failure != -ENOENT) {
 		cleanup_free char *why = must_format("No names from /tmp/perf-%u.map: %s.",

@@ -97,9 +97,13 @@ void resolver_meet(struct resolver *resolver, const struct thread_identity *thre
 	meet_at(resolver, thread, now_ns);
 }
 
-void resolver_expect_program(struct resolver *resolver, const char *name)
+void resolver_expect(struct resolver *resolver, const char *program)
 {
-	if (script_runtime_of_path(name))
+	bool is_awaiting = true;
+
+	table_for_each(struct process, process, &resolver->processes.by_pid)
+		is_awaiting &= !process->target;
+	if (program ? script_runtime_of_path(program) != NULL : is_awaiting)
 		script_walker_load(&resolver->interpreters.walker);
 }
 

@@ -15,8 +15,11 @@ int resolver_start(struct resolver *resolver, struct ring_reader *ring_reader, u
 		   struct error *err);
 /* Notes the code and the root of a process, in case it is gone when they are needed. */
 void resolver_meet(struct resolver *resolver, const struct thread_identity *thread);
-/* Gets ready for a program of that name, which is about to be run. */
-void resolver_expect_program(struct resolver *resolver, const char *name);
+/*
+ * Gets ready for an interpreter, if one may be about to start: if the program to be run has such a
+ * name, or if there is none and no process has been met.
+ */
+void resolver_expect(struct resolver *resolver, const char *program);
 /* As resolver_meet(), for every process in scope. */
 int resolver_meet_all(struct resolver *resolver, struct error *err);
 void resolver_free(struct resolver *resolver);

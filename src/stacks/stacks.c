@@ -53,10 +53,9 @@ int stacks_start(struct stacks *stacks, const char *program, const struct thread
 
 	if (result < 0)
 		return result;
-	if (program) {
+	if (program)
 		resolver_meet(stacks->thread.resolver, parent);
-		resolver_expect_program(stacks->thread.resolver, program);
-	}
+	resolver_expect(stacks->thread.resolver, program);
 	return stack_thread_start(&stacks->thread, err);
 }
 

@@ -171,7 +171,10 @@ static enum stack_end judge_jit(struct user_walk *walk, struct process *process,
 	if (first == count)
 		return end;
 	if (process->interpreter.jit_row.kind) {
-		if (end == STACK_WHOLE && first + 1 < count)
+		/* A zero in place of its return address means that its frame had another shape. */
+		if (end == STACK_WHOLE && is_jit(process, walk->places.items[count - 1]))
+			return STACK_NO_UNWIND_DATA;
+		if (end == STACK_WHOLE)
 			script_jit_note_caller(&process->interpreter,
 					       walk->places.items[first + 1]);
 		return end;

@@ -149,7 +149,10 @@ prepare() {
 # bats test_tags=scripts
 @test "Debian's Ruby with YJIT" {
 	use_interpreter ruby debian --yjit
-	check_compiled
+	# That of Ruby 3.1 leaves the long loops to the interpreter.
+	check_callback
+	check_churn
+	expect 'target | samples(any(.frames[]; .kind == "jit")) | at_least(10)'
 }
 
 # bats test_tags=scripts

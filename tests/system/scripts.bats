@@ -172,8 +172,8 @@ call_gunicorn() {
 @test "a trace of native programs loads nothing for scripts" {
 	need_command bpftool
 	use_interpreter python debian
-	debian_trace profile --format json
 	debian_start native sleep 600
+	debian_trace profile --format json
 	walkers_are 0
 	known_start hang
 	wait_until walkers_are 1

@@ -10,8 +10,10 @@ prepare() {
 # expect_whole FUNCTION: 99% of the samples reach their thread's first frame, many through FUNCTION.
 expect_whole() {
 	trace_stop
+	# An interpreter's first stacks are walked to their end, but come before ctbpf knows what it is.
 	expect 'def own: .comm | startswith("runc") | not;
-			target | samples(own and .complete) / samples(own) | at_least(0.99)' \
+			target | (samples(own and .complete) + .truncated.no_script_frames) / samples(own) | at_least(0.99)' \
+		'target.truncated.no_script_frames // 0 | between(0; 150)' \
 		"target | samples(any(user_names[] | values; test(\"$1\"))) | at_least(150)"
 }
 

@@ -79,7 +79,7 @@ both_ways() {
 	profile_tricky tricky too-deep
 	expect 'target | share((.complete | not) and has_chain(["descend", "burn"])) | at_least(0.9)' \
 		'target | .truncated.too_deep / .samples | at_least(0.9)' \
-		'target.stacks[] | user_names | length | between(0; 1024)'
+		'target.stacks[] | user_names | length | between(0; 2048)'
 }
 
 # bats test_tags=arch-stacks

@@ -108,7 +108,7 @@ check_callback() {
 	php) native='.name == "zend_call_function"' ;;
 	esac
 	check_caller callback compare
-	expect_script "[target.stacks[] | select(runs(\"split\")) | [.frames[]
+	expect_script "[target.stacks[] | select(runs(\"split\") and .complete) | [.frames[]
 			| if $native then \"native\" else plain_name | select(IN(\"main\", \"compare\", \"split\")) end]
 			| .[rindex(\"main\"):] | unique_in_turn] | unique | is([[\"main\", \"native\", \"compare\", \"split\"]])"
 }

@@ -71,7 +71,7 @@ static void deep(void)
 
 static void too_deep(void)
 {
-	descend(1500);
+	descend(2500);
 }
 
 /* Most of its pages are never touched, so they cannot be read. */
