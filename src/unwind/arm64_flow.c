@@ -1,17 +1,13 @@
-#include "unwind/arm64_flow.h"
-
-#include "base/memory.h"
+/* What arm64 instructions do to a frame. */
+#include "unwind/arm64_rules.h"
+#include "unwind/flow.h"
 
 #define FP 29
 #define LR 30
 #define SP 31
-#define MAX_DEPTH (1 << 24)
-
-struct flow {
-	struct arm64_frame *frames;
-	size_t count;
-	ARRAY(size_t) pending;
-};
+#define CLEAR_LR 0xd280001e
+/* ldp x1, x0, [sp], #16: a new thread of musl's takes its function and argument. */
+#define TAKE_THREAD_ARGUMENTS 0xa8c103e1
 
 static uint32_t bits(uint32_t word, int low, int count)
 {
@@ -25,38 +21,38 @@ static int32_t signed_bits(uint32_t word, int low, int count)
 	return ((int32_t)bits(word, low, count) ^ sign) - sign;
 }
 
-/* The depth of what is `offset` bytes above `depth`. */
-static int32_t above(int32_t depth, int32_t offset)
+static int32_t depth_in(const struct flow_frame *frame, uint32_t number)
 {
-	return depth == ARM64_UNKNOWN || offset > depth || depth - offset > MAX_DEPTH
-		       ? ARM64_UNKNOWN
-		       : depth - offset;
+	return number == SP ? frame->sp : number == FP ? frame->fp : FLOW_UNKNOWN;
 }
 
-static int32_t depth_in(const struct arm64_frame *frame, uint32_t number)
-{
-	return number == SP ? frame->sp : number == FP ? frame->fp : ARM64_UNKNOWN;
-}
-
-static int32_t *saved_place(struct arm64_frame *frame, uint32_t number)
+static int32_t *saved_place(struct flow_frame *frame, uint32_t number)
 {
 	return number == FP ? &frame->saved_fp : number == LR ? &frame->saved_return : NULL;
 }
 
 /* The register now points at `depth`, which may be unknown. */
-static void overwrite(struct arm64_frame *frame, uint32_t number, int32_t depth)
+static void overwrite(struct flow_frame *frame, uint32_t number, int32_t depth)
 {
 	int32_t *saved = saved_place(frame, number);
 
 	if (saved && !*saved)
-		*saved = ARM64_UNKNOWN;
+		*saved = FLOW_UNKNOWN;
 	if (number == SP)
 		frame->sp = depth;
 	else if (number == FP)
 		frame->fp = depth;
 }
 
-static void transfer(struct arm64_frame *frame, bool is_load, uint32_t number, int32_t depth)
+static void move(struct flow_frame *frame, uint32_t number, int32_t from, int32_t offset)
+{
+	if (number == SP)
+		flow_move_sp(frame, from, offset);
+	else
+		overwrite(frame, number, flow_above(from, offset));
+}
+
+static void transfer(struct flow_frame *frame, bool is_load, uint32_t number, int32_t depth)
 {
 	int32_t *saved = saved_place(frame, number);
 
@@ -65,7 +61,7 @@ static void transfer(struct arm64_frame *frame, bool is_load, uint32_t number, i
 	if (is_load) {
 		bool is_restored = depth > 0 && *saved == depth;
 
-		overwrite(frame, number, ARM64_UNKNOWN);
+		overwrite(frame, number, FLOW_UNKNOWN);
 		if (is_restored)
 			*saved = 0;
 	} else if (!*saved && depth > 0) {
@@ -74,18 +70,18 @@ static void transfer(struct arm64_frame *frame, bool is_load, uint32_t number, i
 }
 
 /* `indexing` is as the instructions spell it: 1 moves the base afterwards, 3 before. */
-static int32_t access_memory(struct arm64_frame *frame, uint32_t word, int32_t offset,
+static int32_t access_memory(struct flow_frame *frame, uint32_t word, int32_t offset,
 			     uint32_t indexing)
 {
 	uint32_t base = bits(word, 5, 5);
-	int32_t before = depth_in(frame, base), after = above(before, offset);
+	int32_t before = depth_in(frame, base), after = flow_above(before, offset);
 
 	if (indexing & 1)
-		overwrite(frame, base, after);
+		move(frame, base, before, offset);
 	return indexing == 1 ? before : after;
 }
 
-static void perform_pair(struct arm64_frame *frame, uint32_t word)
+static void perform_pair(struct flow_frame *frame, uint32_t word)
 {
 	bool is_vector = bits(word, 26, 1), is_load = bits(word, 22, 1);
 	int32_t size = 4 << (is_vector ? bits(word, 30, 2) : bits(word, 31, 1));
@@ -95,14 +91,14 @@ static void perform_pair(struct arm64_frame *frame, uint32_t word)
 	if (is_vector)
 		return;
 	if (size != sizeof(uint64_t))
-		depth = ARM64_UNKNOWN;
+		depth = FLOW_UNKNOWN;
 	transfer(frame, is_load, bits(word, 0, 5), depth);
-	transfer(frame, is_load, bits(word, 10, 5), above(depth, size));
+	transfer(frame, is_load, bits(word, 10, 5), flow_above(depth, size));
 }
 
-static void perform_single(struct arm64_frame *frame, uint32_t word)
+static void perform_single(struct flow_frame *frame, uint32_t word)
 {
-	int32_t depth = ARM64_UNKNOWN;
+	int32_t depth = FLOW_UNKNOWN;
 
 	if (bits(word, 24, 1))
 		depth = access_memory(frame, word, bits(word, 10, 12) * sizeof(uint64_t), 0);
@@ -110,7 +106,7 @@ static void perform_single(struct arm64_frame *frame, uint32_t word)
 		depth = access_memory(frame, word, signed_bits(word, 12, 9), bits(word, 10, 2));
 	if (!bits(word, 26, 1))
 		transfer(frame, bits(word, 22, 2), bits(word, 0, 5),
-			 bits(word, 30, 2) == 3 ? depth : ARM64_UNKNOWN);
+			 bits(word, 30, 2) == 3 ? depth : FLOW_UNKNOWN);
 }
 
 static bool computes_destination(uint32_t word)
@@ -124,89 +120,81 @@ static bool computes_destination(uint32_t word)
 	       bits(word, 0, 5) != SP && (word & 0x1fe00000) != 0x1a400000;
 }
 
-static void perform(struct arm64_frame *frame, uint32_t word)
+static uint32_t word_at(const uint8_t *code)
 {
+	uint32_t word;
+
+	memcpy(&word, code, sizeof(word));
+	return word;
+}
+
+static void perform(struct flow_frame *frame, const uint8_t *code, size_t size)
+{
+	uint32_t word = size == ARM64_INSTRUCTION_SIZE ? word_at(code) : 0;
 	uint32_t destination = bits(word, 0, 5);
 
-	if ((word & 0xbf800000) == 0x91000000) { /* add or sub of a constant */
+	if ((word == CLEAR_LR || word == TAKE_THREAD_ARGUMENTS) && !frame->sp &&
+	    !frame->saved_return) {
+		frame->is_first = true;
+	} else if ((word & 0xbf800000) == 0x91000000) { /* add or sub of a constant */
 		int32_t amount = bits(word, 10, 12) << (bits(word, 22, 1) * 12);
 
-		overwrite(frame, destination,
-			  above(depth_in(frame, bits(word, 5, 5)),
-				bits(word, 30, 1) ? -amount : amount));
+		move(frame, destination, depth_in(frame, bits(word, 5, 5)),
+		     bits(word, 30, 1) ? -amount : amount);
 	} else if ((word & 0x3a000000) == 0x28000000) {
 		perform_pair(frame, word);
 	} else if ((word & 0x3a000000) == 0x38000000) {
 		perform_single(frame, word);
 	} else if ((word & 0xfc000000) == 0x94000000 || (word & 0xfeff0000) == 0xd63f0000) {
-		overwrite(frame, LR, ARM64_UNKNOWN); /* bl, blr */
+		overwrite(frame, LR, FLOW_UNKNOWN); /* bl, blr */
 	} else if (computes_destination(word)) {
-		overwrite(frame, destination, ARM64_UNKNOWN);
+		overwrite(frame, destination, FLOW_UNKNOWN);
 	}
 }
 
-/* Where two ways meet, only what they agree on holds. Returns whether `kept` has changed. */
-static bool agree(int32_t *kept, int32_t other)
+static struct flow_instruction of_kind(enum flow_kind kind)
 {
-	bool changes = *kept != other && *kept != ARM64_UNKNOWN;
-
-	if (changes)
-		*kept = ARM64_UNKNOWN;
-	return changes;
+	return (struct flow_instruction){ .size = ARM64_INSTRUCTION_SIZE, .kind = kind };
 }
 
-static void reach(struct flow *flow, size_t index, const struct arm64_frame *from)
+static struct flow_instruction with_target(enum flow_kind kind, int64_t instructions)
 {
-	if (index >= flow->count)
-		return;
-
-	struct arm64_frame *frame = &flow->frames[index];
-
-	if (!frame->is_reached)
-		*frame = *from;
-	else if (!(agree(&frame->sp, from->sp) + agree(&frame->fp, from->fp) +
-		   agree(&frame->saved_fp, from->saved_fp) +
-		   agree(&frame->saved_return, from->saved_return)))
-		return;
-	*array_add(&flow->pending) = index;
+	return (struct flow_instruction){ ARM64_INSTRUCTION_SIZE, kind, true,
+					  instructions * ARM64_INSTRUCTION_SIZE };
 }
 
-static void reach_successors(struct flow *flow, size_t index, uint32_t word,
-			     const struct arm64_frame *frame)
+static struct flow_instruction decode(const uint8_t *code, size_t left)
 {
-	if ((word & 0xfc000000) == 0x14000000) { /* b */
-		reach(flow, index + signed_bits(word, 0, 26), frame);
-		return;
-	}
-	if ((word & 0xfebf0000) == 0xd61f0000 || (word & 0xffe0001f) == 0xd4200000)
-		return; /* br, ret, brk */
+	if (left < ARM64_INSTRUCTION_SIZE)
+		return (struct flow_instruction){ .size = left, .kind = FLOW_TRAP };
+
+	uint32_t word = word_at(code);
+
+	if ((word & 0x7c000000) == 0x14000000) /* b, bl */
+		return with_target(word >> 31 ? FLOW_CALL : FLOW_JUMP, signed_bits(word, 0, 26));
 	if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000)
-		reach(flow, index + signed_bits(word, 5, 19), frame); /* b.cond, cbz */
-	else if ((word & 0x7e000000) == 0x36000000)
-		reach(flow, index + signed_bits(word, 5, 14), frame); /* tbz */
-	reach(flow, index + 1, frame);
+		return with_target(FLOW_BRANCH, signed_bits(word, 5, 19)); /* b.cond, cbz */
+	if ((word & 0x7e000000) == 0x36000000)
+		return with_target(FLOW_BRANCH, signed_bits(word, 5, 14)); /* tbz */
+	if ((word & 0xfeff0000) == 0xd63f0000)
+		return of_kind(FLOW_CALL);
+	if ((word & 0xfeff0000) == 0xd61f0000)
+		return of_kind(FLOW_COMPUTED_JUMP);
+	if ((word & 0xfeff0000) == 0xd65f0000)
+		return of_kind(FLOW_RETURN);
+	if ((word & 0xffe0001f) == 0xd4200000 || !(word >> 16)) /* brk, udf */
+		return of_kind(FLOW_TRAP);
+	return of_kind(word == ARM64_NOP ? FLOW_PADDING : FLOW_PLAIN);
 }
 
-struct arm64_frame *arm64_flow_follow(const uint8_t *code, size_t count)
+static bool can_call(const struct flow_frame *frame)
 {
-	struct flow flow = { .frames = must(calloc(count, sizeof(*flow.frames))), .count = count };
-
-	reach(&flow, 0, &(struct arm64_frame){ .is_reached = true, .fp = ARM64_UNKNOWN });
-	while (flow.pending.count) {
-		size_t index = flow.pending.items[--flow.pending.count];
-		struct arm64_frame frame = flow.frames[index];
-		uint32_t word;
-
-		memcpy(&word, code + index * sizeof(word), sizeof(word));
-		perform(&frame, word);
-		reach_successors(&flow, index, word, &frame);
-	}
-	free(flow.pending.items);
-	return flow.frames;
+	return frame->saved_return > 0;
 }
 
-bool arm64_frame_is_known(const struct arm64_frame *frame)
-{
-	return frame->is_reached && (frame->sp != ARM64_UNKNOWN || frame->fp != ARM64_UNKNOWN) &&
-	       frame->saved_fp != ARM64_UNKNOWN && frame->saved_return != ARM64_UNKNOWN;
-}
+const struct flow_machine arm64_machine = {
+	.entry = { .fp = FLOW_UNKNOWN },
+	.decode = decode,
+	.perform = perform,
+	.can_call = can_call,
+};

@@ -1,11 +1,11 @@
 #include "unwind/arm64_rules.h"
 
 #include <dwarf.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "symbols/elf_sections.h"
 
-#define NOP 0xd503201f
 #define BTI_C 0xd503245f
 #define PUSH_X16_AND_LR 0xa9bf7bf0
 /* stp x8, x9, [sp, #-208]! */
@@ -20,7 +20,6 @@
 
 #define PLT_HEAD_SIZE 32
 #define PLT_HEAD_PUSHES (2L * WORD_SIZE)
-#define MAX_FOLLOWED_SIZE (1 << 20)
 
 /* The instruction that is `count` after the one at `address`; 0 if there is none. */
 static uint32_t instruction(Elf *elf, uint64_t address, int64_t count)
@@ -73,42 +72,6 @@ uint64_t arm64_find_in_trampoline(Elf *elf, uint64_t address, struct rule *rule)
 	return 0;
 }
 
-static bool follow_function(Elf *elf, struct arm64_function *last, const struct symbol *symbol)
-{
-	uint64_t size = symbol->end - symbol->start;
-
-	if (last->frames && last->start == symbol->start && last->end == symbol->end)
-		return true;
-
-	const uint8_t *code = elf_bytes_at(elf, symbol->start, size);
-
-	/* The cold part of a function is entered with the frame already made. */
-	if (!code || size > MAX_FOLLOWED_SIZE || (symbol->start | size) % ARM64_INSTRUCTION_SIZE ||
-	    strstr(symbol->name, ".cold"))
-		return false;
-	free(last->frames);
-	*last = (struct arm64_function){ symbol->start, symbol->end,
-					 arm64_flow_follow(code, size / ARM64_INSTRUCTION_SIZE) };
-	return true;
-}
-
-uint64_t arm64_find_in_function(Elf *elf, struct arm64_function *last, const struct symbol *symbol,
-				uint64_t address, struct rule *rule)
-{
-	if (!symbol || !follow_function(elf, last, symbol))
-		return 0;
-
-	const struct arm64_frame *frame =
-		&last->frames[(address - last->start) / ARM64_INSTRUCTION_SIZE];
-	bool by_sp = frame->sp != ARM64_UNKNOWN;
-
-	if (!arm64_frame_is_known(frame))
-		return 0;
-	rule_set_simple(rule, by_sp ? REGISTER_SP : REGISTER_FP, by_sp ? frame->sp : frame->fp,
-			-frame->saved_fp, -frame->saved_return);
-	return instruction_start(address) + ARM64_INSTRUCTION_SIZE;
-}
-
 /* fork() makes the same call, but looks for an error first; its child keeps the stack. */
 static bool follows_clone(Elf *elf, uint64_t address)
 {
@@ -158,7 +121,7 @@ static bool starts_resolver(Elf *elf, uint64_t address)
 {
 	uint32_t first = instruction(elf, address, 0);
 
-	return (first == NOP || first == BTI_C) &&
+	return (first == ARM64_NOP || first == BTI_C) &&
 	       instruction(elf, address, 1) == RESOLVER_PROLOGUE;
 }
 

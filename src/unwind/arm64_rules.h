@@ -6,20 +6,13 @@
 
 #include <gelf.h>
 
-#include "symbols/symbol_table.h"
-#include "unwind/arm64_flow.h"
 #include "unwind/rule.h"
 
-/* The function that was followed last. */
-struct arm64_function {
-	uint64_t start, end;
-	struct arm64_frame *frames;
-};
+#define ARM64_INSTRUCTION_SIZE 4
+#define ARM64_NOP 0xd503201f
 
 uint64_t arm64_find_in_stubs(Elf *elf, const GElf_Shdr *section, uint64_t address,
 			     struct rule *rule);
 uint64_t arm64_find_in_trampoline(Elf *elf, uint64_t address, struct rule *rule);
-uint64_t arm64_find_in_function(Elf *elf, struct arm64_function *last, const struct symbol *symbol,
-				uint64_t address, struct rule *rule);
 /* Mends what glibc's tables get wrong, in a rule that is said to hold up to `end`. */
 uint64_t arm64_correct(Elf *elf, uint64_t address, uint64_t end, struct rule *rule);

@@ -4,6 +4,8 @@
 
 #include "base/memory.h"
 #include "symbols/elf_sections.h"
+#include "unwind/arm64_rules.h"
+#include "unwind/flow_rules.h"
 
 /* None of the runtime's assembly that is searched here comes near this. */
 #define MAX_SEARCHED_SIZE 4096
@@ -124,9 +126,10 @@ static uint64_t find_in_clone(Elf *elf, const struct go_place *place, uint64_t a
 	return child;
 }
 
-uint64_t go_find_rule(const struct go_table *table, Elf *elf, struct arm64_function *followed,
-		      uint64_t address, struct rule *rule)
+uint64_t go_find_rule(struct binary *binary, uint64_t address, struct rule *rule)
 {
+	const struct go_table *table = binary_go_table(binary);
+	Elf *elf = binary_elf(binary);
 	struct go_place place;
 
 	if (!go_table_find(table, address, &place))
@@ -137,10 +140,7 @@ uint64_t go_find_rule(const struct go_table *table, Elf *elf, struct arm64_funct
 
 	/* C calls it, and it saves the link register where Go does not. */
 	if (!UNWIND_X86 && strcmp(place.function, "crosscall2") == 0)
-		return arm64_find_in_function(
-			elf, followed,
-			&(struct symbol){ place.start, place.end, .name = place.function }, address,
-			rule);
+		return flow_rules_find_in(binary, place.start, place.end, address, rule);
 	rule->count = 0;
 	if (place.switches_stack && strcmp(place.function, "runtime.clone") == 0)
 		return find_in_clone(elf, &place, address, rule);

@@ -6,12 +6,19 @@
 #include "symbols/elf_sections.h"
 #include "unwind/arm64_rules.h"
 #include "unwind/cfi.h"
+#include "unwind/flow_rules.h"
 #include "unwind/go_rules.h"
 
 /* From the system call in glibc's clone() and clone3() to the parent's return. */
 #define CLONE_TAIL_SIZE 10
 #define V8_NAMESPACE "_ZN2v88internal"
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define SYSTEM_CALL "\x0f\x05"
+/* syscall; test %eax, %eax; jne */
+#define MUSL_CLONE SYSTEM_CALL "\x85\xc0\x75"
+#define CLEAR_FP "\x31\xed"
+/* What glibc's makecontext() has a function return to. It goes on to the next context. */
+#define CONTEXT_END "\x48\x89\xdc\x48\x8b\x3c\x24"
 
 static const char *const stub_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
@@ -24,7 +31,7 @@ struct rule_source {
 	GElf_Shdr init, fini, init_array, fini_array;
 	uint64_t entry;
 	bool has_v8;
-	struct arm64_function followed;
+	struct flow_rules followed;
 };
 
 /* All zeros if there is none. */
@@ -35,6 +42,8 @@ static GElf_Shdr section_header(Elf *elf, const char *name)
 	return elf_section_named(elf, name, &header) ? header : (GElf_Shdr){};
 }
 
+static uint64_t end_of_known(void *source, uint64_t address);
+
 struct rule_source *rule_source_new(struct binary *binary)
 {
 	struct rule_source *source = must_new(struct rule_source);
@@ -43,6 +52,7 @@ struct rule_source *rule_source_new(struct binary *binary)
 
 	source->binary = binary;
 	source->elf = elf;
+	source->followed = (struct flow_rules){ binary, end_of_known, .context = source };
 	source->eh_frame = dwarf_getcfi_elf(elf);
 	source->has_v8 = binary_has_dynamic_name(binary, V8_NAMESPACE);
 	if (section_header(elf, ".debug_frame").sh_size && !binary_go_table(binary)->function_count)
@@ -64,7 +74,7 @@ void rule_source_free(struct rule_source *source)
 	if (source->eh_frame)
 		dwarf_cfi_end(source->eh_frame);
 	dwarf_end(source->dwarf);
-	free(source->followed.frames);
+	flow_rules_release(&source->followed);
 	free(source);
 }
 
@@ -86,8 +96,7 @@ typedef uint64_t rule_finder(struct rule_source *source, uint64_t address, struc
 
 static uint64_t find_in_go(struct rule_source *source, uint64_t address, struct rule *rule)
 {
-	return go_find_rule(binary_go_table(source->binary), source->elf, &source->followed,
-			    address, rule);
+	return go_find_rule(source->binary, address, rule);
 }
 
 static uint64_t find_in_cfi(struct rule_source *source, uint64_t address, struct rule *rule)
@@ -134,7 +143,10 @@ static uint64_t find_in_stubs(struct rule_source *source, uint64_t address, stru
 	return 0;
 }
 
-/* glibc ends the rules just before the system call, since they are wrong for the child. */
+/*
+ * A new thread comes out of its parent's system call, and clears %ebp just after the two part.
+ * glibc ends its rules before that call, since they are wrong for the new thread.
+ */
 static uint64_t find_after_clone(struct rule_source *source, uint64_t address, struct rule *rule)
 {
 	const uint8_t *code =
@@ -143,8 +155,14 @@ static uint64_t find_after_clone(struct rule_source *source, uint64_t address, s
 	for (int back = 0; UNWIND_X86 && code && back <= CLONE_TAIL_SIZE; back++) {
 		uint64_t call = address - back;
 
-		if (memcmp(code + CLONE_TAIL_SIZE - back, "\x0f\x05", 2) == 0 &&
-		    find_in_cfi(source, call - 1, rule) == call && rule->kind == RULE_CALL) {
+		if (memcmp(code + CLONE_TAIL_SIZE - back, SYSTEM_CALL, 2) != 0)
+			continue;
+		if (back < (int)strlen(MUSL_CLONE) + 1 && has_code(source, call, MUSL_CLONE) &&
+		    has_code(source, call + strlen(MUSL_CLONE) + 1, CLEAR_FP))
+			flow_rules_find(&source->followed, call, rule);
+		else if (find_in_cfi(source, call - 1, rule) != call)
+			continue;
+		if (rule->kind == RULE_CALL) {
 			rule->kind = RULE_AFTER_CLONE;
 			return address + 1;
 		}
@@ -152,10 +170,21 @@ static uint64_t find_after_clone(struct rule_source *source, uint64_t address, s
 	return 0;
 }
 
-/* x86's has rules. */
+/* A handler's return address is looked up in the byte before, and the call's in the one after. */
 static uint64_t find_in_trampoline(struct rule_source *source, uint64_t address, struct rule *rule)
 {
-	return UNWIND_X86 ? 0 : arm64_find_in_trampoline(source->elf, address, rule);
+	static const char trampoline[] = "\x48\xc7\xc0\x0f\0\0\0" SYSTEM_CALL;
+	size_t size = sizeof(trampoline) - 1;
+
+	if (!UNWIND_X86)
+		return arm64_find_in_trampoline(source->elf, address, rule);
+
+	const uint8_t *code = elf_bytes_at(source->elf, address - size, 2 * size + 1);
+
+	if (!code || !memmem(code, 2 * size + 1, trampoline, size))
+		return 0;
+	rule_set_signal(rule, 0);
+	return address + 1;
 }
 
 static bool is_in_pointers(const struct rule_source *source, const GElf_Shdr *section,
@@ -187,13 +216,27 @@ static uint64_t find_at_function_start(struct rule_source *source, uint64_t addr
 	return address + 1;
 }
 
+/* Nothing called such code, so the byte before it may be padding or another function's last. */
+static uint64_t find_before_context_end(struct rule_source *source, uint64_t address,
+					struct rule *rule)
+{
+	uint64_t next =
+		address + 1 + (has_code(source, address + 1, ENDBR64) ? strlen(ENDBR64) : 0);
+
+	if (!UNWIND_X86 || !has_code(source, next, CONTEXT_END))
+		return 0;
+	rule->kind = RULE_FIRST_FRAME;
+	rule->count = 0;
+	return address + 1;
+}
+
 /* A fiber of Boost.Context, which PHP uses, starts at the end of this function. */
 static uint64_t find_at_fiber_start(struct rule_source *source, uint64_t address, struct rule *rule)
 {
 	const struct symbol *function = binary_symbol_at(source->binary, address);
 
 	if (!function || strcmp(function->name, "make_fcontext") != 0)
-		return 0;
+		return find_before_context_end(source, address, rule);
 	rule->kind = RULE_FIRST_FRAME;
 	rule->count = 0;
 	return function->end;
@@ -218,15 +261,19 @@ static uint64_t find_frame_pointer(struct rule_source *source, uint64_t address,
 	return 0;
 }
 
+static uint64_t end_of_known(void *source, uint64_t address)
+{
+	struct rule rule;
+
+	return find_in_go(source, address, &rule) ?: find_in_cfi(source, address, &rule);
+}
+
+/* For one byte only, since a table may have the next. */
 static uint64_t find_by_instructions(struct rule_source *source, uint64_t address,
 				     struct rule *rule)
 {
-	const struct symbol *function =
-		UNWIND_X86 ? NULL : binary_symbol_at(source->binary, address);
-
-	if (!function || function->start == source->entry)
-		return 0;
-	return arm64_find_in_function(source->elf, &source->followed, function, address, rule);
+	flow_rules_find(&source->followed, address, rule);
+	return address + 1;
 }
 
 /* Returns how many bytes the rule holds for. */

@@ -6,27 +6,43 @@ ifeq ($(ARCH),arm64)
 STACK_CFLAGS += -mbranch-protection=pac-ret
 endif
 TRICKY := $(STACK_SOURCES)/tricky.c $(STACK_SOURCES)/odd-frames-$(ARCH).S $(WORKLOAD_SHARED)
-TRICKY_PROGRAMS := $(addprefix $(WORKLOAD_DIR)/tricky,-lld -static -musl) $(WORKLOAD_DIR)/tricky
+TRICKY_PROGRAMS := $(addprefix $(WORKLOAD_DIR)/tricky,-lld -static) $(WORKLOAD_DIR)/tricky
+MUSL_PROGRAMS := $(addprefix $(WORKLOAD_DIR)/tricky-musl-,static shared bare)
 # From tools/install-deps. Go's runtime changes stacks differently from release to release.
 CURRENT_GO := $(or $(CTBPF_DEV_CACHE),/var/cache/ctbpf-dev)/go/bin/go
 
 # Apart from `workloads`, so that the demo needs no other language's compiler.
 .PHONY: test-workloads stack-workloads
-test-workloads: stack-workloads $(WORKLOAD_DIR)/tricky-musl \
+test-workloads: stack-workloads \
 	$(addprefix $(BUILD)/runtimes/,work.py work.js Work.class work-rust work-c++) \
 	$(addprefix $(BUILD)/runtimes/,Server.class server-go) $(BUILD)/maze
 
 # Those that can be cross-built.
-stack-workloads: $(filter-out %-musl,$(TRICKY_PROGRAMS)) \
+stack-workloads: $(TRICKY_PROGRAMS) $(MUSL_PROGRAMS) \
 	$(addprefix $(WORKLOAD_DIR)/,red blue libred.so libblue.so reload same-pid naps) \
 	$(addprefix $(BUILD)/runtimes/,work-go work-go-pie crossing-go) \
 	$(if $(wildcard $(CURRENT_GO)),$(BUILD)/runtimes/crossing-current-go)
 
 # A cross compiler looks for it only where it is told to.
 $(WORKLOAD_DIR)/tricky-lld: STACK_CFLAGS += -fuse-ld=lld -B$(dir $(realpath $(shell command -v ld.lld)))
-$(WORKLOAD_DIR)/tricky-static $(WORKLOAD_DIR)/tricky-musl: STACK_CFLAGS += -static
+$(WORKLOAD_DIR)/tricky-static: STACK_CFLAGS += -static
 $(TRICKY_PROGRAMS): $(TRICKY) | $(WORKLOAD_DIR)
-	$(if $(filter %-musl,$@),musl-gcc,$(CC)) $(STACK_CFLAGS) -o $@ $(TRICKY)
+	$(CC) $(STACK_CFLAGS) -o $@ $(TRICKY)
+
+# What musl-gcc does, for any root and machine.
+MUSL_NAME = $(shell $(CC) -dumpmachine | sed s/gnu/musl/)
+MUSL_ROOT = $(filter-out /,$(shell $(CC) -print-sysroot))
+MUSL = $(MUSL_ROOT)/usr/lib/$(MUSL_NAME)
+MUSL_LINKING := -static
+$(WORKLOAD_DIR)/tricky-musl-shared: MUSL_LINKING = -Wl,--dynamic-linker=/bin/ld-musl.so
+# No symbols and no unwind data, not even for its own code.
+$(WORKLOAD_DIR)/tricky-musl-bare: MUSL_LINKING += -s -Os -fno-asynchronous-unwind-tables -fno-unwind-tables
+$(MUSL_PROGRAMS): $(TRICKY) $(WORKLOAD_DIR)/ld-musl.so
+	$(CC) $(STACK_CFLAGS) -nostdinc -isystem $(MUSL_ROOT)/usr/include/$(MUSL_NAME) -no-pie -nostdlib \
+		$(MUSL_LINKING) -o $@ $(MUSL)/crt1.o $(MUSL)/crti.o $(TRICKY) -L$(MUSL) -lc -lgcc -lc $(MUSL)/crtn.o
+
+$(WORKLOAD_DIR)/ld-musl.so: | $(WORKLOAD_DIR)
+	install $(MUSL)/libc.so $@
 
 red_FRAME_SIZE := 200
 blue_FRAME_SIZE := 328

@@ -137,7 +137,7 @@ static int try_cell(struct search *search, struct bytes cell)
 	if (!key.size || key.size != strlen(search->key) ||
 	    memcmp(key.start, search->key, key.size) != 0)
 		return 0;
-	if (row_size > MAX_ROW_SIZE ||
+	if (MAX(row_size, local.size) > MAX_ROW_SIZE ||
 	    !gather_row(search, local, number_at(cell, local.size, LINK_SIZE), row_size))
 		return -1;
 	return 1;

@@ -44,17 +44,18 @@ function base_in_memory
 	.cfi_endproc
 	.size base_in_memory, . - base_in_memory
 
-/* It lays a false frame for any walk that guesses. */
+/* It lays a false frame for any walk that guesses, and its instructions do not tell the true one. */
 function without_rules
 	push %rbx
 	push %rbp
+	mov %rsp, %rbx
+	and $-16, %rsp
 	lea decoy + 1(%rip), %rax
-	push %rax
 	push %rax
 	push %rax
 	mov %rsp, %rbp
 	call *%rdi
-	add $24, %rsp
+	mov %rbx, %rsp
 	pop %rbp
 	pop %rbx
 	ret

@@ -3,12 +3,15 @@
  * frame pointers. Usage: tricky KIND MS
  */
 #include <err.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "../lib/workload.h"
@@ -251,6 +254,65 @@ static void in_child(void)
 	wait(NULL);
 }
 
+static int compare_texts(const void *left, const void *right)
+{
+	return strcmp(left, right);
+}
+
+/* Nearly all of the time goes to the C library. */
+FRAME static void in_library(void)
+{
+	char texts[200][48];
+
+	while (has_budget()) {
+		for (int i = 0; i < 200; i++) {
+			void *volatile block = malloc(random() % 200000);
+
+			snprintf(texts[i], sizeof(texts[i]), "%g %ld", drand48(), random());
+			require(strtod(texts[i], NULL) >= 0, "strtod");
+			free(block);
+		}
+		qsort(texts, 200, sizeof(*texts), compare_texts);
+	}
+}
+
+FRAME static void *waiting_thread(void *unused)
+{
+	pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+	pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	struct timespec until;
+
+	clock_gettime(CLOCK_REALTIME, &until);
+	until.tv_sec++;
+	usleep(100000);
+	poll(NULL, 0, 100);
+	pthread_mutex_lock(&lock);
+	pthread_cond_timedwait(&never, &lock, &until);
+	return unused;
+}
+
+static void blocks(void)
+{
+	pthread_t thread;
+
+	require(pthread_create(&thread, NULL, waiting_thread, NULL) == 0, "thread");
+	pthread_join(thread, NULL);
+}
+
+#ifdef __GLIBC__
+static void in_fiber(void)
+{
+	static char stack[65536];
+	ucontext_t own, fiber;
+
+	getcontext(&fiber);
+	fiber.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	fiber.uc_link = &own;
+	makecontext(&fiber, burn, 0);
+	swapcontext(&own, &fiber);
+}
+#endif
+
 static const struct {
 	const char *name;
 	void (*run)(void);
@@ -273,6 +335,11 @@ static const struct {
 	{ "thread", in_thread },
 	{ "threads", many_threads },
 	{ "fork", in_child },
+	{ "library", in_library },
+	{ "blocks", blocks },
+#ifdef __GLIBC__
+	{ "fiber", in_fiber },
+#endif
 	{},
 };
 
