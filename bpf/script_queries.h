@@ -7,10 +7,10 @@ struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, SCRIPT_CALLER_COUNT);
 	__type(key, __u32);
-	__type(value, struct script_query);
+	__type(value, struct script_exchange);
 } stack_script_queries __weak SEC(".maps");
 
-static __always_inline struct script_query *script_query_of(__u32 caller)
+static __always_inline struct script_exchange *script_exchange_of(__u32 caller)
 {
 	return bpf_map_lookup_elem(&stack_script_queries, &caller);
 }

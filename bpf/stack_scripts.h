@@ -38,44 +38,65 @@ static __always_inline void run_walker(void *context, enum script_caller caller)
 							      : (void *)&stack_walker_of_signal);
 }
 
-__weak __noinline int stack_prepare_script_query(__u32 caller, __u32 target)
+__weak __noinline int stack_prepare_script_query(__u32 caller, const struct stack_event *event,
+						 const struct cursor *cursor)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct script_query *query = settings.takes_stacks ? script_query_of(caller) : NULL;
+	struct script_exchange *exchange =
+		settings.takes_stacks ? script_exchange_of(caller) : NULL;
 
-	if (!query)
+	if (!exchange || !event || !cursor)
 		return 0;
+
+	struct script_query *query = &exchange->query;
+
 	query->should_send = false;
-	query->target = target;
+	query->target = event->thread.target;
 	query->pid = pid_for_tracer(BPF_CORE_READ(task, group_leader, thread_pid));
 	query->tid = pid_for_tracer(BPF_CORE_READ(task, thread_pid));
 	query->parent = pid_for_tracer(BPF_CORE_READ(task, real_parent, group_leader, thread_pid));
+	query->has_more_frames = event->end == WALK_PAUSED || event->end == WALK_COPIED;
+	query->start = cursor_for_script(cursor);
 	query->thread_pointer = thread_pointer(task);
 	query->reserved_register = reserved_register(task);
-	query->hash = 0;
+	query->second = event->header.time_ns >> 30;
+	query->hash = exchange->bridge_count = 0;
 	return 0;
 }
 
 /* Has the current task's script frames walked, and kept. Returns their hash, or 0. */
-static __always_inline __u64 walk_script(void *context, enum script_caller caller, __u32 target)
+static __always_inline __u64 walk_script(void *context, enum script_caller caller,
+					 const struct stack_event *event,
+					 const struct cursor *cursor)
 {
-	if (!live.walks_scripts)
-		return 0;
-	stack_prepare_script_query(caller, target);
+	stack_prepare_script_query(caller, event, cursor);
 	run_walker(context, caller);
 
-	const struct script_query *query = script_query_of(caller);
+	const struct script_exchange *exchange = script_exchange_of(caller);
 
-	return query ? query->hash : 0;
+	return exchange ? exchange->query.hash : 0;
 }
 
 /* Sends what was kept, just before the stack's own event. */
 static __always_inline void send_script(void *context, enum script_caller caller)
 {
-	struct script_query *query = script_query_of(caller);
+	struct script_exchange *exchange = script_exchange_of(caller);
 
-	if (!query)
+	if (!exchange)
 		return;
-	query->should_send = true;
+	exchange->query.should_send = true;
 	run_walker(context, caller);
+}
+
+/* The bridge of that number, if the cursor stands at it. */
+static __always_inline const struct script_bridge *find_bridge(__u32 caller, __u64 number,
+							       const struct cursor *cursor)
+{
+	const struct script_exchange *exchange = script_exchange_of(caller);
+
+	barrier_var(number);
+	return exchange && number < MAX_SCRIPT_BRIDGES && number < exchange->bridge_count &&
+			       cursor_is_at_bridge(cursor, &exchange->bridges[number])
+		       ? &exchange->bridges[number]
+		       : NULL;
 }

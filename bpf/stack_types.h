@@ -11,6 +11,7 @@
 #define REGISTER_SP 7
 #define REGISTER_RETURN 16
 #define REGISTER_IP 16
+#define REGISTER_BYTECODE 13
 #else
 #define UNWIND_X86 0
 #define REGISTER_RESULT 0
@@ -18,6 +19,7 @@
 #define REGISTER_RETURN 30
 #define REGISTER_SP 31
 #define REGISTER_IP 32
+#define REGISTER_BYTECODE 22
 #endif
 #define REGISTER_COUNT (REGISTER_IP + 1)
 /* Those that every step gives. */
@@ -138,7 +140,15 @@ enum walk_end {
 	WALK_TOO_DEEP,
 	WALK_NO_ROOM_FOR_COPY,
 	WALK_32_BIT,
+	/* It has come to code with no rules, about which the walker of scripts is asked first. */
+	WALK_PAUSED,
 };
+
+/* Added to the address of a frame that had no rules, once the walker of scripts is loaded. */
+#define PLACE_HAS_NO_RULES (1ULL << 63)
+/* Added if a bridge led on from it. */
+#define PLACE_IS_BRIDGED (1ULL << 62)
+#define PLACE_MARKS (PLACE_HAS_NO_RULES | PLACE_IS_BRIDGED)
 
 /*
  * Followed by the kernel's addresses and then the program's, each innermost first. The program's
@@ -182,14 +192,45 @@ enum script_caller {
 	SCRIPT_CALLER_COUNT,
 };
 
+/* A frame on the thread's own stack. */
+struct script_cursor {
+	__u64 sp, fp, ip;
+	/* Only in the innermost frame: arm64's link register, and where HotSpot has its bytecode.
+	 */
+	__u64 link, bytecode;
+	__u32 next_code;
+	__u32 is_after_call;
+};
+
 /* What the walk of a script's frames is asked, and its answer. Pids are the tracer's. */
 struct script_query {
 	__u32 should_send; /* what it has just walked */
 	__u32 target;
 	__u32 pid, parent, tid;
+	/* The walk of native frames has stopped at `start`, before its end. */
+	__u32 has_more_frames;
+	struct script_cursor start;
 	__u64 thread_pointer;
 	__u64 reserved_register;
-	__u64 hash; /* of the frames; 0 if the process is not known to run an interpreter */
+	__u64 second; /* of any clock */
+	__u64 hash;   /* of the frames; 0 if the process is not known to run an interpreter */
+};
+
+#define MAX_SCRIPT_BRIDGES 32
+/* A runtime may push this much between noting its frame and calling native code. */
+#define BRIDGE_SLACK 32
+
+/* Leads over frames that only their runtime can walk, to the native code that called them. */
+struct script_bridge {
+	__u64 sp, fp;			 /* of the innermost */
+	__u64 exit_sp, exit_fp, exit_ip; /* all zeros if the walk broke before */
+	__u32 first_frame, end_frame;
+};
+
+struct script_exchange {
+	struct script_query query;
+	__u64 bridge_count;
+	struct script_bridge bridges[MAX_SCRIPT_BRIDGES];
 };
 
 /* What Go's runtime knew of a thread when its stack was taken. All zeros for any other thread. */
@@ -291,6 +332,35 @@ SHARED_INLINE __u64 cursor_place(const struct cursor *cursor)
 SHARED_INLINE _Bool cursor_knows(const struct cursor *cursor, unsigned int number)
 {
 	return cursor->known >> number & 1;
+}
+
+SHARED_INLINE struct script_cursor cursor_for_script(const struct cursor *cursor)
+{
+	const __u64 *registers = cursor->registers;
+
+	return (struct script_cursor){ registers[REGISTER_SP],	     registers[REGISTER_FP],
+				       registers[REGISTER_IP],	     registers[REGISTER_RETURN],
+				       registers[REGISTER_BYTECODE], cursor->next_code,
+				       cursor->is_after_call };
+}
+
+SHARED_INLINE _Bool cursor_is_at_bridge(const struct cursor *cursor,
+					const struct script_bridge *bridge)
+{
+	__u64 sp = cursor->registers[REGISTER_SP];
+
+	return sp <= bridge->sp &&
+	       (bridge->sp - sp <= BRIDGE_SLACK || cursor->registers[REGISTER_FP] == bridge->fp);
+}
+
+SHARED_INLINE void cursor_cross_bridge(struct cursor *cursor, const struct script_bridge *bridge)
+{
+	cursor->registers[REGISTER_SP] = bridge->exit_sp;
+	cursor->registers[REGISTER_FP] = bridge->exit_fp;
+	cursor->registers[REGISTER_IP] = bridge->exit_ip;
+	cursor->known = FOLLOWED_REGISTERS;
+	cursor->is_after_call = 1;
+	cursor->next_code = 0;
 }
 
 /* The entry code of the loader and of musl has no rules, but nothing is on the stack above it. */

@@ -29,6 +29,9 @@ struct stack_buffer {
 	struct cursor cursor;
 	struct stack_event event;
 	__u64 addresses[MAX_KERNEL_FRAMES + MAX_USER_FRAMES];
+	__u32 script_caller;
+	__u16 crossed_bridges;
+	__u8 walks_scripts, has_asked_walker;
 };
 
 struct walk {
@@ -203,6 +206,8 @@ __weak __noinline int stack_walk_frame(struct stack_buffer *buffer, const struct
 
 	if (row.kind == ROW_ASK)
 		return end_walk(buffer, WALK_COPIED);
+	if (row.kind == ROW_FRAME_POINTER && buffer->walks_scripts && !buffer->has_asked_walker)
+		return end_walk(buffer, WALK_PAUSED);
 	barrier_var(index);
 	if (index >= MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
 		return STOP;
@@ -211,6 +216,17 @@ __weak __noinline int stack_walk_frame(struct stack_buffer *buffer, const struct
 	buffer->event.user_frames++;
 	buffer->event.ranges_hash = hash;
 
+	if (row.kind == ROW_FRAME_POINTER && buffer->walks_scripts) {
+		const struct script_bridge *bridge =
+			find_bridge(buffer->script_caller, buffer->crossed_bridges, cursor);
+
+		buffer->addresses[index] |= bridge ? PLACE_MARKS : PLACE_HAS_NO_RULES;
+		if (bridge) {
+			buffer->crossed_bridges++;
+			cursor_cross_bridge(cursor, bridge);
+			return bridge->exit_ip ? GO_ON : end_walk(buffer, WALK_NO_RULE);
+		}
+	}
 	if (is_go_row(row))
 		return step_over_go_switch(buffer, row);
 	if (!UNWIND_X86 && !cursor_knows(cursor, REGISTER_SP) &&
@@ -313,7 +329,17 @@ static __always_inline void walk_user_stack(struct stack_buffer *buffer, struct 
 	}
 	if (settings.unwind_mode == UNWIND_AUTO)
 		walk.code = bpf_map_lookup_elem(&stack_processes, &event->process);
+	buffer->script_caller = caller;
+	buffer->crossed_bridges = buffer->has_asked_walker = 0;
+	buffer->walks_scripts = live.walks_scripts;
 	event->end = WALK_TOO_DEEP;
 	bpf_loop(MAX_USER_FRAMES, walk_frame, &walk, 0);
-	event->script_hash = walk_script(context, caller, event->thread.target);
+	if (!buffer->walks_scripts)
+		return;
+	event->script_hash = walk_script(context, caller, event, &buffer->cursor);
+	if (event->end != WALK_PAUSED)
+		return;
+	buffer->has_asked_walker = true;
+	event->end = WALK_TOO_DEEP;
+	bpf_loop(MAX_USER_FRAMES - event->user_frames, walk_frame, &walk, 0);
 }

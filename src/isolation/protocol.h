@@ -135,6 +135,7 @@ enum work_kind {
 	WORK_SCRIPT_PROGRAM, /* answers with a struct script_program */
 	/* See script_work.h. */
 	WORK_SCRIPT_CODE,
+	WORK_SCRIPT_PROCESS,
 	WORK_SCRIPT_SLEEPER,
 
 	WORK_BATCH, /* the request is the start of a struct work_batch */

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "base/cleanup.h"
-#include "scripts/sleeper_walk.h"
 
 struct answer {
 	char *end;
@@ -18,23 +17,26 @@ static void put(struct answer *answer, const void *bytes, size_t size)
 		answer->end = mempcpy(answer->end, bytes, size);
 }
 
-static void put_names(struct answer *answer, const struct script_function *function)
+static void put_function(struct answer *answer, struct script_frame frame,
+			 const struct script_function *function)
 {
-	const char *name = function ? function->name : "", *file = function ? function->file : "";
-
-	put(answer, name, strlen(name) + 1);
-	put(answer, file, strlen(file) + 1);
+	function = function ?: &(const struct script_function){ .name = "", .file = "" };
+	put(answer, &(struct script_answer){ frame, function->is_stub, function->has_moved },
+	    sizeof(struct script_answer));
+	put(answer, function->name, strlen(function->name) + 1);
+	put(answer, function->file, strlen(function->file) + 1);
 }
 
-int script_work_describe(const struct script_code_request *request, char *payload)
+static int describe(struct source_lines *lines, int memory,
+		    const struct script_code_request *request, char *payload)
 {
 	cleanup(script_function_release) struct script_function function = {};
 	struct answer answer = { payload, payload + WORK_REPLY_CAPACITY, false };
 
 	if (request->request.offset > sizeof(request->code) ||
-	    !script_describe(&request->code, request->request.offset, &function))
+	    !script_describe(&request->code, request->request.offset, memory, lines, &function))
 		return -EINVAL;
-	put_names(&answer, &function);
+	put_function(&answer, (struct script_frame){}, &function);
 	put(&answer, function.lines.items, function.lines.count * sizeof(*function.lines.items));
 	return answer.is_full ? -E2BIG : answer.end - payload;
 }
@@ -43,34 +45,49 @@ static void put_frame(void *context, const struct script_frame *frame,
 		      const struct script_function *function)
 {
 	struct answer *answer = context;
+	struct script_frame with_line = *frame;
 	char *start = answer->end;
-	struct script_sleeper_frame head = {
-		function ? script_function_line(function, frame->position) : 0, frame->flags
-	};
 
-	put(answer, &head, sizeof(head));
-	put_names(answer, function);
+	with_line.position = function ? script_function_line(function, frame->position) : 0;
+	put_function(answer, with_line, function);
 	if (answer->is_full)
 		answer->end = start;
 }
 
-int script_work_walk(const struct script_sleeper_request *request, char *payload)
+static int walk(struct source_lines *lines, int memory,
+		const struct script_sleeper_request *request, char *payload)
+{
+	struct sleeper_result result;
+	struct answer answer = { payload + sizeof(result), payload + WORK_REPLY_CAPACITY, false };
+
+	sleeper_walk_run(memory, lines, &request->process, &request->query, &result, put_frame,
+			 &answer);
+	if (answer.is_full)
+		result.end = SCRIPT_TOO_DEEP;
+	memcpy(payload, &result, sizeof(result));
+	return answer.end - payload;
+}
+
+static int complete(int memory, const struct script_process_request *request, char *payload)
+{
+	struct script_program program = request->program;
+
+	script_complete(memory, request->request.offset, &program);
+	memcpy(payload, &program, sizeof(program));
+	return sizeof(program);
+}
+
+int script_work_answer(struct source_lines *lines, const struct work_request *request,
+		       char *payload)
 {
 	/* It is closed again at once, so the worker keeps no way into any process. */
-	cleanup_fd int memory = handover_receive(request->request.file);
-	struct script_process process = request->process;
-	struct answer answer = { payload + sizeof(struct script_sleeper_answer),
-				 payload + WORK_REPLY_CAPACITY, false };
+	cleanup_fd int memory = request->file ? handover_receive(request->file) : -EBADF;
 
+	if (request->kind == WORK_SCRIPT_CODE)
+		return describe(lines, memory, (const void *)request, payload);
 	if (memory < 0)
 		return memory;
-
-	enum script_end end =
-		sleeper_walk_run(memory, &process, &request->query, put_frame, &answer);
-
-	memcpy(payload,
-	       &(struct script_sleeper_answer){ process.found,
-						answer.is_full ? SCRIPT_TOO_DEEP : end },
-	       sizeof(struct script_sleeper_answer));
-	return answer.end - payload;
+	return request->kind == WORK_SCRIPT_PROCESS
+		       ? complete(memory, (const void *)request, payload)
+		       : walk(lines, memory, (const void *)request, payload);
 }

@@ -2,33 +2,38 @@
 #pragma once
 
 #include "isolation/protocol.h"
-#include "scripts/shared/walk_types.h"
+#include "scripts/sleeper_walk.h"
 
-/* WORK_SCRIPT_CODE. The answer has the name and the file as strings, then each struct script_line.
- */
+/* Where a request has a file, that is a process's memory, which has just been handed over. */
+
+/* WORK_SCRIPT_CODE. The answer is a struct script_answer, and then each struct script_line. */
 struct script_code_request {
 	struct work_request request; /* its offset is the size of the code */
 	struct script_code code;
 };
 
-/* WORK_SCRIPT_SLEEPER, just after the process's memory has been handed over. */
+/* WORK_SCRIPT_PROCESS. The answer is the program, completed. */
+struct script_process_request {
+	struct work_request request; /* its offset is the bias */
+	struct script_program program;
+};
+
+/*
+ * WORK_SCRIPT_SLEEPER. The answer is a struct sleeper_result, and then a struct script_answer for
+ * each frame, innermost first.
+ */
 struct script_sleeper_request {
 	struct work_request request;
 	struct script_process process;
 	struct script_query query;
 };
 
-/* A struct script_sleeper_frame follows for each frame, innermost first. */
-struct script_sleeper_answer {
-	struct script_findings found;
-	uint64_t end;
+/* The function's name and its file follow, as strings. */
+struct script_answer {
+	struct script_frame frame; /* with its line for a position */
+	uint32_t is_stub, has_moved;
 };
 
-/* The name and the file follow, as strings. */
-struct script_sleeper_frame {
-	uint32_t line, flags;
-};
-
-/* These run in the worker, and return the size of the answer or a negative errno. */
-int script_work_describe(const struct script_code_request *request, char *payload);
-int script_work_walk(const struct script_sleeper_request *request, char *payload);
+/* Runs in the worker. Returns the size of the answer, or a negative errno. */
+int script_work_answer(struct source_lines *lines, const struct work_request *request,
+		       char *payload);

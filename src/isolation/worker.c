@@ -92,16 +92,15 @@ static int put_jit_name(const struct perf_map *map, uint64_t address, char *payl
 
 static int answer(struct table *holdings, const struct work_request *request, char *payload)
 {
+	static struct source_lines script_lines;
 	struct holding *holding = find(holdings, request->file);
 
 	if (request->kind == WORK_TAKE)
 		return take(holdings, request->file);
 	if (request->kind == WORK_READ_MAP)
 		return read_map(holdings, request, payload);
-	if (request->kind == WORK_SCRIPT_CODE)
-		return script_work_describe((const void *)request, payload);
-	if (request->kind == WORK_SCRIPT_SLEEPER)
-		return script_work_walk((const void *)request, payload);
+	if (request->kind >= WORK_SCRIPT_CODE && request->kind <= WORK_SCRIPT_SLEEPER)
+		return script_work_answer(&script_lines, request, payload);
 	if (!holding)
 		return -ENOENT;
 	if (request->kind == WORK_DROP)

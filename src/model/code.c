@@ -97,11 +97,24 @@ bool code_add_frame(struct code *code, const struct record *record)
 	return true;
 }
 
+static void drop_sources(struct code *code, struct frame *frame)
+{
+	array_for_each(source, &frame->sources) {
+		let_go(code, source->function);
+		let_go(code, source->path);
+	}
+	array_free(&frame->sources);
+}
+
 bool code_add_name(struct code *code, const struct record *record)
 {
 	const struct name_record *name = record_body(record);
 	struct frame *frame = find(code, name->frame);
 
+	if (frame && frame->name && frame->kind == FRAME_JIT && frame->role != FRAME_IS_DISPATCH) {
+		frame->role = FRAME_IS_NATIVE;
+		drop_sources(code, frame);
+	}
 	if (frame) {
 		let_go(code, frame->name);
 		frame->name = intern(code, record_string(record, 0));
@@ -174,11 +187,7 @@ static void free_frame(struct code *code, struct frame *frame)
 	struct code_source *file = find_in(&code->files, frame->file);
 
 	let_go(code, frame->name);
-	array_for_each(source, &frame->sources) {
-		let_go(code, source->function);
-		let_go(code, source->path);
-	}
-	array_free(&frame->sources);
+	drop_sources(code, frame);
 	table_remove(&code->frames.by_number, frame);
 	if (file) {
 		file->frame_count--;

@@ -1,11 +1,14 @@
 #include <fnmatch.h>
 
+#include "base/cleanup.h"
 #include "scripts/runtimes.h"
 
 static const struct script_runtime *const runtimes[SCRIPT_LANGUAGE_COUNT] = {
 	[SCRIPT_PYTHON] = &python_runtime,
 	[SCRIPT_RUBY] = &ruby_runtime,
 	[SCRIPT_PHP] = &php_runtime,
+	[SCRIPT_JAVA] = &java_runtime,
+	[SCRIPT_JAVASCRIPT] = &javascript_runtime,
 };
 
 const struct script_runtime *script_runtime_of(uint64_t language)
@@ -48,13 +51,26 @@ void script_recognise(struct binary *binary, struct script_program *program)
 	}
 }
 
-bool script_describe(const struct script_code *code, size_t size, struct script_function *function)
+void script_complete(int memory, uint64_t bias, struct script_program *program)
+{
+	const struct script_runtime *runtime = script_runtime_of(program->language);
+	cleanup_free struct script_memory *blocks = must_new(struct script_memory);
+
+	blocks->fd = memory;
+	if (runtime && runtime->complete)
+		runtime->complete(blocks, bias, program);
+}
+
+bool script_describe(const struct script_code *code, size_t size, int memory,
+		     struct source_lines *known, struct script_function *function)
 {
 	if (size < offsetof(struct script_code, table) || !script_runtime_of(code->language) ||
 	    code->table_size > size - offsetof(struct script_code, table) ||
 	    code->table_size > SCRIPT_TABLE_SIZE)
 		return false;
 	*function = (struct script_function){};
+	function->has_moved =
+		code->origin.address && !source_lines_find(known, memory, &code->origin, function);
 	runtimes[code->language]->describe(code, function);
 	return true;
 }

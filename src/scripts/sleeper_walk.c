@@ -1,79 +1,67 @@
 #include "scripts/sleeper_walk.h"
 
-#include <sys/param.h>
-#include <unistd.h>
-
 #include "base/cleanup.h"
-#include "base/table.h"
 #include "scripts/walk.h"
 
-/* The walk reads a word at a time, and most of them are close to the one before. */
-#define BLOCK_SIZE 512
-#define KEPT_BLOCKS 64
+#define MEMO_COUNT 256
 
 struct sleeper_walk {
 	struct script_walk walk; /* first, so that the two can be cast */
-	int memory;
-	struct block {
-		uint64_t address;
-		char bytes[BLOCK_SIZE];
-	} blocks[KEPT_BLOCKS];
+	struct script_memory memory;
+	struct source_lines *lines;
+	struct script_memo memos[MEMO_COUNT];
 	struct table functions; /* by id */
 };
 
-static const struct block *block_at(struct sleeper_walk *sleeper, uint64_t address)
+static struct sleeper_walk *sleeper_of(struct script_walk *walk)
 {
-	struct block *block = &sleeper->blocks[address / BLOCK_SIZE % KEPT_BLOCKS];
-
-	address -= address % BLOCK_SIZE;
-	if (!address || address > INT64_MAX)
-		return NULL;
-	if (block->address != address)
-		block->address =
-			pread(sleeper->memory, block->bytes, BLOCK_SIZE, address) == BLOCK_SIZE
-				? address
-				: 0;
-	return block->address ? block : NULL;
+	return (struct sleeper_walk *)walk;
 }
 
 static int script_copy(struct script_walk *walk, void *to, __u32 size, __u64 address)
 {
-	for (size_t done = 0, part; done < size; done += part) {
-		const struct block *block = block_at((struct sleeper_walk *)walk, address + done);
-		size_t at = (address + done) % BLOCK_SIZE;
+	if (script_memory_copy(&sleeper_of(walk)->memory, to, size, address))
+		return true;
+	memset(to, 0, size);
+	return false;
+}
 
-		if (!block) {
-			memset(to, 0, size);
-			return false;
-		}
-		part = MIN(size - done, BLOCK_SIZE - at);
-		memcpy((char *)to + done, block->bytes + at, part);
-	}
-	return true;
+static struct script_memo *script_memo_for(struct script_walk *walk, __u64 key)
+{
+	return &sleeper_of(walk)->memos[key % MEMO_COUNT];
+}
+
+static int script_has_code(struct script_walk *walk, __u64 id)
+{
+	return table_find(&sleeper_of(walk)->functions, &id, sizeof(id)) != NULL;
 }
 
 static void script_offer_code(struct script_walk *walk)
 {
-	struct script_function *function =
-		table_find_or_add(&((struct sleeper_walk *)walk)->functions, &walk->code.id,
-				  sizeof(walk->code.id), sizeof(*function));
+	struct sleeper_walk *sleeper = sleeper_of(walk);
 
-	if (!function->name)
-		script_describe(&walk->code, script_finish_code(walk), function);
+	if (!script_has_code(walk, walk->code.id))
+		script_describe(&walk->code, script_finish_code(walk), sleeper->memory.fd,
+				sleeper->lines,
+				table_add(&sleeper->functions, &walk->code.id,
+					  sizeof(walk->code.id), sizeof(struct script_function)));
 }
 
-enum script_end sleeper_walk_run(int memory, struct script_process *process,
-				 const struct script_query *query, script_visitor *visit,
-				 void *context)
+void sleeper_walk_run(int memory, struct source_lines *lines, const struct script_process *process,
+		      const struct script_query *query, struct sleeper_result *result,
+		      script_visitor *visit, void *context)
 {
 	cleanup_free struct sleeper_walk *sleeper = must_new(struct sleeper_walk);
 	const struct script_stack *stack = &sleeper->walk.stack;
 
-	sleeper->memory = memory;
+	sleeper->memory.fd = memory;
+	sleeper->lines = lines;
 	sleeper->walk.process = *process;
 	sleeper->walk.query = *query;
 	script_walk_run(&sleeper->walk);
-	process->found = sleeper->walk.process.found;
+	*result = (struct sleeper_result){ sleeper->walk.process.found, stack->end,
+					   .bridge_count = stack->bridge_count };
+	memcpy(result->bridges, stack->bridges, sizeof(result->bridges));
 	for (const struct script_frame *frame = stack->frames; frame < stack->frames + stack->count;
 	     frame++)
 		visit(context, frame,
@@ -81,5 +69,4 @@ enum script_end sleeper_walk_run(int memory, struct script_process *process,
 	table_for_each(struct script_function, function, &sleeper->functions)
 		script_function_release(function);
 	table_clear(&sleeper->functions);
-	return stack->end;
 }

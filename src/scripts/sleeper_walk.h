@@ -7,8 +7,13 @@
 typedef void script_visitor(void *context, const struct script_frame *frame,
 			    const struct script_function *function);
 
-/* `memory` is the process's, open for reading. What had to be searched for is noted in `process`.
- */
-enum script_end sleeper_walk_run(int memory, struct script_process *process,
-				 const struct script_query *query, script_visitor *visit,
-				 void *context);
+struct sleeper_result {
+	struct script_findings found;
+	uint32_t end, bridge_count;
+	struct script_bridge bridges[MAX_SCRIPT_BRIDGES];
+};
+
+/* Visits the frames, innermost first. */
+void sleeper_walk_run(int memory, struct source_lines *lines, const struct script_process *process,
+		      const struct script_query *query, struct sleeper_result *result,
+		      script_visitor *visit, void *context);

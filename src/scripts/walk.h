@@ -1,6 +1,8 @@
 /* Walks one thread's script frames. walk_steps.h says what the including file must define. */
 #pragma once
 
+#include "scripts/java/walk.h"
+#include "scripts/javascript/walk.h"
 #include "scripts/php/walk.h"
 #include "scripts/python/walk.h"
 #include "scripts/ruby/walk.h"
@@ -8,7 +10,9 @@
 /* `process` and `query` must be set. */
 SHARED_INLINE void script_walk_run(struct script_walk *walk)
 {
-	walk->stack.count = 0;
+	walk->stack.count = walk->stack.bridge_count = 0;
+	walk->at = walk->query.start;
+	walk->memo_key = walk->code.origin.address = 0;
 	walk->stack.hash = walk->stack.stamp = walk->process.stamp;
 	walk->stack.end = SCRIPT_TOO_DEEP; /* unless a step ends it */
 	walk->code.id = walk->code.first_line = 0;
@@ -24,5 +28,9 @@ SHARED_INLINE void script_walk_run(struct script_walk *walk)
 		ruby_walk(walk);
 	else if (walk->process.language == SCRIPT_PHP)
 		php_walk(walk);
+	else if (walk->process.language == SCRIPT_JAVA)
+		java_walk(walk);
+	else if (walk->process.language == SCRIPT_JAVASCRIPT)
+		javascript_walk(walk);
 	walk->stack.hash = script_mix(walk->stack.hash, walk->stack.end) | 1;
 }

@@ -32,6 +32,25 @@ struct {
 	__type(value, __u8);
 } sent_codes SEC(".maps");
 
+#define MEMO_COUNT 32768
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, MEMO_COUNT);
+	__type(key, __u32);
+	__type(value, struct script_memo);
+} memos SEC(".maps");
+
+static __always_inline struct script_memo *script_memo_for(struct script_walk *walk, __u64 key)
+{
+	return bpf_map_lookup_elem(&memos, &(__u32){ key % MEMO_COUNT });
+}
+
+static __always_inline int script_has_code(struct script_walk *walk, __u64 id)
+{
+	return bpf_map_lookup_elem(&sent_codes, &id) != NULL;
+}
+
 static __always_inline int script_copy(struct script_walk *walk, void *to, __u32 size,
 				       __u64 address)
 {
@@ -54,27 +73,45 @@ static __always_inline void script_offer_code(struct script_walk *walk)
 	__u64 id = walk->code.id;
 
 	/* In this order, so that no other CPU can send a stack with the id before its names. */
-	if (!bpf_map_lookup_elem(&sent_codes, &id) &&
-	    send(&walk->code.header, EVENT_SCRIPT_CODE, script_finish_code(walk),
-		 sizeof(walk->code)))
+	if (!script_has_code(walk, id) && send(&walk->code.header, EVENT_SCRIPT_CODE,
+					       script_finish_code(walk), sizeof(walk->code)))
 		bpf_map_update_elem(&sent_codes, &id, &(__u8){ 0 }, BPF_NOEXIST);
+}
+
+static __always_inline void copy_bridges(void *to, const struct script_stack *stack)
+{
+	__u64 count = stack->bridge_count;
+
+	barrier_var(count);
+	if (count && count <= MAX_SCRIPT_BRIDGES)
+		bpf_probe_read_kernel(to, count * sizeof(*stack->bridges), stack->bridges);
 }
 
 static __always_inline void send_stack(struct script_stack *stack, __u32 tid)
 {
+	__u64 count = stack->count;
+
+	barrier_var(count);
+	if (count < MAX_SCRIPT_FRAMES)
+		copy_bridges(&stack->frames[count], stack);
 	stack->tid = tid;
 	send(&stack->header, EVENT_SCRIPT_STACK,
-	     offsetof(struct script_stack, frames) + stack->count * sizeof(*stack->frames),
+	     offsetof(struct script_stack, frames) + count * sizeof(*stack->frames) +
+		     stack->bridge_count * sizeof(*stack->bridges),
 	     sizeof(*stack));
 }
 
 static __always_inline int answer(enum script_caller caller, void *walks)
 {
-	struct script_query *query = script_query_of(caller);
-	struct script_walk *walk = bpf_map_lookup_elem(walks, &(__u32){ 0 });
+	struct script_exchange *exchange = script_exchange_of(caller);
+	struct script_walk *walk =
+		bpf_map_lookup_elem(walks, &(__u32){ bpf_get_smp_processor_id() });
 
-	if (!query || !walk)
+	if (!exchange || !walk)
 		return 0;
+
+	struct script_query *query = &exchange->query;
+
 	if (query->should_send) {
 		send_stack(&walk->stack, query->tid);
 		return 0;
@@ -93,21 +130,26 @@ static __always_inline int answer(enum script_caller caller, void *walks)
 	if (own)
 		own->found = walk->process.found;
 	query->hash = walk->stack.hash;
+	exchange->bridge_count = walk->stack.bridge_count;
+	copy_bridges(exchange->bridges, &walk->stack);
 	return 0;
 }
 
-/* Each has the section of the program that calls it. Its result goes nowhere. */
-#define WALKER(name, section, caller)                    \
-	struct {                                         \
-		__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY); \
-		__uint(max_entries, 1);                  \
-		__type(key, __u32);                      \
-		__type(value, struct script_walk);       \
-	} name##_walk SEC(".maps");                      \
-	SEC(section) int name(void *context)             \
-	{                                                \
-		answer(caller, &name##_walk);            \
-		return 0;                                \
+/*
+ * Each has the section of the program that calls it. Its result goes nowhere. Its map gets an
+ * entry for each CPU, since a walk is too large for a per-CPU map.
+ */
+#define WALKER(name, section, caller)              \
+	struct {                                   \
+		__uint(type, BPF_MAP_TYPE_ARRAY);  \
+		__uint(max_entries, 1);            \
+		__type(key, __u32);                \
+		__type(value, struct script_walk); \
+	} name##_walk SEC(".maps");                \
+	SEC(section) int name(void *context)       \
+	{                                          \
+		answer(caller, &name##_walk);      \
+		return 0;                          \
 	}
 
 WALKER(for_sample, "perf_event", SCRIPT_CALLER_SAMPLE)

@@ -15,6 +15,8 @@ struct place {
 	uint64_t address;
 	enum frame_role role;
 	const char *language; /* NULL unless it has a role */
+	/* For FRAME_JIT: what it is unless a perf map names it; or NULL. */
+	const struct script_look *stand_in;
 };
 
 struct found_frame {

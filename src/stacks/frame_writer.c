@@ -35,6 +35,18 @@ uint32_t frame_writer_define(struct frame_writer *writer, struct frame_record pl
 	return frame_writer_define_in(writer, NULL, place, name);
 }
 
+uint32_t frame_writer_define_script(struct frame_writer *writer, const struct script_look *look)
+{
+	uint32_t frame = frame_writer_define_in(
+		writer, look->language,
+		(struct frame_record){ .kind = FRAME_JIT, .role = look->role }, look->name);
+
+	if (*look->file)
+		stream_put(writer->context->stream, RECORD_SOURCE, 0,
+			   (&(struct source_record){ frame, look->line }), "", look->file);
+	return frame;
+}
+
 void frame_writer_retire(struct frame_writer *writer, uint32_t file, const struct table *places)
 {
 	struct stream *stream = writer->context->stream;
@@ -49,6 +61,16 @@ void frame_writer_retire(struct frame_writer *writer, uint32_t file, const struc
 			stream_add_bytes(stream, frame, sizeof(*frame));
 		stream_end(stream);
 	}
+}
+
+void frame_writer_retire_one(struct frame_writer *writer, uint32_t frame)
+{
+	struct stream *stream = writer->context->stream;
+
+	stream_begin(stream, RECORD_CODE_ENDED, stack_context_now(writer->context),
+		     &(struct code_ended_record){}, sizeof(struct code_ended_record));
+	stream_add_bytes(stream, &frame, sizeof(frame));
+	stream_end(stream);
 }
 
 void frame_writer_name(struct frame_writer *writer, uint32_t frame, const char *name)

@@ -3,7 +3,13 @@
 #include <sys/random.h>
 #include <zlib.h>
 
+#include "base/clock.h"
+#include "stacks/script_question.h"
+
 #define NO_FRAMES "No %s frames from %s: "
+#define MAX_ATTEMPTS 50
+#define ATTEMPT_NS (10 * NS_PER_MS)
+#define NOTABLE_INEXACT_SAMPLES 20
 
 void interpreters_init(struct interpreters *interpreters, struct code_files *files,
 		       struct frame_writer *writer)
@@ -42,10 +48,62 @@ static const struct mapping *mapping_with(const struct process *process,
 	return NULL;
 }
 
+static void explain(struct interpreters *interpreters, const struct process *process,
+		    const struct code_file *file, const struct script_program *program)
+{
+	const struct script_runtime *runtime = file->interpreter->runtime;
+	struct frame_writer *writer = interpreters->writer;
+
+	if (file->interpreter->advised_target == process->target)
+		return;
+	file->interpreter->advised_target = process->target;
+	if (!program->verdict)
+		frame_writer_advise(writer, process->target,
+				    NO_FRAMES
+				    "it has that name, but not the interpreter's symbols.",
+				    runtime->title, file->path);
+	else if (program->verdict == SCRIPT_UNKNOWN_BUILD && runtime->unknown_build)
+		frame_writer_advise(writer, process->target, NO_FRAMES "it %s.", runtime->title,
+				    file->path, runtime->unknown_build);
+	else if (program->major)
+		frame_writer_advise(writer, process->target,
+				    NO_FRAMES "this ctbpf does not know %sversion %u.%u.",
+				    runtime->title, file->path, runtime->version_of ?: "",
+				    program->major, program->minor);
+	else
+		frame_writer_advise(writer, process->target,
+				    NO_FRAMES "this ctbpf does not know its version.",
+				    runtime->title, file->path);
+}
+
+/* Returns whether the program is now ready for a walk. */
+static bool complete(struct interpreters *interpreters, struct process *process,
+		     const struct code_file *file, uint64_t bias, struct script_program *program)
+{
+	struct interpreter *interpreter = &process->interpreter;
+	struct script_process_request request = { { WORK_SCRIPT_PROCESS, 0, bias }, *program };
+	uint64_t now_ns = loader_now_ns(interpreters->files->loader);
+	const void *answer = "";
+
+	if (interpreter->is_refused || now_ns < interpreter->attempted_ns + ATTEMPT_NS)
+		return false;
+	interpreter->attempted_ns = now_ns;
+	program->verdict = SCRIPT_NO_INTERPRETER;
+	if (script_question_ask(interpreters->files, process, process->tid, &request.request,
+				sizeof(request), &answer) == sizeof(*program))
+		memcpy(program, answer, sizeof(*program));
+	if (!program->verdict && ++interpreter->attempts == MAX_ATTEMPTS)
+		program->verdict = SCRIPT_UNKNOWN_BUILD;
+	interpreter->is_refused = program->verdict && program->verdict != SCRIPT_KNOWN;
+	if (interpreter->is_refused)
+		explain(interpreters, process, file, program);
+	return program->verdict == SCRIPT_KNOWN;
+}
+
 static void adopt(struct interpreters *interpreters, struct process *process,
 		  const struct code_file *file)
 {
-	const struct script_program *program = &file->interpreter->program;
+	struct script_program own = file->interpreter->program, *program = &own;
 	const struct mapping *mapping = mapping_with(process, file, program->known_offset);
 	struct interpreter *interpreter = &process->interpreter;
 	struct script_process *walked = &interpreter->walked;
@@ -54,12 +112,17 @@ static void adopt(struct interpreters *interpreters, struct process *process,
 		return;
 
 	uint64_t file_start = mapping->range.start - mapping->range.offset;
+	uint64_t bias = file_start + program->known_offset - program->known_address;
 
+	if (file->interpreter->runtime->complete &&
+	    !complete(interpreters, process, file, bias, program))
+		return;
 	*interpreter = (struct interpreter){
 		.runtime = file->interpreter->runtime,
-		.walked = { .language = program->language,
-			    .bias = file_start + program->known_offset - program->known_address,
+		.walked = { .language = file->interpreter->program.language,
+			    .bias = bias,
 			    .salt = interpreters->salt },
+		.file = mapping->file,
 		.code = { mapping->range.start, mapping->range.end },
 	};
 	memcpy(walked->layout, program->layout, sizeof(walked->layout));
@@ -104,31 +167,6 @@ void interpreters_search(struct interpreters *interpreters, struct process *proc
 				 code_files_get(interpreters->files, process, mapping, time_ns));
 }
 
-static void explain(struct interpreters *interpreters, const struct process *process,
-		    const struct code_file *file)
-{
-	const struct script_program *program = &file->interpreter->program;
-	const struct script_runtime *runtime = file->interpreter->runtime;
-	struct frame_writer *writer = interpreters->writer;
-
-	if (!program->verdict)
-		frame_writer_advise(writer, process->target,
-				    NO_FRAMES
-				    "it has that name, but not the interpreter's symbols.",
-				    runtime->title, file->path);
-	else if (program->verdict == SCRIPT_UNKNOWN_BUILD && runtime->unknown_build)
-		frame_writer_advise(writer, process->target, NO_FRAMES "it %s.", runtime->title,
-				    file->path, runtime->unknown_build);
-	else if (program->major)
-		frame_writer_advise(writer, process->target,
-				    NO_FRAMES "this ctbpf does not know version %u.%u.",
-				    runtime->title, file->path, program->major, program->minor);
-	else
-		frame_writer_advise(writer, process->target,
-				    NO_FRAMES "this ctbpf does not know its version.",
-				    runtime->title, file->path);
-}
-
 void interpreters_meet_file(struct interpreters *interpreters, struct process *process,
 			    struct code_file *file)
 {
@@ -138,11 +176,24 @@ void interpreters_meet_file(struct interpreters *interpreters, struct process *p
 
 	/* A program that only starts the interpreter's library has its name too. */
 	if (!found->runtime || process->interpreter.runtime ||
-	    found->program.verdict == SCRIPT_KNOWN || found->advised_target == process->target ||
+	    found->program.verdict == SCRIPT_KNOWN ||
 	    (!found->program.verdict && process->interpreter.is_refused))
 		return;
-	found->advised_target = process->target;
-	explain(interpreters, process, file);
+	explain(interpreters, process, file, &found->program);
+}
+
+void interpreters_note_sample(struct interpreters *interpreters, struct process *process,
+			      const struct stack_event *event, const struct script_calls *script)
+{
+	struct interpreter *interpreter = &process->interpreter;
+
+	if (!script || event->header.type != EVENT_SAMPLE || !interpreter->runtime->inexact_advice)
+		return;
+	array_for_each(call, &script->calls)
+		if (call->flags & SCRIPT_INEXACT &&
+		    ++interpreter->inexact_samples == NOTABLE_INEXACT_SAMPLES)
+			frame_writer_advise(interpreters->writer, process->target, "%s",
+					    interpreter->runtime->inexact_advice);
 }
 
 void interpreters_forget_process(struct interpreters *interpreters, const struct process *process)

@@ -1,8 +1,7 @@
 /* Finds out which processes run an interpreter, and tells the kernel about them. */
 #pragma once
 
-#include "stacks/frame_type.h"
-#include "stacks/script_walker.h"
+#include "stacks/script_stacks.h"
 
 struct interpreter_file {
 	/* The one that it is, or is named after; or NULL. */
@@ -26,5 +25,8 @@ void interpreters_search(struct interpreters *interpreters, struct process *proc
 /* A stack goes through this file, which may be an interpreter under any name. */
 void interpreters_meet_file(struct interpreters *interpreters, struct process *process,
 			    struct code_file *file);
+/* Says so once many samples have had a SCRIPT_INEXACT frame. `script` may be NULL. */
+void interpreters_note_sample(struct interpreters *interpreters, struct process *process,
+			      const struct stack_event *event, const struct script_calls *script);
 void interpreters_forget_process(struct interpreters *interpreters, const struct process *process);
 void interpreters_release(struct interpreters *interpreters);

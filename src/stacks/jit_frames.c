@@ -27,6 +27,7 @@ struct named_place {
 struct watched_place {
 	uint32_t frame;
 	uint32_t fingerprint; /* 0 until it has been taken */
+	uint32_t stand_in;
 };
 
 struct jit_process {
@@ -63,7 +64,15 @@ static uint32_t crc_of(const char *name)
 	return crc32(0, (const unsigned char *)name, strlen(name));
 }
 
-static void compare_fingerprints(struct jit_process *jit, struct fingerprint_request *request)
+static void stop_watching(struct jit_frames *frames, struct jit_process *jit,
+			  struct watched_place *place)
+{
+	frame_writer_retire_one(frames->writer, place->frame);
+	table_remove(&jit->watched, place);
+}
+
+static void compare_fingerprints(struct jit_frames *frames, struct jit_process *jit,
+				 struct fingerprint_request *request)
 {
 	struct fingerprint_reply reply = {};
 
@@ -81,13 +90,14 @@ static void compare_fingerprints(struct jit_process *jit, struct fingerprint_req
 
 		place->fingerprint = place->fingerprint ?: reply.fingerprints[i];
 		if (!reply.fingerprints[i] || reply.fingerprints[i] != place->fingerprint)
-			table_remove(&jit->watched, place);
+			stop_watching(frames, jit, place);
 	}
 	request->count = 0;
 }
 
 /* Looks at the places in `ranges`, or if that is NULL, at the new ones. */
-static void watch(struct jit_process *jit, const struct range_set *ranges)
+static void watch(struct jit_frames *frames, struct jit_process *jit,
+		  const struct range_set *ranges)
 {
 	struct fingerprint_request request = { .kind = OPEN_FINGERPRINTS,
 					       .pid = jit->process->pid };
@@ -99,9 +109,9 @@ static void watch(struct jit_process *jit, const struct range_set *ranges)
 		if (ranges ? range_set_has(ranges, address_of(place)) : !place->fingerprint)
 			request.addresses[request.count++] = address_of(place);
 		if (request.count == MAX_FINGERPRINTS)
-			compare_fingerprints(jit, &request);
+			compare_fingerprints(frames, jit, &request);
 	}
-	compare_fingerprints(jit, &request);
+	compare_fingerprints(frames, jit, &request);
 }
 
 static uint32_t add_named(struct jit_process *jit, uint64_t address, uint32_t frame,
@@ -158,7 +168,7 @@ static uint64_t watch_period_ns(const struct jit_process *jit)
 static void name_watched(struct jit_frames *frames, struct jit_process *jit,
 			 const struct perf_map_changes *changes)
 {
-	watch(jit, &changes->added);
+	watch(frames, jit, &changes->added);
 	if (jit->is_gone &&
 	    jit->map.written_ns > jit->watched_ns + watch_period_ns(jit) + JIT_CODE_LIFE_NS)
 		table_clear(&jit->watched);
@@ -203,16 +213,23 @@ static struct jit_process *meet(struct jit_frames *frames, const struct process 
 static uint32_t define(struct jit_frames *frames, const struct place *place, uint64_t offset,
 		       const char *name)
 {
+	if (!name && place->stand_in)
+		return frame_writer_define_script(frames->writer, place->stand_in);
 	return frame_writer_define_in(
 		frames->writer, place->language,
 		(struct frame_record){ .kind = FRAME_JIT, .offset = offset, .role = place->role },
 		name);
 }
 
+static uint32_t stand_in_of(const struct place *place)
+{
+	return place->stand_in ? place->stand_in->frame : 0;
+}
+
 static uint32_t unknown(struct jit_frames *frames, const struct place *place)
 {
 	if (!place->role)
-		return frame_writer_unknown(frames->writer, FRAME_JIT);
+		return stand_in_of(place) ?: frame_writer_unknown(frames->writer, FRAME_JIT);
 	return frames->unknown_dispatch =
 		       frames->unknown_dispatch ?: define(frames, place, 0, NULL);
 }
@@ -223,7 +240,7 @@ static uint32_t add_watched(struct jit_frames *frames, struct jit_process *jit,
 	uint64_t address = place->position, time_ns = place->event->time_ns;
 	bool is_late = time_ns + JIT_CODE_LIFE_NS < loader_now_ns(frames->files->loader);
 
-	jit->has_late_samples |= is_late;
+	jit->has_late_samples |= is_late && !place->stand_in;
 	if (jit->map.has_given_up || is_late || table_count(&jit->watched) >= MAX_WATCHED)
 		return unknown(frames, place);
 	if (!table_count(&jit->watched))
@@ -233,6 +250,7 @@ static uint32_t add_watched(struct jit_frames *frames, struct jit_process *jit,
 		table_add(&jit->watched, &address, sizeof(address), sizeof(*watched));
 
 	jit->has_new_watched = true;
+	watched->stand_in = stand_in_of(place);
 	return watched->frame = define(frames, place, 0, NULL);
 }
 
@@ -255,8 +273,10 @@ static uint32_t frame_at(struct jit_frames *frames, const struct place *place)
 	struct named_place *named = table_find(&jit->named, &address, sizeof(address));
 	uint64_t offset;
 
-	if (watched)
+	if (watched && watched->stand_in == stand_in_of(place))
 		return watched->frame;
+	if (watched)
+		stop_watching(frames, jit, watched);
 	if (named && !named->is_outdated && !jit->map.failure)
 		return named->frame;
 
@@ -283,11 +303,11 @@ static void end_batch(void *state, uint64_t batch_ns)
 		if (table_count(&jit->watched) &&
 		    batch_ns >= jit->watched_ns + watch_period_ns(jit)) {
 			refresh(frames, jit, batch_ns);
-			watch(jit, &everywhere);
+			watch(frames, jit, &everywhere);
 			if (!jit->is_gone)
 				jit->watched_ns = batch_ns;
 		} else if (jit->has_new_watched) {
-			watch(jit, NULL);
+			watch(frames, jit, NULL);
 		}
 		jit->has_new_watched = false;
 	}
@@ -341,7 +361,8 @@ static void advise(struct jit_frames *frames, struct jit_process *jit)
 
 	say(frames, process, "");
 	/* Its script frames say what runs there. */
-	if (process->interpreter.jit_rows[0].kind)
+	if (process->interpreter.jit_rows[0].kind ||
+	    (process->interpreter.runtime && process->interpreter.runtime->shares_stack))
 		return;
 	if (failure && failure != -ENOENT) {
 		cleanup_free char *why = must_format("No names from /tmp/perf-%u.map: %s.",

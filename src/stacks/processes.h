@@ -13,6 +13,7 @@
 struct interpreter {
 	const struct script_runtime *runtime;
 	struct script_process walked;
+	uint32_t file;
 	/* These two in the process's addresses. */
 	struct offset_span code, entry[MAX_ENTRY_SPANS];
 	/* The ways in which its JIT code may be left, and the one that has been seen to work. */
@@ -23,6 +24,10 @@ struct interpreter {
 	/* It has one, which is of no known version or cannot be read. */
 	bool is_refused;
 	bool has_harmful_memory;
+	/* Of asking it for its layout, which it may not have set up yet. */
+	uint32_t attempts;
+	uint64_t attempted_ns;
+	uint32_t inexact_samples;
 };
 
 struct process {

@@ -67,7 +67,8 @@ struct resolver *resolver_new(const struct stack_context *context,
 					     .mappings.loader = context->loader,
 					     .pages = { .loader = context->loader,
 							.files = &resolver->files },
-					     .rules.files = &resolver->files };
+					     .rules.files = &resolver->files,
+					     .script.stacks = &resolver->scripts };
 	interpreters_init(&resolver->interpreters, &resolver->files, &resolver->frames.writer);
 	resolver->scripts.names = (struct script_names){ .files = &resolver->files,
 							 .writer = &resolver->frames.writer,
@@ -184,10 +185,17 @@ static enum stack_end merge_script(struct resolver *resolver, struct process *pr
 	const struct script_calls *script = &(const struct script_calls){};
 	enum script_activity activity = SCRIPT_DOES_NOT_RUN;
 
+	if (interpreter->runtime && interpreter->runtime->shares_stack) {
+		script_places_merge(&resolver->walk.script, &resolver->walk.places,
+				    &resolver->places, &resolver->merged);
+		interpreters_note_sample(&resolver->interpreters, process, event,
+					 resolver->walk.script.script);
+		return end;
+	}
 	if (interpreter->runtime) {
 		activity =
 			script_merge_activity(interpreter, &resolver->places, end == STACK_WHOLE);
-		script = script_stacks_find(&resolver->scripts, process, event, activity);
+		script = script_stacks_find(&resolver->scripts, process, event, activity, NULL);
 	}
 	script_merge(interpreter, &resolver->places, end == STACK_WHOLE, script, &resolver->merged);
 	if (end != STACK_WHOLE || script->end == SCRIPT_WHOLE ||
@@ -214,7 +222,7 @@ static enum stack_end add_user_frames(struct resolver *resolver, const struct st
 	resolver->places.count = 0;
 	for (size_t i = resolver->walk.places.count; i-- > 0;)
 		*array_add(&resolver->places) = user_place(
-			resolver, process, resolver->walk.places.items[i], &event->header);
+			resolver, process, resolver->walk.places.items[i].address, &event->header);
 	end = merge_script(resolver, process, event, end);
 	array_for_each(frame, &resolver->merged)
 		*array_add(&resolver->stack.frames) =

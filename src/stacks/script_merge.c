@@ -78,7 +78,8 @@ static size_t count_groups(const struct script_calls *script)
 	size_t groups = 0;
 
 	for (size_t i = 0; i < script->calls.count; i++)
-		groups += script->calls.items[i].is_entry || i + 1 == script->calls.count;
+		groups +=
+			script->calls.items[i].flags & SCRIPT_ENTRY || i + 1 == script->calls.count;
 	return groups;
 }
 
@@ -145,8 +146,9 @@ void script_merge(const struct interpreter *interpreter, place_list *places, boo
 	for (size_t index = 0; index <= places->count; index++) {
 		for (; group < before.count && before.items[group] <= index; group++) {
 			do {
-				array_add(merged)->script_frame = script->calls.items[--left].frame;
-			} while (left && !script->calls.items[left - 1].is_entry);
+				array_add(merged)->script_frame =
+					script->calls.items[--left].look->frame;
+			} while (left && !(script->calls.items[left - 1].flags & SCRIPT_ENTRY));
 		}
 		if (index == places->count)
 			break;

@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "isolation/script_work.h"
+#include "stacks/script_question.h"
 
 #define IDLE_LIFE_NS (30 * NS_PER_SECOND)
 #define SWEEP_NS (5 * NS_PER_SECOND)
@@ -13,7 +13,7 @@
 #define ENTRY_SIZE 128
 
 struct function {
-	struct table frames; /* by line */
+	struct table frames; /* each struct script_look, by line */
 	uint64_t used_ns;
 };
 
@@ -49,113 +49,132 @@ static void set_size(struct script_names *names, struct known_code *known, size_
 
 void script_names_add_code(struct script_names *names, const struct script_code *code)
 {
-	if (table_find(&names->codes, &code->id, sizeof(code->id)))
+	struct known_code *known = table_find(&names->codes, &code->id, sizeof(code->id));
+
+	if (known && !known->described.has_moved)
 		return;
+	if (known)
+		remove_code(names, known);
 	while (names->size > MAX_SIZE)
 		forget_code(names, table_first(&names->codes));
-
-	struct known_code *known =
-		table_add(&names->codes, &code->id, sizeof(code->id), sizeof(*known));
-
+	known = table_add(&names->codes, &code->id, sizeof(code->id), sizeof(*known));
 	known->unread = must_copy(code, code->header.size);
 	known->runtime = script_runtime_of(code->language);
 	known->used_ns = code->header.time_ns;
 	set_size(names, known, code->header.size);
 }
 
-/* The answer is followed by a NUL, so its strings end even if the worker is not to be trusted. */
 static bool take_description(struct script_function *function, const char *answer, size_t size)
 {
-	size_t file_at = strlen(answer) + 1;
-	size_t lines_at = file_at < size ? file_at + strlen(answer + file_at) + 1 : SIZE_MAX;
+	struct script_function lent;
+	const char *lines = script_question_take_function(answer, answer + size,
+							  &(struct script_frame){}, &lent);
 
-	if (lines_at > size)
+	if (!lines)
 		return false;
-
-	size_t count = (size - lines_at) / sizeof(*function->lines.items);
-
-	function->name = must_copy_string(answer);
-	function->file = must_copy_string(answer + file_at);
-	function->lines.items = must_copy(answer + lines_at, size - lines_at);
-	function->lines.count = function->lines.capacity = count;
+	size -= lines - answer;
+	*function = lent;
+	function->name = must_copy_string(lent.name);
+	function->file = must_copy_string(lent.file);
+	function->lines.items = must_copy(lines, size);
+	function->lines.count = function->lines.capacity = size / sizeof(*function->lines.items);
 	return true;
 }
 
-static bool describe(struct script_names *names, struct known_code *known)
+static bool describe(struct script_names *names, struct process *process, struct known_code *known)
 {
 	cleanup_free struct script_code *code = take_pointer(known->unread);
+	size_t request_size = offsetof(struct script_code_request, code) + code->header.size;
 	struct script_code_request request;
-	const void *answer;
+	const void *answer = "";
 
 	request.request = (struct work_request){ WORK_SCRIPT_CODE, 0, code->header.size };
 	memcpy(&request.code, code, code->header.size);
 
-	int size = symbolizer_ask_at_length(
-		names->files->symbolizer, &request.request,
-		offsetof(struct script_code_request, code) + code->header.size, &answer);
+	int size = code->origin.address
+			   ? script_question_ask(names->files, process, process->pid,
+						 &request.request, request_size, &answer)
+			   : -ENOENT;
 
+	/* Without the process, a function still has its names. */
+	if (size < 0) {
+		request.request.file = request.code.origin.address = 0;
+		size = symbolizer_ask_at_length(names->files->symbolizer, &request.request,
+						request_size, &answer);
+	}
 	if (size < 0 || !take_description(&known->described, answer, size))
 		return false;
 	set_size(names, known, size);
 	return true;
 }
 
+/* The key ends in the function's name and its file. */
 static struct function *function_named(struct script_names *names,
-				       const struct script_runtime *runtime, const char *name,
-				       const char *file)
+				       const struct script_runtime *runtime,
+				       const struct script_function *described)
 {
-	cleanup_free char *key =
-		must_format("%s %zu %s%s", runtime->language, strlen(name), name, file);
+	cleanup_free char *key = must_format("%s %d%c%s%c%s", runtime->language, described->is_stub,
+					     0, described->name, 0, described->file);
 
-	return table_find_or_add(&names->functions, key, strlen(key), sizeof(struct function));
+	return table_find_or_add(&names->functions, key,
+				 strlen(key) + strlen(described->name) + strlen(described->file) +
+					 2,
+				 sizeof(struct function));
 }
 
-static uint32_t frame_of(struct script_names *names, struct function *function,
-			 const struct script_runtime *runtime, const char *name, const char *file,
-			 uint32_t line)
+static const struct script_look *frame_of(struct script_names *names, struct function *function,
+					  const struct script_runtime *runtime,
+					  const struct script_function *described, uint32_t line)
 {
-	uint32_t *frame = table_find_or_add(&function->frames, &line, sizeof(line), sizeof(*frame));
+	struct script_look *look =
+		table_find_or_add(&function->frames, &line, sizeof(line), sizeof(*look));
 
-	if (*frame)
-		return *frame;
-	*frame = frame_writer_define_in(
-		names->writer, runtime->language,
-		(struct frame_record){ .kind = FRAME_JIT, .role = FRAME_IS_SCRIPT }, name);
-	if (*file)
-		stream_put(names->writer->context->stream, RECORD_SOURCE, 0,
-			   (&(struct source_record){ *frame, line }), "", file);
-	return *frame;
+	if (look->frame)
+		return look;
+
+	const char *name = strchr(table_key(function), '\0') + 1;
+
+	*look = (struct script_look){ 0,
+				      line,
+				      described->is_stub ? FRAME_IS_HELPER : FRAME_IS_SCRIPT,
+				      runtime->language,
+				      name,
+				      strchr(name, '\0') + 1 };
+	look->frame = frame_writer_define_script(names->writer, look);
+	return look;
 }
 
-uint32_t script_names_define(struct script_names *names, const struct script_runtime *runtime,
-			     const char *name, const char *file, uint32_t line, uint64_t time_ns)
+const struct script_look *script_names_define(struct script_names *names,
+					      const struct script_runtime *runtime,
+					      const struct script_function *described,
+					      uint32_t line, uint64_t time_ns)
 {
-	struct function *function = function_named(names, runtime, name, file);
+	struct function *function = function_named(names, runtime, described);
 
 	function->used_ns = MAX(function->used_ns, time_ns);
-	return frame_of(names, function, runtime, name, file, line);
+	return frame_of(names, function, runtime, described, line);
 }
 
-uint32_t script_names_find(struct script_names *names, const struct script_frame *frame,
-			   uint64_t time_ns)
+const struct script_look *script_names_find(struct script_names *names, struct process *process,
+					    const struct script_frame *frame, uint64_t time_ns)
 {
 	struct known_code *known = table_find(&names->codes, &frame->code, sizeof(frame->code));
+	bool is_new = known && known->unread;
 
-	if (known && known->unread && !describe(names, known))
+	if (is_new && !describe(names, process, known))
 		remove_code(names, take_pointer(known));
-	if (!known) {
+	if (!known || (is_new && known->described.has_moved))
 		script_walker_forget_code(names->walker, frame->code);
-		return 0;
-	}
+	if (!known)
+		return NULL;
 
 	const struct script_function *described = &known->described;
 
 	if (!known->function)
-		known->function =
-			function_named(names, known->runtime, described->name, described->file);
+		known->function = function_named(names, known->runtime, described);
 	known->used_ns = time_ns;
 	known->function->used_ns = MAX(known->function->used_ns, time_ns);
-	return frame_of(names, known->function, known->runtime, described->name, described->file,
+	return frame_of(names, known->function, known->runtime, described,
 			script_function_line(described, frame->position));
 }
 

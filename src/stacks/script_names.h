@@ -16,12 +16,14 @@ struct script_names {
 
 /* Keeps a copy. The worker reads it when a stack first needs it. */
 void script_names_add_code(struct script_names *names, const struct script_code *code);
-/* The number of a frame that the kernel has walked; or 0 if its names are not known. */
-uint32_t script_names_find(struct script_names *names, const struct script_frame *frame,
-			   uint64_t time_ns);
-/* The number of the frame with these names, which may be "". */
-uint32_t script_names_define(struct script_names *names, const struct script_runtime *runtime,
-			     const char *name, const char *file, uint32_t line, uint64_t time_ns);
+/* For a frame that the kernel has walked; NULL if its names are not known. */
+const struct script_look *script_names_find(struct script_names *names, struct process *process,
+					    const struct script_frame *frame, uint64_t time_ns);
+/* The names may be "". The results of these two last until the next sweep. */
+const struct script_look *script_names_define(struct script_names *names,
+					      const struct script_runtime *runtime,
+					      const struct script_function *described,
+					      uint32_t line, uint64_t time_ns);
 /* Forgets what no stack has had for a while. */
 void script_names_sweep(struct script_names *names, uint64_t time_ns);
 void script_names_release(struct script_names *names);

@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/proc.h"
-#include "isolation/script_work.h"
+#include "stacks/script_question.h"
 
 /* If a stack's own event has not followed by then, it was lost. */
 #define AHEAD_LIFE_NS NS_PER_SECOND
@@ -37,6 +37,21 @@ static void touch(struct script_stacks *stacks, struct process *process, uint64_
 					       &(struct fingerprint_reply){}) < 0;
 }
 
+static void add_call(struct script_stacks *stacks, const struct script_frame *frame,
+		     const struct script_look *look)
+{
+	*array_add(&stacks->found.calls) =
+		(struct script_call){ look, frame->flags, frame->frame_key, frame->place };
+}
+
+static void take_bridges(struct script_calls *found, const void *bridges, size_t count)
+{
+	found->bridges.count = 0;
+	if (count && count <= MAX_SCRIPT_BRIDGES)
+		memcpy(array_extend(&found->bridges, count), bridges,
+		       count * sizeof(struct script_bridge));
+}
+
 /* Returns whether it is whole, with all its names. */
 static bool take_walked(struct script_stacks *stacks, struct process *process,
 			const struct script_stack *stack)
@@ -46,78 +61,57 @@ static bool take_walked(struct script_stacks *stacks, struct process *process,
 
 	for (const struct script_frame *frame = stack->frames; frame < stack->frames + stack->count;
 	     frame++) {
-		uint32_t number = 0;
+		const struct script_look *look = NULL;
 
-		if (!(frame->flags & SCRIPT_UNREADABLE))
-			number = script_names_find(&stacks->names, frame, time_ns);
-		else if (frame->code != touched)
+		if (frame->code && !(frame->flags & SCRIPT_UNREADABLE))
+			look = script_names_find(&stacks->names, process, frame, time_ns);
+		else if (frame->code && frame->code != touched)
 			touch(stacks, process, touched = frame->code);
-		has_names &= number != 0;
-		*array_add(&stacks->found.calls) = (struct script_call){
-			number
-				?: script_names_define(&stacks->names, process->interpreter.runtime,
-						       "", "", 0, time_ns),
-			frame->flags & SCRIPT_ENTRY
-		};
+		if (frame->code && !look) {
+			has_names = false;
+			look = script_names_define(
+				&stacks->names, process->interpreter.runtime,
+				&(struct script_function){ .name = "", .file = "" }, 0, time_ns);
+		}
+		add_call(stacks, frame, look);
 	}
+	take_bridges(&stacks->found, stack->frames + stack->count, stack->bridge_count);
 	stacks->found.end = stack->end;
 	return has_names && stack->end != SCRIPT_BROKEN;
-}
-
-/* Returns the size of the answer, or a negative errno. */
-static int ask_for_walk(struct script_stacks *stacks, const struct process *process,
-			const struct stack_event *event, const void **answer)
-{
-	struct code_files *files = stacks->names.files;
-	struct open_request open = { .kind = OPEN_MEMORY,
-				     .file = ++files->last_number,
-				     .tid = event->thread.tid };
-	struct script_sleeper_request request = { { WORK_SCRIPT_SLEEPER, open.file, 0 },
-						  process->interpreter.walked,
-						  { .pid = event->thread.pid,
-						    .tid = event->thread.tid,
-						    .thread_pointer =
-							    event->wait.thread_pointer } };
-
-	return symbolizer_hand_over(files->symbolizer, &open, -1, &(struct file_stamp){})
-		       ?: symbolizer_ask_at_length(files->symbolizer, &request.request,
-						   sizeof(request), answer);
 }
 
 static void take_answered_frames(struct script_stacks *stacks, const struct process *process,
 				 const char *next, const char *end, uint64_t time_ns)
 {
-	struct script_sleeper_frame frame;
+	struct script_function function;
+	struct script_frame frame;
 
-	/* The answer is followed by a NUL. */
-	while (end - next > (ssize_t)sizeof(frame) &&
-	       stacks->found.calls.count < MAX_SCRIPT_FRAMES) {
-		const char *name = next + sizeof(frame), *file = name + strlen(name) + 1;
-
-		if (file >= end)
-			break;
-		memcpy(&frame, next, sizeof(frame));
-		*array_add(&stacks->found.calls) =
-			(struct script_call){ script_names_define(&stacks->names,
-								  process->interpreter.runtime,
-								  name, file, frame.line, time_ns),
-					      frame.flags & SCRIPT_ENTRY };
-		next = file + strlen(file) + 1;
-	}
+	while (stacks->found.calls.count < MAX_SCRIPT_FRAMES &&
+	       (next = script_question_take_function(next, end, &frame, &function)))
+		add_call(stacks, &frame,
+			 frame.code
+				 ? script_names_define(&stacks->names, process->interpreter.runtime,
+						       &function, frame.position, time_ns)
+				 : NULL);
 }
 
 static void walk_sleeper(struct script_stacks *stacks, struct process *process,
-			 const struct stack_event *event)
+			 const struct stack_event *event, const struct cursor *start)
 {
-	struct script_sleeper_answer head;
+	struct script_sleeper_request request = {
+		{ .kind = WORK_SCRIPT_SLEEPER },
+		process->interpreter.walked,
+		{ .pid = event->thread.pid,
+		  .tid = event->thread.tid,
+		  .has_more_frames = start != NULL,
+		  .start = start ? cursor_for_script(start) : (struct script_cursor){},
+		  .thread_pointer = event->wait.thread_pointer }
+	};
+	struct sleeper_result head;
 	const void *answer = "";
+	int size = script_question_ask(stacks->names.files, process, event->thread.tid,
+				       &request.request, sizeof(request), &answer);
 
-	if (process->interpreter.has_harmful_memory)
-		return;
-
-	int size = ask_for_walk(stacks, process, event, &answer);
-
-	process->interpreter.has_harmful_memory = size == -ETIMEDOUT || size == -EPIPE;
 	/* The frames are those of this wait only if the thread has not run since. */
 	if (size < (int)sizeof(head) ||
 	    !proc_is_still_blocked(event->thread.tid, event->wait.switches))
@@ -126,19 +120,21 @@ static void walk_sleeper(struct script_stacks *stacks, struct process *process,
 	process->interpreter.walked.found = head.found;
 	stacks->found.calls.count = 0;
 	stacks->found.end = head.end;
+	take_bridges(&stacks->found, head.bridges, head.bridge_count);
 	take_answered_frames(stacks, process, (const char *)answer + sizeof(head),
 			     (const char *)answer + size, event->header.time_ns);
 }
 
 const struct script_calls *script_stacks_find(struct script_stacks *stacks, struct process *process,
 					      const struct stack_event *event,
-					      enum script_activity activity)
+					      enum script_activity activity,
+					      const struct cursor *start)
 {
 	struct script_stack *walked =
 		table_find(&stacks->ahead, &event->thread.tid, sizeof(event->thread.tid));
 	bool is_done = false;
 
-	stacks->found.calls.count = 0;
+	stacks->found.calls.count = stacks->found.bridges.count = 0;
 	stacks->found.end = SCRIPT_BROKEN;
 	if (walked && walked->hash == event->script_hash) {
 		if (activity == SCRIPT_RUNS_COMPILED && walked->count)
@@ -147,8 +143,9 @@ const struct script_calls *script_stacks_find(struct script_stacks *stacks, stru
 			  take_walked(stacks, process, walked);
 		table_remove(&stacks->ahead, walked);
 	}
-	if (!is_done && activity != SCRIPT_DOES_NOT_RUN && event->header.type == EVENT_WAIT_STACK)
-		walk_sleeper(stacks, process, event);
+	if (!is_done && activity != SCRIPT_DOES_NOT_RUN && event->header.type == EVENT_WAIT_STACK &&
+	    (start || !process->interpreter.runtime->shares_stack))
+		walk_sleeper(stacks, process, event, start);
 	return &stacks->found;
 }
 
@@ -164,5 +161,6 @@ void script_stacks_release(struct script_stacks *stacks)
 {
 	table_clear(&stacks->ahead);
 	array_free(&stacks->found.calls);
+	array_free(&stacks->found.bridges);
 	script_names_release(&stacks->names);
 }

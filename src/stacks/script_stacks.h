@@ -13,12 +13,15 @@ enum script_activity {
 };
 
 struct script_call {
-	uint32_t frame;
-	bool is_entry; /* see SCRIPT_ENTRY */
+	const struct script_look *look; /* NULL if it runs no function */
+	/* These as in struct script_frame. */
+	uint32_t flags, frame_key;
+	uint64_t place;
 };
 
 struct script_calls {
 	ARRAY(struct script_call) calls; /* innermost first */
+	ARRAY(struct script_bridge) bridges;
 	enum script_end end;
 };
 
@@ -33,10 +36,12 @@ struct script_stacks {
 void script_stacks_take(struct script_stacks *stacks, const struct event *event);
 /*
  * The process must have an interpreter. A thread that still waits is walked
- * now if the kernel could not. The result lasts until the next call.
+ * now if the kernel could not, from `start` if its frames are on its stack. The result lasts until
+ * the next call.
  */
 const struct script_calls *script_stacks_find(struct script_stacks *stacks, struct process *process,
 					      const struct stack_event *event,
-					      enum script_activity activity);
+					      enum script_activity activity,
+					      const struct cursor *start);
 void script_stacks_sweep(struct script_stacks *stacks, uint64_t time_ns);
 void script_stacks_release(struct script_stacks *stacks);

@@ -37,6 +37,7 @@ static int load(struct walker *own, const struct loader *loader)
 
 		bpf_program__set_autoload(call->program, is_called);
 		bpf_map__set_autocreate(call->walk, is_called);
+		bpf_map__set_max_entries(call->walk, libbpf_num_possible_cpus());
 	}
 
 	int result = bpf_map__reuse_fd(own->maps.ring, bpf_map__fd(bpf->maps.ring));

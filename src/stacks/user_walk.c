@@ -18,7 +18,7 @@ static const struct stack_copy *copy_of(const struct stack_event *event)
 
 uint64_t user_walk_leaf(const struct stack_event *event)
 {
-	return event->user_frames ? user_frames_of(event)[0]
+	return event->user_frames ? user_frames_of(event)[0] & ~PLACE_MARKS
 				  : cursor_place(&copy_of(event)->cursor);
 }
 
@@ -27,6 +27,21 @@ static struct code_file *file_of(struct user_walk *walk, struct process *process
 				 struct mapping *mapping, uint64_t time_ns)
 {
 	return code_files_get_unless_generated(walk->files, process, mapping, time_ns);
+}
+
+static void add_place(struct user_walk *walk, uint64_t address)
+{
+	array_add(&walk->places)->address = address;
+}
+
+/* Returns whether to go on. */
+static bool add_walked(struct user_walk *walk, uint64_t marked)
+{
+	if (marked & PLACE_HAS_NO_RULES)
+		script_places_add(&walk->script, &walk->places, marked, NULL);
+	else
+		add_place(walk, marked);
+	return !walk->script.has_ended;
 }
 
 static enum stack_end finish_from_copy(struct user_walk *walk, struct process *process,
@@ -58,8 +73,18 @@ static enum stack_end finish_from_copy(struct user_walk *walk, struct process *p
 		const struct rule *rule =
 			file ? rule_cache_get(&walk->rules, file, offset) : &jit_rule;
 		bool is_trampoline = rule->kind == RULE_SIGNAL && place + 1 < mapping->range.end;
+		const struct script_bridge *bridge = NULL;
 
-		*array_add(&walk->places) = is_trampoline ? cursor.registers[REGISTER_IP] : place;
+		if (rule->kind == RULE_FRAME_POINTER)
+			bridge = script_places_add(&walk->script, &walk->places, place, &cursor);
+		else
+			add_place(walk, is_trampoline ? cursor.registers[REGISTER_IP] : place);
+		if (walk->script.has_ended)
+			return STACK_NO_SCRIPT_FRAMES;
+		if (bridge) {
+			cursor_cross_bridge(&cursor, bridge);
+			continue;
+		}
 		switch (step_to_caller(&cursor, rule, copy)) {
 		case STEP_TAKEN:
 			break;
@@ -75,49 +100,44 @@ static enum stack_end finish_from_copy(struct user_walk *walk, struct process *p
 	return STACK_TOO_DEEP;
 }
 
-/* Whether the kernel walked by the mappings that the process really had. */
-static bool take_walked(struct user_walk *walk, struct process *process,
-			const struct stack_event *event)
+/* Returns STACK_WHOLE if the kernel walked by the mappings that the process really had. */
+static enum stack_end check_walked(struct user_walk *walk, struct process *process,
+				   const struct stack_event *event)
 {
-	const __u64 *places = user_frames_of(event);
 	uint64_t hash = 0;
 
 	for (size_t i = 0; i < event->user_frames; i++) {
-		struct mapping *mapping = address_space_find(&process->space, places[i]);
+		uint64_t place = user_frames_of(event)[i] & ~PLACE_MARKS;
+		struct mapping *mapping = address_space_find(&process->space, place);
 
 		if (!mapping)
-			return false;
+			return STACK_UNKNOWN_CODE;
 
 		struct code_file *file = file_of(walk, process, mapping, event->header.time_ns);
 		struct code_range range = kernel_range_of(process, mapping, file);
 
 		if (file)
-			rule_pages_note_use(&walk->pages, file,
-					    mapping_offset_of(mapping, places[i]));
+			rule_pages_note_use(&walk->pages, file, mapping_offset_of(mapping, place));
 		hash = hash_range(hash, range.file, range.bias);
-		*array_add(&walk->places) = places[i];
 	}
-	return hash == event->ranges_hash;
+	return hash == event->ranges_hash ? STACK_WHOLE : STACK_CODE_REPLACED;
 }
 
 /* A frame pointer that was none leads to addresses that are not code. */
 static enum stack_end take_frame_pointers(struct user_walk *walk, struct process *process,
 					  const struct stack_event *event)
 {
-	const __u64 *places = user_frames_of(event);
-
 	for (size_t i = 0; i < event->user_frames; i++) {
-		struct mapping *mapping = address_space_find(&process->space, places[i]);
+		uint64_t place = user_frames_of(event)[i] & ~PLACE_MARKS;
+		struct mapping *mapping = address_space_find(&process->space, place);
 
-		if (!mapping)
+		if (!mapping || !add_walked(walk, user_frames_of(event)[i]))
 			break;
-		*array_add(&walk->places) = places[i];
-
 		/* Only the outermost frame's rule is needed, to say whether it is the first. */
 		if (i + 1 == event->user_frames &&
 		    rule_cache_get(&walk->rules,
 				   file_of(walk, process, mapping, event->header.time_ns),
-				   mapping_offset_of(mapping, places[i]))
+				   mapping_offset_of(mapping, place))
 				    ->kind == RULE_FIRST_FRAME)
 			return STACK_WHOLE;
 	}
@@ -140,13 +160,16 @@ static enum stack_end run(struct user_walk *walk, struct process *process,
 		return ends[event->end];
 	if (walk->mode == UNWIND_FRAME_POINTER && event->end != WALK_COPIED)
 		return take_frame_pointers(walk, process, event);
-	if (!take_walked(walk, process, event)) {
-		bool is_all_code = walk->places.count == event->user_frames;
 
-		walk->places.count = 0;
+	enum stack_end verdict = check_walked(walk, process, event);
+
+	if (verdict != STACK_WHOLE) {
 		kernel_mappings_correct(&walk->mappings, process);
-		return is_all_code ? STACK_CODE_REPLACED : STACK_UNKNOWN_CODE;
+		return verdict;
 	}
+	for (size_t i = 0; i < event->user_frames; i++)
+		if (!add_walked(walk, user_frames_of(event)[i]))
+			return STACK_NO_SCRIPT_FRAMES;
 	return event->end == WALK_COPIED ? finish_from_copy(walk, process, event)
 					 : ends[event->end];
 }
@@ -166,22 +189,22 @@ static enum stack_end judge_jit(struct user_walk *walk, struct process *process,
 {
 	size_t count = walk->places.count, first = 0;
 
-	while (first < count && !is_jit(process, walk->places.items[first]))
+	while (first < count && !is_jit(process, walk->places.items[first].address))
 		first++;
 	if (first == count)
 		return end;
 	if (process->interpreter.jit_row.kind) {
 		/* A zero in place of its return address means that its frame had another shape. */
-		if (end == STACK_WHOLE && is_jit(process, walk->places.items[count - 1]))
+		if (end == STACK_WHOLE && is_jit(process, walk->places.items[count - 1].address))
 			return STACK_NO_UNWIND_DATA;
 		if (end == STACK_WHOLE)
 			script_jit_note_caller(&process->interpreter,
-					       walk->places.items[first + 1]);
+					       walk->places.items[first + 1].address);
 		return end;
 	}
 	process->jit_walks++;
 	if ((end == STACK_NO_UNWIND_DATA || end == STACK_UNKNOWN_CODE || end == STACK_UNREADABLE) &&
-	    is_jit(process, walk->places.items[count - 1])) {
+	    is_jit(process, walk->places.items[count - 1].address)) {
 		process->broken_jit_walks++;
 		end = STACK_NO_JIT_FRAME_POINTER;
 	}
@@ -196,8 +219,16 @@ enum stack_end user_walk_run(struct user_walk *walk, struct process *process,
 			     const struct stack_event *event)
 {
 	walk->places.count = 0;
+	walk->script =
+		(struct script_places){ walk->script.stacks, process, event, .script = NULL };
 
-	enum stack_end end = judge_jit(walk, process, run(walk, process, event));
+	enum stack_end end = run(walk, process, event);
+	const struct script_calls *script = walk->script.script;
+
+	if (!script)
+		end = judge_jit(walk, process, end);
+	else if (walk->script.has_gap)
+		end = script->end == SCRIPT_TOO_DEEP ? STACK_TOO_DEEP : STACK_NO_SCRIPT_FRAMES;
 
 	/* Waits can come by the thousand each second, and each is copied until then. */
 	if (event->header.type != EVENT_SAMPLE)
@@ -205,7 +236,7 @@ enum stack_end user_walk_run(struct user_walk *walk, struct process *process,
 	kernel_mappings_publish(&walk->mappings, process, &event->process);
 	/* Whatever else went wrong, that is where the thread was. */
 	if (!walk->places.count)
-		*array_add(&walk->places) = user_walk_leaf(event);
+		add_place(walk, user_walk_leaf(event));
 	return end;
 }
 

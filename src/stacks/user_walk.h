@@ -4,6 +4,7 @@
 #include "stacks/kernel_mappings.h"
 #include "stacks/rule_cache.h"
 #include "stacks/rule_pages.h"
+#include "stacks/script_places.h"
 #include "stream/records.h"
 
 struct user_walk {
@@ -15,7 +16,8 @@ struct user_walk {
 	/* A walk has had to ask for a rule by itself. Cleared by the caller. */
 	bool has_missed_rules;
 	/* The result, innermost first. All but the first lie in a mapping. */
-	ARRAY(uint64_t) places;
+	walked_list places;
+	struct script_places script; /* the caller sets its `stacks` */
 };
 
 /*

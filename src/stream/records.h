@@ -332,7 +332,8 @@ struct frame_record {
 	uint64_t role;
 };
 
-/* Tail: the function's name. */
+/* Tail: the function's name. A second one for a script's frame is a perf map's, and ends that role.
+ */
 struct name_record {
 	uint64_t frame;
 };

@@ -111,24 +111,49 @@ bool binary_has_dynamic_name(struct binary *binary, const char *part)
 			       strlen(part));
 }
 
-static uint64_t find_in_section(Elf *elf, const char *section_name, const char *name)
+static bool is_named(const char *name, const char *wanted)
+{
+	while (*name && *name == *wanted)
+		name++, wanted++;
+	return *name == *wanted || *wanted == '*';
+}
+
+static void find_in_section(Elf *elf, const char *section_name, const struct wanted_symbol *wanted,
+			    size_t count)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = elf_section_named(elf, section_name, &header);
 	Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
 	GElf_Sym symbol;
 
-	for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++)
-		if (symbol.st_shndx != SHN_UNDEF &&
-		    strcmp(elf_strptr(elf, header.sh_link, symbol.st_name) ?: "", name) == 0)
-			return symbol.st_value;
-	return 0;
+	for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name = symbol.st_shndx != SHN_UNDEF && symbol.st_value <= UINT32_MAX
+					   ? elf_strptr(elf, header.sh_link, symbol.st_name)
+					   : NULL;
+
+		for (size_t j = 0; name && j < count; j++)
+			if (!*wanted[j].address && is_named(name, wanted[j].name))
+				*wanted[j].address = symbol.st_value;
+	}
+}
+
+void binary_find_symbols(struct binary *binary, const struct wanted_symbol *wanted, size_t count)
+{
+	bool lacks_any = false;
+
+	find_in_section(binary->elf, ".dynsym", wanted, count);
+	for (size_t i = 0; i < count; i++)
+		lacks_any |= !*wanted[i].address;
+	if (lacks_any)
+		find_in_section(binary->elf, ".symtab", wanted, count);
 }
 
 uint64_t binary_find_symbol(struct binary *binary, const char *name)
 {
-	return find_in_section(binary->elf, ".dynsym", name)
-		       ?: find_in_section(binary->elf, ".symtab", name);
+	uint32_t address = 0;
+
+	binary_find_symbols(binary, &(struct wanted_symbol){ name, &address }, 1);
+	return address;
 }
 
 bool binary_may_define(struct binary *binary, const char *name)

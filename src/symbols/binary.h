@@ -37,6 +37,14 @@ const struct go_table *binary_go_table(struct binary *binary);
 bool binary_has_dynamic_name(struct binary *binary, const char *part);
 /* Where the file defines the function or variable of that name; or 0. It looks at every symbol. */
 uint64_t binary_find_symbol(struct binary *binary, const char *name);
-/* A quick test to come before that one. A symbol that is not exported counts only in a static file.
+
+struct wanted_symbol {
+	const char *name; /* a * at its end stands for anything */
+	uint32_t *address;
+};
+
+/* The same for many at once. Each address must be 0 before. */
+void binary_find_symbols(struct binary *binary, const struct wanted_symbol *wanted, size_t count);
+/* A quick test to come before those. A symbol that is not exported counts only in a static file.
  */
 bool binary_may_define(struct binary *binary, const char *name);

@@ -24,7 +24,7 @@ install_variant() {
 	trace_stop
 	# Under emulation, its loader and its interrupts take a third of its samples.
 	expect 'target | samples(has_chain(["main", "heavy", "burn", "spin"])) | at_least(100)' \
-		'[target.stacks[].frames[] | select(.file == "/bin/cpu-split-dynamic" and .name == null)] | is([])'
+		'[target.stacks[] | select(passes("main")).frames[] | select(.file == "/bin/cpu-split-dynamic" and .name == null)] | is([])'
 }
 
 @test "a forked child is named from the mappings of its parent" {

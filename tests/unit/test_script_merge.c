@@ -21,6 +21,7 @@ static char *merge(const char *native, bool is_whole, const char *frames)
 					 &(struct interpreter_file){ .runtime = &python_runtime } };
 	struct code_file library = { .path = "libx.so" }, greenlet = { .path = "/a/_greenlet.so" };
 	struct script_calls script = {};
+	struct script_look looks[64];
 	place_list places = {};
 	merged_list merged = {};
 	char result[64] = "", *end = result;
@@ -33,9 +34,12 @@ static char *merge(const char *native, bool is_whole, const char *frames)
 			.address = *letter == 'E' ? ENTRY_ADDRESS : OTHER_ADDRESS,
 		};
 	for (size_t i = strlen(frames); i-- > 0;)
-		if (isdigit(frames[i]))
-			*array_add(&script.calls) =
-				(struct script_call){ frames[i], i && frames[i - 1] == ' ' };
+		if (isdigit(frames[i])) {
+			looks[i].frame = (uint8_t)frames[i];
+			*array_add(&script.calls) = (struct script_call){
+				&looks[i], .flags = i && frames[i - 1] == ' ' ? SCRIPT_ENTRY : 0
+			};
+		}
 	script_merge(&interpreter, &places, is_whole, &script, &merged);
 	array_for_each(frame, &merged)
 		*end++ = !frame->place ? (char)frame->script_frame

@@ -1,8 +1,12 @@
 # Scripts with known answers, for the tests of script frames.
 
-SCRIPT_WORKLOADS := $(addprefix $(BUILD)/runtimes/,$(notdir $(filter-out %.c,$(wildcard tests/workloads/scripts/*.*))))
+SCRIPT_WORKLOADS := $(addprefix $(BUILD)/runtimes/,$(notdir $(filter-out %.c %.java,$(wildcard tests/workloads/scripts/*.*))))
 
-stack-workloads: $(SCRIPT_WORKLOADS)
+stack-workloads: $(SCRIPT_WORKLOADS) $(BUILD)/runtimes/Known.class
+
+$(BUILD)/runtimes/Known.class: tests/workloads/scripts/Known.java
+	javac --release 8 -Xlint:-options -d $(@D) $<
+	install -m 644 $< $(@D)
 
 $(SCRIPT_WORKLOADS): $(BUILD)/runtimes/%: tests/workloads/scripts/%
 	install -D -m 644 $< $@

@@ -1,6 +1,7 @@
 /* What each language provides. runtimes.c has the table of them. */
 #pragma once
 
+#include "scripts/shared/memory.h"
 #include "scripts/shared/walk_types.h"
 #include "symbols/binary.h"
 
@@ -41,6 +42,10 @@ struct script_function {
 	char *name, *file; /* "" if there is none */
 	/* Empty if a position is itself the line. */
 	ARRAY(struct script_line) lines;
+	/* It is code that the runtime has made for itself. */
+	bool is_stub;
+	/* Its lines could not be read this time, but may be from a later copy. */
+	bool has_moved;
 };
 
 struct script_runtime {
@@ -56,10 +61,25 @@ struct script_runtime {
 	const char *library_pattern;
 	/* Whether the code that its JIT compiler makes takes over the entry function's frame. */
 	bool jit_replaces_entry;
+	/* Whether its frames are on the thread's stack, and not in a list of their own. */
+	bool shares_stack;
+	/* Whether frame pointers cannot be trusted to lead over those. */
+	bool needs_bridges;
+	/* What to call the frame of a SCRIPT_INTERPRETED function, and to say of a SCRIPT_INEXACT
+	 * one. */
+	const char *interpreter_name, *inexact_advice;
+	/* What the numbers of its version belong to, if not to the language; or NULL. */
+	const char *version_of;
 	/* The rest of a sentence that starts with the file's path, for SCRIPT_UNKNOWN_BUILD. */
 	const char *unknown_build;
 
 	/* These run in the worker. The first leaves `program` alone if the file is not its own. */
 	void (*recognise)(struct binary *binary, struct script_program *program);
+	/*
+	 * Optional. It finishes a known program from the memory of one process, and leaves the
+	 * verdict SCRIPT_NO_INTERPRETER if that has not got far enough.
+	 */
+	void (*complete)(struct script_memory *memory, uint64_t bias,
+			 struct script_program *program);
 	void (*describe)(const struct script_code *code, struct script_function *function);
 };

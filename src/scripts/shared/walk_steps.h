@@ -31,11 +31,16 @@
 	     step##_turn++)
 #endif
 
-/* Whoever includes this defines these two. The second gets each frame's code. */
+/* Whoever includes this defines these. */
 static int script_copy(struct script_walk *walk, void *to, __u32 size, __u64 address);
+/* Gets each frame's code. */
 static void script_offer_code(struct script_walk *walk);
+static int script_has_code(struct script_walk *walk, __u64 id);
+/* The place for that key, which other keys share; or NULL. */
+static struct script_memo *script_memo_for(struct script_walk *walk, __u64 key);
 
 #define script_layout(walk, type) ((const struct type *)(walk)->process.layout)
+#define script_state(walk, type) ((struct type *)(walk)->state)
 
 /* The first page is never mapped, so such an address is a field of a null pointer. */
 SHARED_INLINE void script_note_fault(struct script_walk *walk, __u64 address)
@@ -121,6 +126,57 @@ SHARED_INLINE __u64 script_end(struct script_walk *walk, enum script_end end)
 	return SCRIPT_STOP;
 }
 
+SHARED_INLINE __u64 memo_check(const struct script_memo *memo, __u64 key)
+{
+	return script_mix(script_mix(key, memo->value), (__u64)memo->flags << 32 | memo->position);
+}
+
+/* Keeps `walk->memo`, until another key needs its place. */
+SHARED_INLINE void script_remember(struct script_walk *walk, __u64 key)
+{
+	struct script_memo *kept = script_memo_for(walk, key);
+
+	walk->memo.check = memo_check(&walk->memo, key);
+	if (kept)
+		*kept = walk->memo;
+}
+
+/* Fills `walk->memo`. */
+SHARED_INLINE _Bool script_recall(struct script_walk *walk, __u64 key)
+{
+	const struct script_memo *kept = script_memo_for(walk, key);
+
+	if (!kept)
+		return 0;
+	walk->memo = *kept;
+	return walk->memo.check == memo_check(&walk->memo, key);
+}
+
+/* With SCRIPT_ON_STACK, the frame is the one at `walk->at`. */
+SCRIPT_FUNCTION script_push_frame(struct script_walk *walk, __u64 code, __u32 position, __u32 flags)
+{
+	if (!walk)
+		return SCRIPT_STOP;
+
+	__u64 index = walk->stack.count;
+	__u64 place = flags & SCRIPT_ON_STACK ? walk->at.ip - walk->at.is_after_call : 0;
+
+	script_bound(index);
+	if (index >= MAX_SCRIPT_FRAMES)
+		return script_end(walk, SCRIPT_TOO_DEEP);
+	walk->stack.frames[index] = (struct script_frame){ code, place, position, flags,
+							   script_frame_key(walk->at.fp) };
+	walk->stack.count++;
+	walk->stack.hash = script_mix(script_mix(walk->stack.hash, code), place << 16 ^ position);
+	if (walk->memo_key && !(flags & SCRIPT_UNREADABLE)) {
+		walk->memo = (struct script_memo){ 0, code, position, flags };
+		script_remember(walk, walk->memo_key);
+	}
+	walk->memo_key =
+		walk->memo_key && !(flags & SCRIPT_ON_STACK) ? script_mix(walk->memo_key, 1) : 0;
+	return SCRIPT_GO_ON;
+}
+
 /* Adds a frame for the code whose parts have just been taken. */
 SCRIPT_FUNCTION script_add_frame(struct script_walk *walk, __u32 position, __u32 flags)
 {
@@ -128,11 +184,8 @@ SCRIPT_FUNCTION script_add_frame(struct script_walk *walk, __u32 position, __u32
 		return SCRIPT_STOP;
 
 	struct script_code *code = &walk->code;
-	__u64 index = walk->stack.count, id = walk->process.salt + walk->query.target;
+	__u64 id = walk->process.salt + walk->query.target;
 
-	script_bound(index);
-	if (index >= MAX_SCRIPT_FRAMES)
-		return script_end(walk, SCRIPT_TOO_DEEP);
 	for (int part = 0; part < SCRIPT_PART_COUNT; part++)
 		id = script_mix(id, walk->sources[part].hash);
 	id = script_mix(script_mix(id, (__u64)code->form << 32 | code->first_line), code->language);
@@ -146,10 +199,7 @@ SCRIPT_FUNCTION script_add_frame(struct script_walk *walk, __u32 position, __u32
 		code->id = id;
 		script_offer_code(walk);
 	}
-	walk->stack.frames[index] = (struct script_frame){ id, position, flags };
-	walk->stack.count++;
-	walk->stack.hash = script_mix(script_mix(walk->stack.hash, id), position);
-	return SCRIPT_GO_ON;
+	return script_push_frame(walk, id, position, flags);
 }
 
 /* For a language that only learns from the next frame that this one was an entry. */

@@ -8,11 +8,14 @@ enum script_language {
 	SCRIPT_PYTHON,
 	SCRIPT_RUBY,
 	SCRIPT_PHP,
+	SCRIPT_JAVA,
+	SCRIPT_JAVASCRIPT,
 	SCRIPT_LANGUAGE_COUNT,
 };
 
 #define MAX_SCRIPT_FRAMES 1024
-#define SCRIPT_LAYOUT_WORDS 16
+#define SCRIPT_LAYOUT_WORDS 32
+#define SCRIPT_STATE_WORDS 40
 
 /* One process that runs an interpreter. */
 struct script_process {
@@ -39,13 +42,30 @@ enum script_frame_flag {
 	SCRIPT_ENTRY = 1 << 0,
 	/* Its names are on a page that the process has not touched. `code` is an address there. */
 	SCRIPT_UNREADABLE = 1 << 1,
+	/*
+	 * It is a frame of the thread's own stack, and has a place. Those that come between it and
+	 * the one before were inlined in it.
+	 */
+	SCRIPT_ON_STACK = 1 << 2,
+	/* Its place is in an interpreter, which is a frame of its own. */
+	SCRIPT_INTERPRETED = 1 << 3,
+	/* The runtime has not noted which of its inlined functions runs at this very place. */
+	SCRIPT_INEXACT = 1 << 4,
 };
 
 struct script_frame {
-	__u64 code;	/* the id of a struct script_code */
+	__u64 code;	/* the id of a struct script_code; 0 if it runs no function */
+	__u64 place;	/* in machine code */
 	__u32 position; /* its line, unless the code has a table of lines */
-	__u32 flags;
+	__u32 flags : 8;
+	__u32 frame_key : 24; /* see script_frame_key() */
 };
+
+/* Tells the frames of one stack apart. */
+SHARED_INLINE __u32 script_frame_key(__u64 frame_pointer)
+{
+	return frame_pointer / WORD_SIZE & 0xffffff;
+}
 
 enum script_end {
 	SCRIPT_WHOLE,
@@ -53,15 +73,17 @@ enum script_end {
 	SCRIPT_TOO_DEEP,
 };
 
-/* It is sent with only as many frames as it has, innermost first. */
+/* It is sent with only as many frames as it has, innermost first, and its bridges just after. */
 struct script_stack {
 	struct event header;
 	__u64 hash;
 	__u64 stamp;
 	__u32 tid;
 	__u16 count;
-	__u16 end;
+	__u8 end;
+	__u8 bridge_count;
 	struct script_frame frames[MAX_SCRIPT_FRAMES];
+	struct script_bridge bridges[MAX_SCRIPT_BRIDGES];
 };
 
 enum script_part {
@@ -84,6 +106,20 @@ struct script_text {
 	__u64 words[SCRIPT_TEXT_SIZE / WORD_SIZE + 1];
 };
 
+#define SCRIPT_WITNESSES 4
+
+/* Where a script's text is, for a runtime that knows only offsets in it and no lines. */
+struct script_origin {
+	__u64 address; /* 0 if there is none */
+	__u32 length, width;
+	__u32 function_start, function_end;
+	__s64 lines_before;
+	/* The text is still there while these words have these values. */
+	struct script_witness {
+		__u64 address, value;
+	} witnesses[SCRIPT_WITNESSES];
+};
+
 /*
  * A function, copied while it is on the stack. Its id is a hash of the copy, so an address that is
  * used again cannot bring back an old name. It is sent with only as much of the table as it has.
@@ -95,8 +131,16 @@ struct script_code {
 	__u32 form; /* tells the language how to read the rest */
 	__u32 first_line;
 	__u32 table_size;
+	struct script_origin origin; /* no part of the hash */
 	struct script_text texts[SCRIPT_PART_COUNT];
 	__u8 table[SCRIPT_TABLE_SIZE];
+};
+
+/* What an earlier walk has worked out. CPUs share it with no lock, so `check` covers it all. */
+struct script_memo {
+	__u64 check;
+	__u64 value;
+	__u32 position, flags;
 };
 
 /* In BPF this is in a map, where the verifier does not track values. */
@@ -105,6 +149,11 @@ struct script_walk {
 	struct script_query query;
 	/* Where the walk stands, in whatever way its language needs. */
 	__u64 thread, frame, limit, object, result;
+	struct script_cursor at;
+	__u64 state[SCRIPT_STATE_WORDS];
+	/* Unless it is 0, the frames that are added are remembered under it. */
+	__u64 memo_key;
+	struct script_memo memo;
 	/* The first address that could not be read for this frame. */
 	__u64 fault;
 	/* The table of lines of this frame's code. */
@@ -116,4 +165,3 @@ struct script_walk {
 	struct script_stack stack;
 	struct script_code code;
 };
-_Static_assert(sizeof(struct script_walk) <= 32768, "the most that a per-CPU map holds");
