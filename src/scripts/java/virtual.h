@@ -6,8 +6,8 @@
 
 #include "scripts/java/methods.h"
 
-/* The frame that runs a virtual thread begins with a record of it, and has nothing else. */
-#define JAVA_ENTRY_SIZE 64
+/* The frame that runs a virtual thread has only a record of it, and may be padded. */
+#define JAVA_ENTRY_SIZE 56
 #define JAVA_ENTRY_CONTINUATION_AT 8
 #define JAVA_ENTRY_ARGUMENT_WORDS_AT 28
 #define JAVA_MAX_ARGUMENT_WORDS 256
@@ -29,6 +29,11 @@ SCRIPT_FUNCTION java_pointer_at(struct script_walk *walk, __u64 address)
 		      : 0;
 }
 
+SHARED_INLINE __u64 java_frame_of_entry(__u64 entry)
+{
+	return (entry + JAVA_ENTRY_SIZE + WORD_SIZE) & -JAVA_STACK_ALIGNMENT;
+}
+
 /* Only the arguments of the outermost frame lie between that and the record. */
 SCRIPT_FUNCTION java_is_entry(struct script_walk *walk, __u64 entry)
 {
@@ -41,7 +46,7 @@ SCRIPT_FUNCTION java_is_entry(struct script_walk *walk, __u64 entry)
 	       script_word(walk, entry + JAVA_ENTRY_CONTINUATION_AT) >= CODE_PAGE_SIZE &&
 	       script_read(walk, entry + JAVA_ENTRY_ARGUMENT_WORDS_AT, 4) <
 		       JAVA_MAX_ARGUMENT_WORDS &&
-	       java_is_code(walk, script_word(walk, entry + JAVA_ENTRY_SIZE + WORD_SIZE));
+	       java_is_code(walk, script_word(walk, java_frame_of_entry(entry) + WORD_SIZE));
 }
 
 /* In a chunk, the frame pointer of an interpreted frame is a distance from where it is saved. */
@@ -92,13 +97,13 @@ SCRIPT_FUNCTION java_pass_barrier(struct script_walk *walk)
 {
 	if (!walk || !java_layout(walk)->variables.chunk_stack)
 		return 0;
-	walk->object = (walk->at.sp + WORD_SIZE) & -JAVA_STACK_ALIGNMENT;
+	walk->object = walk->at.sp;
 	for (int i = 0; !java_is_entry(walk, walk->object); i++) {
 		if (i == JAVA_MAX_ARGUMENT_WORDS / 4)
 			return 0;
-		walk->object += JAVA_STACK_ALIGNMENT;
+		walk->object += WORD_SIZE;
 	}
-	java_state(walk)->carrier_fp = walk->object + JAVA_ENTRY_SIZE;
+	java_state(walk)->carrier_fp = java_frame_of_entry(walk->object);
 	walk->object = script_word(walk, walk->object + JAVA_ENTRY_CONTINUATION_AT);
 	walk->object =
 		java_pointer_at(walk, java_object_field(walk, walk->object, continuation_tail));

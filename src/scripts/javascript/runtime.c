@@ -37,7 +37,7 @@ static void read_values(struct binary *binary, const struct wanted_symbol *symbo
 static bool read_constants(struct binary *binary, struct v8_layout *layout)
 {
 	struct v8_constants *is = &layout->is;
-	uint32_t pointer_size = 0, last_function = 0, old_shared = 0, old_deopt = 0, old_bytes = 0;
+	uint32_t pointer_size = 0, last_function = 0, old_shared = 0, wrapper = 0, trusted_deopt = 0, old_deopt = 0, old_bytes = 0;
 	const struct wanted_symbol symbols[] = {
 		{ "v8dbg_TaggedSize", &pointer_size },
 		{ "v8dbg_class_JSFunction__shared__*", &is->function_shared },
@@ -70,8 +70,9 @@ static bool read_constants(struct binary *binary, struct v8_layout *layout)
 		{ "v8dbg_frametype_ApiCallbackExitFrame", &is->api_exit },
 		{ "v8dbg_LastJSFunctionType", &last_function },
 		{ "v8dbg_DeoptimizationDataSharedFunctionInfoIndex", &old_shared },
-		{ "v8dbg_DeoptimizationDataSharedFunctionInfoWrapperIndex", &is->deopt_shared },
+		{ "v8dbg_DeoptimizationDataSharedFunctionInfoWrapperIndex", &wrapper },
 		{ "v8dbg_DeoptimizationDataWrappedSharedFunctionInfoIndex", &is->deopt_shared },
+		{ "v8dbg_type_TrustedFixedArray__*", &trusted_deopt },
 		{ "v8dbg_type_ProtectedFixedArray__*", &is->deopt },
 		{ "v8dbg_type_TrustedByteArray__*", &is->bytes },
 	};
@@ -82,8 +83,8 @@ static bool read_constants(struct binary *binary, struct v8_layout *layout)
 			return false;
 	is->wasm = is->wasm ?: NO_FRAME_TYPE;
 	is->function_count = last_function ? last_function + 1 - is->first_function : 15;
-	is->deopt_shared = is->deopt_shared ?: old_shared;
-	is->deopt = is->deopt ?: old_deopt;
+	is->deopt_shared = is->deopt_shared ?: wrapper ?: old_shared;
+	is->deopt = old_shared ? trusted_deopt ?: old_deopt : is->deopt;
 	is->bytes = is->bytes ?: old_bytes;
 	return pointer_size == WORD_SIZE && is->deopt_shared;
 }

@@ -14,7 +14,7 @@
 #define V8_MAX_FRAME_TYPE 64
 /* An entry from native code saves the registers, and then the frame that called that code. */
 #define V8_ENTRY_WORDS 28
-#define V8_MAX_SAVED_WORDS 64
+#define V8_MAX_TRIALS 2048
 
 SHARED_INLINE __u64 v8_frame_type(struct script_walk *walk, __u64 frame)
 {
@@ -134,7 +134,7 @@ SHARED_INLINE __u64 v8_add_frame(struct script_walk *walk, __u64 type)
 /* Such a frame calls native code, and notes its stack pointer for that. */
 SCRIPT_FUNCTION v8_is_exit(struct script_walk *walk, __u64 frame)
 {
-	if (!walk || !script_is_above(frame, walk->at.fp + WORD_SIZE))
+	if (!walk || !script_is_above(frame, walk->at.fp))
 		return 0;
 
 	__u64 type = v8_frame_type(walk, frame);
@@ -182,29 +182,48 @@ SCRIPT_FUNCTION v8_step(struct script_walk *walk, __u32 turn)
 }
 SCRIPT_LOOP(v8_step)
 
-SCRIPT_FUNCTION v8_starts_chain(struct script_walk *walk, __u64 frame)
+/*
+ * Native code may have pushed the frame pointer and used its register. So each word on the stack is
+ * tried in its place, and followed until it leads to a frame of V8's or nowhere.
+ */
+SCRIPT_FUNCTION v8_try_frame_pointer(struct script_walk *walk, __u32 turn)
 {
 	if (!walk)
-		return 0;
-	for (__u64 i = 0, below = walk->at.sp; i < 4; i++) {
-		if (!script_is_above(frame, below))
-			return 0;
-		below = frame + 2ULL * WORD_SIZE;
-		frame = script_word(walk, frame);
-	}
-	return 1;
-}
+		return SCRIPT_STOP;
+	(void)turn;
 
-/* A function of the C library may have pushed the frame pointer, and used the register. */
+	struct script_cursor *at = &walk->at;
+
+	if (!script_is_above(at->fp, at->sp)) {
+		at->sp = walk->limit;
+		at->next_code = 0;
+		walk->frame = at->fp = script_word(walk, at->sp);
+		walk->limit += WORD_SIZE;
+		return SCRIPT_GO_ON;
+	}
+	if (v8_is_exit(walk, at->fp) || v8_function_of_frame(walk) ||
+	    (walk->frame == walk->query.start.fp && v8_frame_type(walk, at->fp) == v8_is(walk, entry))) {
+		walk->result = 1;
+		return SCRIPT_STOP;
+	}
+	at->sp = at->fp + 2ULL * WORD_SIZE;
+	at->fp = script_word(walk, at->fp);
+	at->next_code = 0;
+	return SCRIPT_GO_ON;
+}
+SCRIPT_LOOP(v8_try_frame_pointer)
+
 SHARED_INLINE _Bool v8_find_frame_pointer(struct script_walk *walk)
 {
-	for (__u64 i = 0; i < V8_MAX_SAVED_WORDS; i++) {
-		if (v8_starts_chain(walk, walk->at.fp))
-			return 1;
-		walk->at.fp = script_word(walk, walk->at.sp + i * WORD_SIZE);
+	walk->result = 0;
+	walk->limit = walk->at.sp;
+	walk->frame = walk->at.fp;
+	script_repeat(walk, V8_MAX_TRIALS, v8_try_frame_pointer);
+	walk->at = walk->query.start;
+	if (walk->at.fp != walk->frame)
 		walk->at.next_code = 0;
-	}
-	return 0;
+	walk->at.fp = walk->frame;
+	return walk->result;
 }
 
 SCRIPT_FUNCTION javascript_walk(struct script_walk *walk)
