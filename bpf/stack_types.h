@@ -113,6 +113,14 @@ struct process_key {
 };
 _Static_assert(sizeof(struct process_key) == 16, "shared with BPF");
 
+/* For generated code whose rule is looked up for each address by itself. */
+#define JIT_ROW_BY_ADDRESS ((struct unwind_row){ .kind = ROW_ASK, .base = 1 })
+
+struct place_key {
+	struct process_key process;
+	__u64 place;
+};
+
 struct code_range {
 	__u64 start, end;
 	union {

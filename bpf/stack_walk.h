@@ -24,11 +24,20 @@ struct {
 	__type(value, struct unwind_page);
 } stack_pages __weak SEC(".maps");
 
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 32768);
+	__type(key, struct place_key);
+	__type(value, struct unwind_row);
+} stack_addresses __weak SEC(".maps");
+
 /* In a map, where the verifier does not track values: the loop is then checked only once. */
 struct stack_buffer {
 	struct cursor cursor;
 	struct stack_event event;
 	__u64 addresses[MAX_KERNEL_FRAMES + MAX_USER_FRAMES];
+	struct place_key place_key;
 	__u32 script_caller;
 	__u16 crossed_bridges;
 	__u8 walks_scripts, has_asked_walker;
@@ -80,8 +89,8 @@ __weak __noinline __u32 stack_search_rows(const struct unwind_page *page, __u64 
 					     : 0;
 }
 
-static __always_inline struct unwind_row find_row(const struct process_code *code, __u64 place,
-						  __u64 *hash)
+static __always_inline struct unwind_row
+find_row(struct stack_buffer *buffer, const struct process_code *code, __u64 place, __u64 *hash)
 {
 	const struct unwind_row ask = { .kind = ROW_ASK },
 				by_frame_pointer = { .kind = ROW_FRAME_POINTER };
@@ -101,8 +110,16 @@ static __always_inline struct unwind_row find_row(const struct process_code *cod
 	if (place < range->start || place >= range->end)
 		return ask;
 	*hash = hash_range(*hash, file, bias);
-	if (!file)
+	if (!file && (!bias || range->jit_row.kind != ROW_ASK))
 		return bias ? range->jit_row : by_frame_pointer;
+	if (!file) {
+		buffer->place_key = (struct place_key){ buffer->event.process, place };
+
+		const struct unwind_row *row =
+			bpf_map_lookup_elem(&stack_addresses, &buffer->place_key);
+
+		return row ? *row : ask;
+	}
 
 	struct page_key key = { file, offset / CODE_PAGE_SIZE };
 	const struct unwind_page *page = bpf_map_lookup_elem(&stack_pages, &key);
@@ -201,7 +218,7 @@ __weak __noinline int stack_walk_frame(struct stack_buffer *buffer, const struct
 		return STOP;
 	struct cursor *cursor = &buffer->cursor;
 	__u64 place = cursor_place(cursor), hash = buffer->event.ranges_hash;
-	struct unwind_row row = find_row(code, place, &hash);
+	struct unwind_row row = find_row(buffer, code, place, &hash);
 	__u64 index = buffer->event.kernel_frames + buffer->event.user_frames;
 
 	if (row.kind == ROW_ASK)

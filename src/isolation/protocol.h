@@ -136,6 +136,7 @@ enum work_kind {
 	/* See script_work.h. */
 	WORK_SCRIPT_CODE,
 	WORK_SCRIPT_PROCESS,
+	WORK_CODE_ROW,
 	WORK_SCRIPT_SLEEPER,
 
 	WORK_BATCH, /* the request is the start of a struct work_batch */

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/cleanup.h"
+#include "unwind/x86_lookahead.h"
 
 struct answer {
 	char *end;
@@ -77,6 +78,23 @@ static int complete(int memory, const struct script_process_request *request, ch
 	return sizeof(program);
 }
 
+static void read_code(void *memory, void *to, size_t size, __u64 address)
+{
+	script_memory_copy(memory, to, size, address);
+}
+
+static int find_row(int memory, uint64_t ip, char *payload)
+{
+	cleanup_free struct script_memory *blocks = must_new(struct script_memory);
+
+	blocks->fd = memory;
+
+	struct unwind_row row = x86_look_ahead(read_code, blocks, ip);
+
+	memcpy(payload, &row, sizeof(row));
+	return sizeof(row);
+}
+
 int script_work_answer(struct source_lines *lines, const struct work_request *request,
 		       char *payload)
 {
@@ -87,6 +105,8 @@ int script_work_answer(struct source_lines *lines, const struct work_request *re
 		return describe(lines, memory, (const void *)request, payload);
 	if (memory < 0)
 		return memory;
+	if (request->kind == WORK_CODE_ROW)
+		return find_row(memory, request->offset, payload);
 	return request->kind == WORK_SCRIPT_PROCESS
 		       ? complete(memory, (const void *)request, payload)
 		       : walk(lines, memory, (const void *)request, payload);

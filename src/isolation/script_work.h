@@ -18,6 +18,8 @@ struct script_process_request {
 	struct script_program program;
 };
 
+/* WORK_CODE_ROW has an address for its offset. The answer is a struct unwind_row. */
+
 /*
  * WORK_SCRIPT_SLEEPER. The answer is a struct sleeper_result, and then a struct script_answer for
  * each frame, innermost first.

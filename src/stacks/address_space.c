@@ -1,5 +1,7 @@
 #include "stacks/address_space.h"
 
+#include <fnmatch.h>
+
 #include "base/parse.h"
 
 #define DELETED_SUFFIX " (deleted)"
@@ -72,6 +74,8 @@ struct mapping *address_space_map(struct address_space *space, const struct mapp
 		mapping.kind = MAPPING_ANONYMOUS;
 	if (mapping.kind != MAPPING_FILE)
 		mapping.range.offset = 0;
+	mapping.is_assembly =
+		mapping.kind == MAPPING_FILE && fnmatch("*.dll", mapping.path, 0) == 0;
 	return place(space, mapping);
 }
 

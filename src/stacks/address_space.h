@@ -13,6 +13,8 @@ enum mapping_kind {
 struct mapping {
 	struct mapped_range range;
 	enum mapping_kind kind;
+	/* A .NET assembly. Its precompiled code is like generated code, but has a file. */
+	bool is_assembly;
 	char *path;
 	uint32_t file; /* once it has been opened, or tried */
 };
@@ -31,6 +33,11 @@ struct mapping *address_space_find(const struct address_space *space, uint64_t a
 /* Lays all of `from` over `to`. */
 void address_space_overlay(struct address_space *to, const struct address_space *from);
 void address_space_clear(struct address_space *space);
+
+static inline bool mapping_has_no_rules(const struct mapping *mapping)
+{
+	return mapping->kind == MAPPING_ANONYMOUS || mapping->is_assembly;
+}
 
 static inline uint64_t mapping_offset_of(const struct mapping *mapping, uint64_t address)
 {

@@ -33,6 +33,7 @@ struct watched_place {
 struct jit_process {
 	const struct process *process;
 	struct jit_map map;	     /* all zeros until it is sampled in code of its own */
+	struct jit_map dump;	     /* for what the map lacks */
 	struct table named, watched; /* by address */
 	bool has_new_watched;
 	uint64_t watched_ns; /* when all were last seen to be unchanged */
@@ -57,6 +58,12 @@ static void init(void *state, struct frame_writer *writer, struct code_files *fi
 static uint64_t address_of(const void *place)
 {
 	return *(const uint64_t *)table_key(place);
+}
+
+static const char *name_at(struct jit_process *jit, uint64_t address, uint64_t *offset)
+{
+	return jit_map_name(&jit->map, address, offset)
+		       ?: jit_map_name(&jit->dump, address, offset);
 }
 
 static uint32_t crc_of(const char *name)
@@ -134,7 +141,7 @@ static void rename_continued(struct jit_frames *frames, struct jit_process *jit,
 		if (address < range.start || address >= range.end || place->is_outdated)
 			continue;
 
-		const char *name = jit_map_name(&jit->map, address, &offset);
+		const char *name = name_at(jit, address, &offset);
 
 		frame_writer_name(frames->writer, place->frame, name);
 		place->name_crc = crc_of(name ?: "");
@@ -147,8 +154,7 @@ static void review_named(struct jit_frames *frames, struct jit_process *jit,
 	table_for_each(struct named_place, place, &jit->named) {
 		uint64_t address = address_of(place), offset;
 		bool is_contradicted = range_set_has(&changes->contradicted, address);
-		const char *name =
-			is_contradicted ? jit_map_name(&jit->map, address, &offset) : NULL;
+		const char *name = is_contradicted ? name_at(jit, address, &offset) : NULL;
 
 		place->is_outdated |= changes->is_first || changes->is_rewritten ||
 				      is_contradicted || range_set_has(&changes->reused, address);
@@ -169,14 +175,14 @@ static void name_watched(struct jit_frames *frames, struct jit_process *jit,
 			 const struct perf_map_changes *changes)
 {
 	watch(frames, jit, &changes->added);
-	if (jit->is_gone &&
-	    jit->map.written_ns > jit->watched_ns + watch_period_ns(jit) + JIT_CODE_LIFE_NS)
+	if (jit->is_gone && MAX(jit->map.written_ns, jit->dump.written_ns) >
+				    jit->watched_ns + watch_period_ns(jit) + JIT_CODE_LIFE_NS)
 		table_clear(&jit->watched);
 	table_for_each(struct watched_place, place, &jit->watched) {
 		uint64_t address = address_of(place), offset;
 		bool is_reused = range_set_has(&changes->reused, address);
 		const char *name = !is_reused && range_set_has(&changes->added, address)
-					   ? jit_map_name(&jit->map, address, &offset)
+					   ? name_at(jit, address, &offset)
 					   : NULL;
 
 		if (name) {
@@ -190,14 +196,17 @@ static void name_watched(struct jit_frames *frames, struct jit_process *jit,
 
 static void refresh(struct jit_frames *frames, struct jit_process *jit, uint64_t time_ns)
 {
+	struct jit_map *const maps[] = { &jit->map, &jit->dump };
 	struct perf_map_changes changes;
 
-	if (!jit->map.number || !jit_map_refresh(&jit->map, time_ns, &changes))
-		return;
-	review_named(frames, jit, &changes);
-	if (changes.continued.end)
-		rename_continued(frames, jit, changes.continued);
-	name_watched(frames, jit, &changes);
+	for (size_t i = 0; i < COUNT_OF(maps); i++) {
+		if (!maps[i]->number || !jit_map_refresh(maps[i], time_ns, &changes))
+			continue;
+		review_named(frames, jit, &changes);
+		if (changes.continued.end)
+			rename_continued(frames, jit, changes.continued);
+		name_watched(frames, jit, &changes);
+	}
 }
 
 static struct jit_process *meet(struct jit_frames *frames, const struct process *process)
@@ -261,12 +270,14 @@ static uint32_t frame_at(struct jit_frames *frames, const struct place *place)
 	struct jit_process *jit = meet(frames, process);
 
 	if (!jit->map.number) {
-		jit_map_init(&jit->map, frames->files, process, time_ns);
+		jit_map_init(&jit->map, frames->files, process, false, time_ns);
+		jit_map_init(&jit->dump, frames->files, process, true, time_ns);
 		jit->first_sample_ns = time_ns;
 	}
 	if (time_ns > jit->map.read_ns)
 		refresh(frames, jit, time_ns);
-	if (jit_map_is_in_doubt(&jit->map, address, time_ns))
+	if (jit_map_is_in_doubt(&jit->map, address, time_ns) ||
+	    jit_map_is_in_doubt(&jit->dump, address, time_ns))
 		return unknown(frames, place);
 
 	struct watched_place *watched = table_find(&jit->watched, &address, sizeof(address));
@@ -277,10 +288,10 @@ static uint32_t frame_at(struct jit_frames *frames, const struct place *place)
 		return watched->frame;
 	if (watched)
 		stop_watching(frames, jit, watched);
-	if (named && !named->is_outdated && !jit->map.failure)
+	if (named && !named->is_outdated && !(jit->map.failure && jit->dump.failure))
 		return named->frame;
 
-	const char *name = jit_map_name(&jit->map, address, &offset);
+	const char *name = name_at(jit, address, &offset);
 
 	if (!name)
 		return add_watched(frames, jit, place);
@@ -370,7 +381,14 @@ static void advise(struct jit_frames *frames, struct jit_process *jit)
 
 		say(frames, process, why);
 	}
-	if (failure == -ENOENT || failure == -ESTALE)
+	if (jit->dump.failure && jit->dump.failure != -ENOENT && jit->dump.failure != failure) {
+		cleanup_free char *why =
+			must_format("No names from jit-%u.dump: %s.", process->container_pid,
+				    explain(jit->dump.failure));
+
+		say(frames, process, why);
+	}
+	if ((failure == -ENOENT || failure == -ESTALE) && jit->dump.failure)
 		say(frames, process, runtime->advice);
 	else if (!failure && runtime->snapshot_advice && jit->map.written_ns < jit->first_sample_ns)
 		say(frames, process, runtime->snapshot_advice);
@@ -410,6 +428,7 @@ static void forget_process(void *state, const struct process *process)
 		refresh(frames, jit, jit->map.read_ns);
 	advise(frames, jit);
 	jit_map_release(&jit->map);
+	jit_map_release(&jit->dump);
 	frame_writer_retire(frames->writer, 0, &jit->named);
 	frame_writer_retire(frames->writer, 0, &jit->watched);
 	table_clear(&jit->named);

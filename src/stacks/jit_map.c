@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/proc.h"
+#include "stacks/jit_runtimes.h"
 #include "symbols/stamp.h"
 
 /* Samples of different CPUs arrive a little out of order. */
@@ -21,11 +22,12 @@ static int64_t started_ns(const struct process *process, const struct proc_stat 
 }
 
 void jit_map_init(struct jit_map *map, struct code_files *files, const struct process *process,
-		  uint64_t time_ns)
+		  bool is_dump, uint64_t time_ns)
 {
 	struct proc_stat stat;
 
-	*map = (struct jit_map){ files, process, .number = ++files->last_number };
+	*map = (struct jit_map){ files, process, .number = ++files->last_number,
+				 .is_dump = is_dump };
 	/* Now, since the map may appear only when the process is gone. */
 	if (credentials_read(process->pid, &map->credentials) &&
 	    proc_read_stat(process->pid, &stat) &&
@@ -89,12 +91,18 @@ static int read_if_changed(struct jit_map *map, struct perf_map_changes *changes
 					.file = map->number,
 					.credentials = map->credentials,
 					.known = map->stamp };
+	const char *dump = map->is_dump ? jit_dump_of_process(map->process) : NULL;
 	const void *answer;
 
 	if (map->awaits_rest && state_of(map) == PERF_MAP_AT_REST)
 		request.known = (struct file_stamp){};
-	snprintf(request.path, sizeof(request.path), "/tmp/perf-%u.map",
-		 map->process->container_pid);
+	if (map->is_dump && !dump)
+		return -ENOENT;
+	if (dump)
+		snprintf(request.path, sizeof(request.path), "%s", dump);
+	else
+		snprintf(request.path, sizeof(request.path), "/tmp/perf-%u.map",
+			 map->process->container_pid);
 
 	int result = code_files_hand_over(map->files, map->process->root, &request, &map->stamp);
 

@@ -1,7 +1,7 @@
 /*
- * The perf map of one process, as the worker has read it. A map has no times. All that is known
- * is that a line was written between two readings, so samples from then get no name if the line
- * put new code in the place of old.
+ * The perf map or the jitdump file of one process, as the worker has read it. A map has no times.
+ * All that is known is that a line was written between two readings, so samples from then get no
+ * name if the line put new code in the place of old.
  */
 #pragma once
 
@@ -21,6 +21,7 @@ struct jit_map {
 	struct code_files *files;
 	const struct process *process;
 	uint32_t number; /* in the worker */
+	bool is_dump;
 	struct credentials credentials;
 	/* Wall-clock time. A file from before it was written by another program. */
 	int64_t started_ns;
@@ -39,7 +40,7 @@ struct jit_map {
 
 /* `time_ns` is that of a sample of the process. */
 void jit_map_init(struct jit_map *map, struct code_files *files, const struct process *process,
-		  uint64_t time_ns);
+		  bool is_dump, uint64_t time_ns);
 void jit_map_release(struct jit_map *map);
 
 /* Returns whether the file had changed, and then how. No sample before `time_ns` is to come. */

@@ -1,6 +1,7 @@
 #include "stacks/jit_runtimes.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 
 static const struct jit_runtime runtimes[] = {
 	{ "libjvm.so",
@@ -15,8 +16,11 @@ static const struct jit_runtime runtimes[] = {
 		    "--interpreted-frames-native-stack." },
 	{ "deno",
 	  .advice = "To name JavaScript functions, start deno with --v8-flags=--perf-basic-prof." },
-	{ "libcoreclr.so",
-	  .advice = "To name .NET methods, start the program with DOTNET_PerfMapEnabled=1." },
+	/* A program that is one file has the runtime inside, and only that memory to show it. */
+	{ "@(libcoreclr.so|memfd:doublemapper)",
+	  .advice = "To name .NET methods, start the program with DOTNET_PerfMapEnabled=1, and "
+		    "from .NET 10 on with DOTNET_PerfMapStubGranularity=2 as well.",
+	  .has_frameless_code = true },
 	{ "beam.smp", .advice = "To name Erlang functions, start erl with +JPperf true." },
 };
 
@@ -42,4 +46,16 @@ const struct jit_runtime *jit_runtime_of_process(const struct address_space *spa
 			return runtime;
 	}
 	return &unknown;
+}
+
+const char *jit_dump_of_process(const struct process *process)
+{
+	char name[sizeof("jit-4294967295.dump")];
+
+	snprintf(name, sizeof(name), "jit-%u.dump", process->container_pid);
+	array_for_each(mapping, &process->space.mappings)
+		if (mapping->kind == MAPPING_FILE && !mapping->is_assembly &&
+		    strcmp(basename(mapping->path), name) == 0)
+			return mapping->path;
+	return NULL;
 }

@@ -25,7 +25,9 @@ struct code_range kernel_range_of(const struct process *process, const struct ma
 {
 	struct code_range range = { .start = mapping->range.start,
 				    .end = mapping->range.end,
-				    .jit_row = process->interpreter.jit_row };
+				    .jit_row = process->has_frameless_jit
+						       ? JIT_ROW_BY_ADDRESS
+						       : process->interpreter.jit_row };
 
 	if (file) {
 		range.bias = mapping->range.start - mapping->range.offset;
@@ -40,10 +42,10 @@ static void join_neighbours(struct code_range *range, const struct address_space
 {
 	const struct mapping *first = mapping, *last = mapping;
 
-	while (first > space->mappings.items && first[-1].kind == MAPPING_ANONYMOUS)
+	while (first > space->mappings.items && mapping_has_no_rules(first - 1))
 		first--;
 	while (last + 1 < space->mappings.items + space->mappings.count &&
-	       last[1].kind == MAPPING_ANONYMOUS)
+	       mapping_has_no_rules(last + 1))
 		last++;
 	range->start = first->range.start;
 	range->end = last->range.end;
@@ -110,7 +112,7 @@ static bool is_current(const struct code_range *range, const struct address_spac
 	     i < space->mappings.count && space->mappings.items[i].range.start < range->end; i++) {
 		const struct mapping *mapping = &space->mappings.items[i];
 
-		if (mapping->kind == MAPPING_ANONYMOUS
+		if (mapping_has_no_rules(mapping)
 			    ? range->file != 0
 			    : !range->file || mapping->file != range->file ||
 				      mapping->range.start - mapping->range.offset != range->bias)

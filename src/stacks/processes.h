@@ -45,6 +45,7 @@ struct process {
 	uint64_t exited_ns;
 	/* Walks through its JIT code, and those of them that broke there. */
 	uint64_t jit_walks, broken_jit_walks;
+	bool has_known_jit, has_frameless_jit; /* see struct jit_runtime */
 	struct interpreter interpreter;
 };
 

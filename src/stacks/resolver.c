@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "stacks/frames.h"
 #include "stacks/interpreters.h"
+#include "stacks/jit_runtimes.h"
 #include "stacks/script_merge.h"
 #include "stacks/user_walk.h"
 
@@ -33,6 +34,7 @@ static void forget_process(void *context, struct process *process)
 	struct resolver *resolver = context;
 
 	kernel_mappings_forget_process(&resolver->walk.mappings, process);
+	address_rules_forget_process(&resolver->walk.addresses, process);
 	frames_forget_process(&resolver->frames, process);
 	interpreters_forget_process(&resolver->interpreters, process);
 }
@@ -62,13 +64,16 @@ struct resolver *resolver_new(const struct stack_context *context,
 					       .on_forget = forget_file,
 					       .context = resolver };
 	frames_init(&resolver->frames, &resolver->context, &resolver->files);
-	resolver->walk = (struct user_walk){ .mode = context->options->unwind_mode,
-					     .files = &resolver->files,
-					     .mappings.loader = context->loader,
-					     .pages = { .loader = context->loader,
-							.files = &resolver->files },
-					     .rules.files = &resolver->files,
-					     .script.stacks = &resolver->scripts };
+	resolver->walk = (struct user_walk){
+		.mode = context->options->unwind_mode,
+		.files = &resolver->files,
+		.mappings.loader = context->loader,
+		.pages = { .loader = context->loader, .files = &resolver->files },
+		.rules.files = &resolver->files,
+		.addresses = { &resolver->files,
+			       .tells_kernel = context->options->unwind_mode == UNWIND_AUTO },
+		.script.stacks = &resolver->scripts
+	};
 	interpreters_init(&resolver->interpreters, &resolver->files, &resolver->frames.writer);
 	resolver->scripts.names = (struct script_names){ .files = &resolver->files,
 							 .writer = &resolver->frames.writer,
@@ -166,8 +171,10 @@ static struct place user_place(struct resolver *resolver, struct process *proces
 
 	if (!mapping)
 		return place;
-	place.file =
-		code_files_get_unless_generated(&resolver->files, process, mapping, event->time_ns);
+	/* Only a jitdump file names the code of an assembly. */
+	if (!mapping->is_assembly || !jit_dump_of_process(process))
+		place.file = code_files_get_unless_generated(&resolver->files, process, mapping,
+							     event->time_ns);
 	if (!place.file) {
 		place.kind = FRAME_JIT;
 		return place;

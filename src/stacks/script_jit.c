@@ -13,22 +13,13 @@ bool script_jit_is_undecided(const struct interpreter *interpreter)
 	       interpreter->jit_trials < MAX_TRIALS;
 }
 
-static void make_rule(struct unwind_row row, struct rule *rule)
-{
-	*rule = (struct rule){ .kind = RULE_FRAME_POINTER };
-	if (row.kind == ROW_FROM_SP || row.kind == ROW_FROM_FP)
-		rule_set_simple(rule, row.kind == ROW_FROM_SP ? REGISTER_SP : REGISTER_FP,
-				(int64_t)row.base * WORD_SIZE, (int64_t)row.saved_fp * WORD_SIZE,
-				(int64_t)row.saved_return * WORD_SIZE);
-}
-
 /* Where that row leads, if that is in the interpreter, which alone calls such code; else 0. */
 static uint64_t caller_by(const struct interpreter *interpreter, struct unwind_row row,
 			  struct cursor cursor, const struct stack_copy *copy)
 {
 	struct rule rule;
 
-	make_rule(row, &rule);
+	rule_set_row(&rule, row);
 	if (step_to_caller(&cursor, &rule, copy) != STEP_TAKEN)
 		return 0;
 
@@ -80,5 +71,5 @@ void script_jit_find_rule(struct interpreter *interpreter, const struct cursor *
 		if (row.kind && caller_by(interpreter, row, *cursor, copy))
 			interpreter->jit_row = row;
 	}
-	make_rule(allow_for_pushes(interpreter, cursor, copy), rule);
+	rule_set_row(rule, allow_for_pushes(interpreter, cursor, copy));
 }

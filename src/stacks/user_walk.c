@@ -1,5 +1,6 @@
 #include "stacks/user_walk.h"
 
+#include "stacks/jit_runtimes.h"
 #include "stacks/script_jit.h"
 #include "unwind/step.h"
 
@@ -26,7 +27,23 @@ uint64_t user_walk_leaf(const struct stack_event *event)
 static struct code_file *file_of(struct user_walk *walk, struct process *process,
 				 struct mapping *mapping, uint64_t time_ns)
 {
-	return code_files_get_unless_generated(walk->files, process, mapping, time_ns);
+	return mapping->is_assembly
+		       ? NULL
+		       : code_files_get_unless_generated(walk->files, process, mapping, time_ns);
+}
+
+static void find_jit_rule(struct user_walk *walk, struct process *process,
+			  const struct stack_event *event, const struct cursor *cursor,
+			  struct rule *rule)
+{
+	if (!process->has_known_jit)
+		process->has_frameless_jit =
+			UNWIND_X86 && jit_runtime_of_process(&process->space)->has_frameless_code;
+	process->has_known_jit = true;
+	if (process->has_frameless_jit)
+		address_rules_find(&walk->addresses, process, event, cursor, rule);
+	else
+		script_jit_find_rule(&process->interpreter, cursor, copy_of(event), rule);
 }
 
 static void add_place(struct user_walk *walk, uint64_t address)
@@ -63,7 +80,7 @@ static enum stack_end finish_from_copy(struct user_walk *walk, struct process *p
 		uint64_t offset = mapping_offset_of(mapping, place);
 
 		if (!file)
-			script_jit_find_rule(interpreter, &cursor, copy, &jit_rule);
+			find_jit_rule(walk, process, event, &cursor, &jit_rule);
 		if (walk->mode == UNWIND_AUTO && (file || !script_jit_is_undecided(interpreter)))
 			kernel_mappings_add(&walk->mappings, process, mapping, file, place);
 		if (walk->mode == UNWIND_AUTO && file)
@@ -178,7 +195,7 @@ static bool is_jit(const struct process *process, uint64_t place)
 {
 	const struct mapping *mapping = address_space_find(&process->space, place);
 
-	return mapping && mapping->kind == MAPPING_ANONYMOUS;
+	return mapping && mapping_has_no_rules(mapping);
 }
 
 /*
@@ -258,7 +275,7 @@ static bool advance_trial(struct user_walk *walk, struct trial *trial)
 		struct code_file *file =
 			mapping ? code_files_find(walk->files, mapping->file) : NULL;
 
-		if (mapping && mapping->kind == MAPPING_ANONYMOUS)
+		if (mapping && mapping_has_no_rules(mapping))
 			file = NULL;
 		else if (!file)
 			return false;

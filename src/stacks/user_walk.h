@@ -1,6 +1,7 @@
 /* Checks the frames that the kernel has walked, and finishes a walk from its copy. */
 #pragma once
 
+#include "stacks/address_rules.h"
 #include "stacks/kernel_mappings.h"
 #include "stacks/rule_cache.h"
 #include "stacks/rule_pages.h"
@@ -13,6 +14,7 @@ struct user_walk {
 	struct kernel_mappings mappings;
 	struct rule_pages pages;
 	struct rule_cache rules;
+	struct address_rules addresses;
 	/* A walk has had to ask for a rule by itself. Cleared by the caller. */
 	bool has_missed_rules;
 	/* The result, innermost first. All but the first lie in a mapping. */

@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/parse.h"
 #include "symbols/demangle.h"
+#include "symbols/jit_dump.h"
 #include "symbols/stamp.h"
 
 /* Of a longer line, the rest is skipped. */
@@ -252,6 +253,34 @@ static void move_to_set(range_list *list, struct range_set *set)
 	array_free(list);
 }
 
+/* Returns whether the last one awaits a rest. */
+static bool read_lines(struct perf_map *map, int fd, off_t size, char *block,
+		       enum perf_map_state state)
+{
+	if (size - map->position > MAX_PERF_MAP_READ) {
+		/* What is skipped may have ended any entry. */
+		forget_all(map);
+		map->position = size - MAX_PERF_MAP_READ;
+		map->is_inside_line = true;
+	}
+	while (map->position < size && read_block(map, fd, block))
+		;
+	map->used_until = map->position;
+	return read_open_line(map, fd, block, state == PERF_MAP_AT_REST);
+}
+
+static void add_dumped(void *map, struct address_range range, const char *name)
+{
+	add_entry(map, range, name, false);
+}
+
+static void read_dump(struct perf_map *map, int fd, off_t size)
+{
+	if (!jit_dump_read(fd, &map->position, size, map, add_dumped, map))
+		forget_all(map);
+	map->used_until = map->position;
+}
+
 void perf_map_read(struct perf_map *map, int fd, enum perf_map_state state,
 		   struct perf_map_changes *changes)
 {
@@ -274,18 +303,12 @@ void perf_map_read(struct perf_map *map, int fd, enum perf_map_state state,
 		map->is_inside_line = false;
 		map->is_too_large = false;
 	}
-	if (state == PERF_MAP_STALE) {
+	if (state == PERF_MAP_STALE)
 		map->position = size;
-	} else if (size - map->position > MAX_PERF_MAP_READ) {
-		/* What is skipped may have ended any entry. */
-		forget_all(map);
-		map->position = size - MAX_PERF_MAP_READ;
-		map->is_inside_line = true;
-	}
-	while (map->position < size && read_block(map, fd, block))
-		;
-	map->used_until = map->position;
-	changes->awaits_rest = read_open_line(map, fd, block, state == PERF_MAP_AT_REST);
+	if (jit_dump_is_one(fd))
+		read_dump(map, fd, size);
+	else
+		changes->awaits_rest = read_lines(map, fd, size, block, state);
 	changes->is_too_large = map->is_too_large;
 	map->crc_of_used = crc_of_used(map, fd, block);
 	/* Again, since lines that came meanwhile were read too. */

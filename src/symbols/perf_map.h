@@ -1,6 +1,7 @@
 /*
  * The names in a /tmp/perf-PID.map, whose lines are "START SIZE NAME" in hexadecimal. A runtime
- * appends to it, or writes it anew. A line ends every earlier one that it overlaps.
+ * appends to it, or writes it anew. A line ends every earlier one that it overlaps. A jitdump
+ * file is read in the same way, with a record for a line.
  */
 #pragma once
 

@@ -31,6 +31,16 @@ void rule_set_simple(struct rule *rule, int base_register, int64_t base, int64_t
 		rule_add(rule, TARGET_RETURN, DW_OP_bregx, REGISTER_RETURN, 0);
 }
 
+void rule_set_row(struct rule *rule, struct unwind_row row)
+{
+	rule->kind = RULE_FRAME_POINTER;
+	rule->count = 0;
+	if (row.kind == ROW_FROM_SP || row.kind == ROW_FROM_FP)
+		rule_set_simple(rule, row.kind == ROW_FROM_SP ? REGISTER_SP : REGISTER_FP,
+				(int64_t)row.base * WORD_SIZE, (int64_t)row.saved_fp * WORD_SIZE,
+				(int64_t)row.saved_return * WORD_SIZE);
+}
+
 static void add_from_stack(struct rule *rule, uint8_t target, int64_t at)
 {
 	rule_add(rule, target, DW_OP_bregx, REGISTER_SP, at);

@@ -54,6 +54,8 @@ void rule_add_saved(struct rule *rule, uint8_t target, int64_t distance);
 /* Distances are in bytes from the base, and 0 for what is still in its register. */
 void rule_set_simple(struct rule *rule, int base_register, int64_t base, int64_t saved_fp,
 		     int64_t saved_return);
+/* Any row that is not ROW_FROM_SP or ROW_FROM_FP is taken for a frame pointer. */
+void rule_set_row(struct rule *rule, struct unwind_row row);
 /* What a signal interrupted is described `distance` bytes above the stack pointer. */
 void rule_set_signal(struct rule *rule, int64_t distance);
 /* The kernel's form of the rule: ROW_ASK if it has none. */

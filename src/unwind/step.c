@@ -158,9 +158,7 @@ static enum step_result follow(const struct cursor *cursor, const struct rule *r
 
 static const struct rule *rule_from_row(struct rule *rule, struct unwind_row row)
 {
-	rule_set_simple(rule, row.kind == ROW_FROM_SP ? REGISTER_SP : REGISTER_FP,
-			row.base * (int64_t)WORD_SIZE, row.saved_fp * (int64_t)WORD_SIZE,
-			row.saved_return * (int64_t)WORD_SIZE);
+	rule_set_row(rule, row);
 	return rule;
 }
 
