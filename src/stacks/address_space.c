@@ -74,9 +74,13 @@ struct mapping *address_space_map(struct address_space *space, const struct mapp
 		mapping.kind = MAPPING_ANONYMOUS;
 	if (mapping.kind != MAPPING_FILE)
 		mapping.range.offset = 0;
-	mapping.is_assembly =
-		mapping.kind == MAPPING_FILE && fnmatch("*.dll", mapping.path, 0) == 0;
+	mapping.is_assembly = mapping.kind == MAPPING_FILE && path_is_assembly(mapping.path);
 	return place(space, mapping);
+}
+
+bool path_is_assembly(const char *path)
+{
+	return fnmatch("*.dll", path, 0) == 0;
 }
 
 void address_space_make_anonymous(struct address_space *space, struct file_identity identity)

@@ -39,6 +39,8 @@ static inline bool mapping_has_no_rules(const struct mapping *mapping)
 	return mapping->kind == MAPPING_ANONYMOUS || mapping->is_assembly;
 }
 
+bool path_is_assembly(const char *path);
+
 static inline uint64_t mapping_offset_of(const struct mapping *mapping, uint64_t address)
 {
 	return address - mapping->range.start + mapping->range.offset;

@@ -105,6 +105,12 @@ static void take_name(void *context, size_t index, const void *name, size_t size
 		frame_writer_name(pending->writer, frame->frame, name);
 }
 
+/* runc starts from a mount of itself, which has no path. An assembly has advice of its own. */
+static bool should_have_names(const struct code_file *file)
+{
+	return strcmp(file->path, "/") != 0 && !path_is_assembly(file->path);
+}
+
 static void ask_names(struct file_frames *frames, struct pending_names *pending)
 {
 	struct code_file *file = pending->file;
@@ -120,8 +126,7 @@ static void ask_names(struct file_frames *frames, struct pending_names *pending)
 		if (!failure) {
 			debug_frames_add(&frames->debug, file, pending->offsets.items[i],
 					 frame->frame, frame->has_name, frame->target);
-		} else if (frame->target != advised && strcmp(file->path, "/") != 0) {
-			/* runc starts a container from a mount of itself, which has no path. */
+		} else if (frame->target != advised && should_have_names(file)) {
 			frame_writer_advise(frames->writer, frame->target,
 					    ADVICE_NO_NAMES "%s: %s.", file->path,
 					    code_files_explain(failure));

@@ -20,6 +20,7 @@
 struct named_place {
 	uint32_t frame;
 	uint32_t name_crc;
+	uint32_t stand_in; /* that the name was last held against */
 	/* The map has been rewritten since, so the name needs to be confirmed. */
 	bool is_outdated;
 };
@@ -121,14 +122,14 @@ static void watch(struct jit_frames *frames, struct jit_process *jit,
 	compare_fingerprints(frames, jit, &request);
 }
 
-static uint32_t add_named(struct jit_process *jit, uint64_t address, uint32_t frame,
-			  const char *name)
+static struct named_place *add_named(struct jit_process *jit, uint64_t address, uint32_t frame,
+				     const char *name)
 {
 	struct named_place *place =
 		table_find_or_add(&jit->named, &address, sizeof(address), sizeof(*place));
 
 	*place = (struct named_place){ .frame = frame, .name_crc = crc_of(name) };
-	return frame;
+	return place;
 }
 
 static void rename_continued(struct jit_frames *frames, struct jit_process *jit,
@@ -263,6 +264,16 @@ static uint32_t add_watched(struct jit_frames *frames, struct jit_process *jit,
 	return watched->frame = define(frames, place, 0, NULL);
 }
 
+/* A map can be out of date, and the runtime's own memory cannot. */
+static bool is_of_other_function(const char *name, const struct place *place)
+{
+	const struct script_look *look = place->stand_in;
+
+	if (!look || look->role != FRAME_IS_SCRIPT || *look->name == '<')
+		return false;
+	return !strstr(name, strrchr(look->name, '.') ? strrchr(look->name, '.') + 1 : look->name);
+}
+
 static uint32_t frame_at(struct jit_frames *frames, const struct place *place)
 {
 	const struct process *process = place->process;
@@ -288,16 +299,21 @@ static uint32_t frame_at(struct jit_frames *frames, const struct place *place)
 		return watched->frame;
 	if (watched)
 		stop_watching(frames, jit, watched);
-	if (named && !named->is_outdated && !(jit->map.failure && jit->dump.failure))
+	if (named && !named->is_outdated && named->stand_in == stand_in_of(place) &&
+	    !(jit->map.failure && jit->dump.failure))
 		return named->frame;
 
 	const char *name = name_at(jit, address, &offset);
 
-	if (!name)
+	if (!name || is_of_other_function(name, place))
 		return add_watched(frames, jit, place);
-	if (named && named->name_crc == crc_of(name))
-		return add_named(jit, address, named->frame, name);
-	return add_named(jit, address, define(frames, place, offset, name), name);
+	named = add_named(jit, address,
+			  named && named->name_crc == crc_of(name)
+				  ? named->frame
+				  : define(frames, place, offset, name),
+			  name);
+	named->stand_in = stand_in_of(place);
+	return named->frame;
 }
 
 static struct found_frame find(void *state, const struct place *place)

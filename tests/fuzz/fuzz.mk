@@ -60,6 +60,7 @@ $(FUZZ)/seeds/perf_map.ok: $(WORKLOAD_DIR)/libstages.so
 	nm --print-size --defined-only $< >$(SEEDS)/once
 	(head -c 300 $(SEEDS)/once; printf '\f'; tail -c +301 $(SEEDS)/once; printf '\v'; \
 		tac $(SEEDS)/once) >$(SEEDS)/rewritten
+	printf 'DTiJ\1\0\0\0\20\0\0\0....\0\0\0\0\75\0\0\0%24sAddress.\40\0\0\0\0\0\0\0%8sname\0' '' '' >$(SEEDS)/dump
 	@touch $@
 
 # As it was built; optimised, with inlining and .debug_frame; stripped, with a link and MiniDebugInfo;
@@ -80,7 +81,7 @@ $(FUZZ)/seeds/binary.ok: $(WORKLOAD_DIR)/libstages.so
 # For each layout, memory in which every word points at its start, and so every list is a cycle.
 $(FUZZ)/seeds/scripts.ok: tests/fuzz/fuzz.mk
 	$(NEW_SEEDS)
-	for layout in 0 1 2 3 4 6 7 11 25; do (printf "\\$$layout"; head -c 200 /dev/zero) >$(SEEDS)/$$layout; done
+	for layout in 0 1 2 3 4 5 6 12 13 17 43; do (printf "\\$$layout"; head -c 200 /dev/zero) >$(SEEDS)/$$layout; done
 	@touch $@
 
 # Any bytes are a rule.

@@ -1,4 +1,4 @@
-/* A perf map that changes between readings. A form feed appends what follows; a \v rewrites. */
+/* A perf map or jitdump file that changes. A form feed appends what follows; a \v rewrites. */
 #include <sys/mman.h>
 
 #include "symbols/demangle.h"

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "scripts/java/layout.h"
+#include "scripts/javascript/layout.h"
 #include "scripts/php/versions.h"
 #include "scripts/python/versions.h"
 #include "scripts/ruby/versions.h"
@@ -27,9 +29,29 @@ static uint64_t word_from(uint8_t kind, uint8_t value)
 	return kind < 208 ? value : special[value % COUNT_OF(special)];
 }
 
-static void set_layout(struct script_process *process, uint8_t choice)
+/* These two take their layouts from the process and its file, so any numbers may be in them. */
+static void set_told_layout(struct script_process *process, const uint8_t *data, size_t size)
+{
+	bool is_java = process->language == SCRIPT_JAVA;
+	uint16_t halves[sizeof(process->layout) / 2] = {};
+	size_t words_at = is_java ? 0 : offsetof(struct v8_layout, is);
+	size_t words_end = is_java ? offsetof(struct java_layout, at) : sizeof(struct v8_layout);
+
+	for (size_t at = 0; at < sizeof(halves); at += 2) {
+		uint8_t byte = data[size - 1 - at / 2 % size];
+
+		if (at < words_at || at >= words_end)
+			halves[at / 2] = byte;
+		else if (at % 4 == 0)
+			halves[at / 2] = is_java ? START + byte * WORD_SIZE : byte;
+	}
+	memcpy(process->layout, halves, sizeof(halves));
+}
+
+static void set_layout(struct script_process *process, const uint8_t *data, size_t size)
 {
 	static const uint32_t rubies[] = { 301, 302, 400 };
+	uint8_t choice = data[0];
 
 	process->language = choice % SCRIPT_LANGUAGE_COUNT;
 	choice /= SCRIPT_LANGUAGE_COUNT;
@@ -47,9 +69,11 @@ static void set_layout(struct script_process *process, uint8_t choice)
 		*(struct ruby_layout *)process->layout =
 			(struct ruby_layout){ START, 64, version->version, version->at };
 		process->found.thread_slot = choice < 64;
-	} else {
+	} else if (process->language == SCRIPT_PHP) {
 		*(struct php_layout *)process->layout =
 			(struct php_layout){ START, php_version_find(20220829)->at };
+	} else {
+		set_told_layout(process, data, size);
 	}
 }
 
@@ -76,15 +100,24 @@ static void walk(const uint8_t *data, size_t size)
 	cleanup_fd int memory = memfd_create("memory", 0);
 	uint64_t words[WORDS];
 	struct script_process process = {};
+	struct source_lines lines = {};
+	struct sleeper_result result;
 	size_t pairs = (size - 1) / 2;
 
 	for (size_t i = 0; i < WORDS; i++)
 		words[i] = word_from(data[1 + i % pairs * 2], data[2 + i % pairs * 2]);
 	assert(pwrite(memory, words, sizeof(words), START) == sizeof(words));
-	set_layout(&process, data[0]);
-	sleeper_walk_run(memory, &process,
-			 &(struct script_query){ .thread_pointer = THREAD_POINTER }, visit,
-			 &(size_t){ 0 });
+	set_layout(&process, data, size);
+	sleeper_walk_run(memory, &lines, &process,
+			 &(struct script_query){ .has_more_frames = true,
+						 .start = { .sp = START,
+							    .fp = words[0],
+							    .ip = words[1],
+							    .is_after_call = size % 2 },
+						 .thread_pointer = THREAD_POINTER },
+			 &result, visit, &(size_t){ 0 });
+	assert(result.bridge_count <= MAX_SCRIPT_BRIDGES);
+	source_lines_release(&lines);
 }
 
 static void describe(const uint8_t *data, size_t size)
@@ -102,7 +135,7 @@ static void describe(const uint8_t *data, size_t size)
 	for (int part = 0; part < SCRIPT_PART_COUNT; part++)
 		memcpy(&code->texts[part], data + part % size,
 		       MIN(size - part % size, sizeof(*code->texts)));
-	assert(script_describe(code, code_size, &function));
+	assert(script_describe(code, code_size, -1, &(struct source_lines){}, &function));
 	check_function(&function, data[2]);
 }
 

@@ -202,13 +202,11 @@ run_node() {
 		'target | advises("perf") | not'
 }
 
-@test "Node and Java without a map get the flag that would name them" {
-	need java test -x /usr/bin/java
+@test "Node's functions are named from its jitdump file" {
 	debian_trace profile -F 999 --format json
-	debian_start java java -cp /work Work 0.3
-	run_node
+	debian_run sh -c "cd /tmp; exec node --perf-prof /work/work.js 0.6"
 	trace_stop
-	expect_jit 'target | advises("--perf-basic-prof", "DumpPerfMapAtExit")'
+	expect_jit 'target | samples(any(jit[] | values; test("fibonacci /work/work.js:4"))) | at_least(20)'
 }
 
 @test "Java's methods are named from the map that it writes as its container ends" {
@@ -223,7 +221,7 @@ run_node() {
 		'target | advises("(?i)perf") | not'
 }
 
-@test "Java's methods are named after jcmd, and an old map is pointed out" {
+@test "Java's methods are named after jcmd" {
 	need java test -x /usr/bin/java -a -x /usr/bin/jcmd
 	debian_trace profile -F 999 --format json
 	debian_start app java -XX:+PreserveFramePointer -cp /work Work 60
@@ -233,7 +231,16 @@ run_node() {
 	container_exec app jcmd 1 Compiler.perfmap
 	trace_stop
 	expect_jit 'target | samples(any(jit[] | values; contains("Work.fibonacci("))) | at_least(30)'
+}
 
-	trace profile --container app -F 999 --duration 0.3 --format json
-	expect_jit 'target | advises("older than these samples")'
+@test "a Java map that is out of date names no other method" {
+	need java test -x /usr/bin/java -a -x /usr/bin/jcmd
+	debian_start app java -cp /work Work 60
+	wait_until test -e "/proc/$(pid_of app)/root/tmp/hsperfdata_root/1"
+	let_time_pass 0.5
+	wait_until container_exec app jcmd 1 Compiler.perfmap
+	sed -i 's/Work\.fibonacci/Work.earlier/' "$(map_of app)"
+	trace profile --container app -F 999 --duration 0.5 --format json
+	expect_jit 'target | samples(any(jit[] | values; contains("Work.earlier"))) | is(0)' \
+		'target | samples(passes("Work.fibonacci")) | at_least(10)'
 }

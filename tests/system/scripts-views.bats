@@ -124,3 +124,14 @@ on_this_kernel() {
 @test "PHP's frames are walked on this kernel" {
 	on_this_kernel php
 }
+
+# bats test_tags=scripts-core,arch-compiled
+@test "Java's frames are walked on this kernel" {
+	on_this_kernel java
+}
+
+# bats test_tags=scripts-core,arch-compiled
+@test "JavaScript's frames are walked on this kernel" {
+	need 'Node.js 20' /usr/bin/node -e 'process.exit(+(parseInt(process.versions.node) < 20))'
+	on_this_kernel javascript
+}

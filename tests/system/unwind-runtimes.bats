@@ -65,21 +65,19 @@ expect_whole() {
 	need "node below /usr" test -x /usr/bin/node -o -x /usr/local/bin/node
 	debian_run "$(PATH=/usr/bin:/usr/local/bin command -v node)" /work/work.js 1.5
 	expect_whole 'node.*Start'
-	expect 'target | samples(.complete and any(.frames[]; .kind == "jit")) | at_least(150)'
+	expect 'target | samples(.complete and any(.frames[]; .kind == "script")) | at_least(150)'
 }
 
-@test "Java, with -XX:+PreserveFramePointer" {
+@test "Java, with frame pointers and without" {
+	local sign
+
 	need java test -x /usr/bin/java
-	debian_run java -XX:+PreserveFramePointer -cp /work Work 1.5
+	for sign in + -; do
+		debian_start "java${sign/+/}" java "-XX:${sign}PreserveFramePointer" -cp /work Work 1
+		wait_until process_has_ended "$(pid_of "java${sign/+/}")"
+	done
 	expect_whole 'JavaMain|JavaCalls'
-	expect 'target | samples(.complete and any(.frames[]; .kind == "jit")) | at_least(150)'
-}
-
-@test "Java without it is truncated, and says why" {
-	need java test -x /usr/bin/java
-	debian_run java -XX:-PreserveFramePointer -cp /work Work 1.5
-	trace_stop
-	expect 'target.truncated.no_jit_frame_pointer | at_least(150)'
+	expect 'target | samples(.complete and any(.frames[]; .kind == "script")) | at_least(300)'
 }
 
 @test "C++" {

@@ -222,7 +222,68 @@ TEST(random_lines_agree_with_a_plain_array)
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(a_line_names_its_range_and_no_more),
+static void append_bytes(struct fixture *fixture, const void *bytes, size_t size)
+{
+	lseek(fixture->fd, 0, SEEK_END);
+	assert_int_equal(write(fixture->fd, bytes, size), size);
+	append(fixture, "");
+}
+
+/* As the specification in Linux's tools/perf lays them out. */
+static const uint32_t dump_header[10] = { 0x4a695444, 1, sizeof(dump_header) };
+
+struct dumped_load {
+	uint32_t type, size;
+	uint64_t time, thread, mapped_at, address, length, number;
+	char name[1000];
+};
+
+static void append_load(struct fixture *fixture, uint64_t address, const char *name)
+{
+	struct dumped_load load = { .size = sizeof(load), .address = address, .length = 0x10 };
+
+	strcpy(load.name, name);
+	append_bytes(fixture, &load, sizeof(load));
+}
+
+TEST(a_jitdump_file_names_code_that_is_loaded_and_moved)
+{
+	FIXTURE(file);
+	char long_name[900] = {};
+	uint64_t other[4] = { sizeof(other) << 32 | 2 };
+	uint64_t move[8] = { sizeof(move) << 32 | 1, [4] = 0x1000, 0x3000, 0x10 };
+
+	append_bytes(&file, dump_header, sizeof(dump_header));
+	append_load(&file, 0x1000, "first");
+	append_bytes(&file, other, sizeof(other));
+	append_load(&file, 0x2000, memset(long_name, 'x', sizeof(long_name) - 1));
+	assert_string_equal(name_at(&file, 0x100f), "first");
+	assert_string_equal(name_at(&file, 0x1010), "-");
+	assert_string_equal(name_at(&file, 0x2000), long_name);
+
+	append_bytes(&file, move, sizeof(move));
+	assert_string_equal(name_at(&file, 0x1000), "-");
+	assert_string_equal(name_at(&file, 0x3000), "first");
+	assert_true(range_set_has(&file.changes.reused, 0x1000));
+}
+
+TEST(half_a_record_of_a_jitdump_file_waits_for_its_end)
+{
+	FIXTURE(file);
+	struct dumped_load load = {
+		.size = sizeof(load), .address = 0x1000, .length = 1, .name = "late"
+	};
+
+	append_bytes(&file, dump_header, sizeof(dump_header));
+	append_bytes(&file, &load, 100);
+	assert_string_equal(name_at(&file, 0x1000), "-");
+	append_bytes(&file, (char *)&load + 100, sizeof(load) - 100);
+	assert_string_equal(name_at(&file, 0x1000), "late");
+}
+
+RUN_TESTS(cmocka_unit_test(a_jitdump_file_names_code_that_is_loaded_and_moved),
+	  cmocka_unit_test(half_a_record_of_a_jitdump_file_waits_for_its_end),
+	  cmocka_unit_test(a_line_names_its_range_and_no_more),
 	  cmocka_unit_test(a_malformed_line_is_skipped),
 	  cmocka_unit_test(half_a_line_waits_for_its_end),
 	  cmocka_unit_test(a_byte_order_mark_is_passed_over),

@@ -6,6 +6,8 @@
 . tools/benchmarks/lib/tracer.sh
 # shellcheck source=tools/benchmarks/lib/results.sh
 . tools/benchmarks/lib/results.sh
+# shellcheck source=tools/benchmarks/lib/shares.sh
+. tools/benchmarks/lib/shares.sh
 
 SECONDS_PROFILED=20
 HZ=99
@@ -24,12 +26,6 @@ application_start() {
 	application=$!
 	disown
 	sleep 2
-}
-
-# Takes folded stacks whose frames read "FILE FUNCTION", or are empty. Gives each one's own percentage.
-own_shares() {
-	awk -F ';' '{ for (i = NF - 1; i && $i == ""; i--); if (i) { own[$i] += $NF; all += $NF } }
-		END { for (name in own) printf "%.2f %s\n", 100 * own[name] / all, name }'
 }
 
 # The peers show neither classes nor the same words for a block, so both sides drop them.
@@ -56,17 +52,7 @@ compare() {
 		fail "$1 failed: $(<"$scratch/log")"
 	tracer_stop
 	empty_cgroup "$cgroups/traced"
-	printf '\n%7s %7s  FILE AND FUNCTION\n' "$1" ctbpf
-	"$1_shares" "$scratch/peer" | sort -gr | awk -v worst="$scratch/worst" '
-		{ share = $1; $1 = "" }
-		NR == FNR { ours[$0] = share; next }
-		FNR <= 10 {
-			printf "%7.1f %7.1f %s\n", share, ours[$0], $0
-			gap = share > ours[$0] ? share - ours[$0] : ours[$0] - share
-			most = gap > most ? gap : most
-		}
-		END { print (FNR >= 10 ? most : "-") >worst }' <(ctbpf_shares "$scratch/stdout") -
-	target "Points between ctbpf and $1, at most" "$(<"$scratch/worst")" 1 3
+	compare_shares "$1" 3 <("$1_shares" "$scratch/peer") <(ctbpf_shares "$scratch/stdout")
 }
 
 tracer_cpu_ms() {

@@ -24,7 +24,13 @@ list_first_addresses() {
 
 # Each prints the shares of whole stacks, of named user frames, and of samples with a copy.
 shares_of_ctbpf() {
-	(exec_in_cgroup tracer build/ctbpf profile -F 999 -o "$scratch/out.json" -- "$@" &>"$scratch/log") ||
+	local word command=()
+
+	# Only perf needs the runtimes' flags.
+	for word; do
+		[[ $word =~ ^(-XX:|--perf-basic-prof) ]] || command+=("$word")
+	done
+	(exec_in_cgroup tracer build/ctbpf profile -F 999 -o "$scratch/out.json" -- "${command[@]}" &>"$scratch/log") ||
 		fail "$(<"$scratch/log")"
 	jq -r '.targets[0] | def frames(keep): [.stacks[] | .count * ([.frames[] | select(.kind != "kernel" and keep)] | length)] | add;
 		[([.stacks[] | select(.complete).count] | add // 0) / .samples, frames(.name) / frames(true), .copied / .samples]

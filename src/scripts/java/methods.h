@@ -9,6 +9,8 @@
 #define JAVA_MAX_HOPS 128
 #define JAVA_FREE_SEGMENT 0xff
 #define JAVA_HAS_LINES 1
+#define JAVA_MAX_LOOP_SIZE 4096
+#define JAVA_MAX_LOOP_END 64
 #define JAVA_MAX_STUB_NAME 64
 
 enum java_blob_kind {
@@ -232,8 +234,48 @@ SCRIPT_FUNCTION java_halve(struct script_walk *walk, __u64 offset)
 	return 1;
 }
 
-/* A note follows the instructions that it is about. Returns its scope, or 0. */
-SCRIPT_FUNCTION java_find_scope(struct script_walk *walk, __u64 tables, __u64 offset)
+/* Whether there seems to be a jump at `offset` that leads back to `goal`, or a little further. */
+SCRIPT_FUNCTION java_jumps_back(struct script_walk *walk, __u64 offset, __u64 goal)
+{
+	if (!walk)
+		return 0;
+
+	__u64 code = script_read(walk, java_state(walk)->code + offset, 6);
+	__s64 distance = 0;
+
+	if (!UNWIND_X86 && offset % 4 == 0 && (code >> 24 & 0xfc) == 0x14)
+		distance = (__s64)(code << 38) >> 36;
+	else if (!UNWIND_X86 && offset % 4 == 0 &&
+		 ((code >> 24 & 0xff) == 0x54 || (code >> 24 & 0x7e) == 0x34))
+		distance = (__s64)(code << 40) >> 45 << 2;
+	else if (UNWIND_X86 && ((code & 0xf0) == 0x70 || (code & 0xff) == 0xeb))
+		distance = 2 + (__s8)(code >> 8);
+	else if (UNWIND_X86 && (code & 0xf0ff) == 0x800f)
+		distance = 6 + (__s32)(code >> 16);
+	else if (UNWIND_X86 && (code & 0xff) == 0xe9)
+		distance = 5 + (__s32)(code >> 8);
+	return distance < 0 && goal - (offset + distance) < JAVA_MAX_LOOP_SIZE;
+}
+
+/* Whether `offset` is in the end of a loop, which the note before `low` is a part of too. */
+SHARED_INLINE _Bool java_ends_loop(struct script_walk *walk, __u64 offset)
+{
+	__u64 next = java_state(walk)->low;
+	__u64 last = java_int(walk, next - java_layout(walk)->at.place_size, place_offset);
+	__u64 room = java_int(walk, next, place_offset) - offset;
+
+	for (__u64 i = 0; i < JAVA_MAX_LOOP_END; i++)
+		if (i < room && java_jumps_back(walk, offset + i, last))
+			return true;
+	return false;
+}
+
+/*
+ * A note follows the instructions that it is about. Where only safepoints have notes, the next one
+ * that the thread will reach stands in. Returns its scope, or 0.
+ */
+SCRIPT_FUNCTION java_find_scope(struct script_walk *walk, __u64 tables, __u64 offset,
+				__u64 is_inexact)
 {
 	if (!walk)
 		return 0;
@@ -245,6 +287,8 @@ SCRIPT_FUNCTION java_find_scope(struct script_walk *walk, __u64 tables, __u64 of
 	state->high = end;
 	for (int i = 0; i < 24 && java_halve(walk, offset); i++)
 		;
+	if (is_inexact && state->low < end && java_ends_loop(walk, offset - 1))
+		state->low -= java_layout(walk)->at.place_size;
 	return state->low < end ? java_int(walk, state->low, place_scope) : 0;
 }
 
@@ -314,10 +358,10 @@ SCRIPT_FUNCTION java_add_compiled(struct script_walk *walk, __u64 ip)
 			      ? 0
 			      : SCRIPT_INEXACT;
 
-	state->scope =
-		java_frame_is_made(walk)
-			? java_find_scope(walk, tables, ip - state->code + !walk->at.is_after_call)
-			: 0;
+	state->scope = java_frame_is_made(walk)
+			       ? java_find_scope(walk, tables,
+						 ip - state->code + !walk->at.is_after_call, flags)
+			       : 0;
 	if (!state->scope)
 		return java_add_method(walk, method, 0, SCRIPT_ON_STACK);
 	for (int level = 0; level < MAX_INLINED; level++) {

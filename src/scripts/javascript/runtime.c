@@ -13,7 +13,6 @@ _Static_assert(sizeof(struct v8_layout) <= sizeof((struct script_program){}.layo
 static const struct v8_version versions[] = {
 	{ 11, 3, 32, 16, 24, 56, 32, false }, /* Node.js 20 */
 	{ 12, 4, 32, 8, 16, 52, 24, false },  /* 22 */
-	{ 12, 9, 32, 8, 16, 52, 24, false },  /* 23 */
 	{ 13, 6, 40, 8, 16, 56, 24, false },  /* 24 */
 	{ 14, 1, 40, 8, 16, 56, 24, true },   /* 25 */
 	{ 14, 6, 40, 8, 16, 56, 24, true },   /* 26 */
@@ -37,7 +36,8 @@ static void read_values(struct binary *binary, const struct wanted_symbol *symbo
 static bool read_constants(struct binary *binary, struct v8_layout *layout)
 {
 	struct v8_constants *is = &layout->is;
-	uint32_t pointer_size = 0, last_function = 0, old_shared = 0, wrapper = 0, trusted_deopt = 0, old_deopt = 0, old_bytes = 0;
+	uint32_t pointer_size = 0, last_function = 0, old_shared = 0, wrapper = 0,
+		 trusted_deopt = 0, old_deopt = 0, old_bytes = 0;
 	const struct wanted_symbol symbols[] = {
 		{ "v8dbg_TaggedSize", &pointer_size },
 		{ "v8dbg_class_JSFunction__shared__*", &is->function_shared },

@@ -202,7 +202,8 @@ SCRIPT_FUNCTION v8_try_frame_pointer(struct script_walk *walk, __u32 turn)
 		return SCRIPT_GO_ON;
 	}
 	if (v8_is_exit(walk, at->fp) || v8_function_of_frame(walk) ||
-	    (walk->frame == walk->query.start.fp && v8_frame_type(walk, at->fp) == v8_is(walk, entry))) {
+	    (walk->frame == walk->query.start.fp &&
+	     v8_frame_type(walk, at->fp) == v8_is(walk, entry))) {
 		walk->result = 1;
 		return SCRIPT_STOP;
 	}

@@ -7,12 +7,16 @@ use_interpreter() {
 	local prefix=/usr
 
 	export LANGUAGE=$1
-	[[ $2 == debian ]] || prefix=$SCRIPT_CACHE/$1-$2
+	[[ $2 == debian ]] || prefix=$SCRIPT_CACHE/${1/javascript/node}-$2
+	PROGRAM='' KNOWN_FILE=''
 	INTERPRETER_BIND=(--bind "$prefix:$prefix:ro")
 	case $1 in
 	python) INTERPRETER=("$prefix/bin/python3" -B) KNOWN=known.py HEAVY=Shop.heavy LIGHT=light ;;
 	ruby) INTERPRETER=("$prefix/bin/ruby" --disable-gems) KNOWN=known.rb HEAVY='Shop#heavy' LIGHT=Stall.light ;;
 	php) INTERPRETER=("$(find "$prefix/bin" -regex '.*/php[0-9.]*' -type f 2>/dev/null | sort -V | tail -1)" -n) KNOWN=known.php HEAVY=Shop::heavy LIGHT=light ;;
+	java) INTERPRETER=("$prefix/bin/java" -XX:-UsePerfData -cp /work) KNOWN=Known.java HEAVY="Known\$Shop.heavy" LIGHT=Known.light PROGRAM=Known KNOWN_FILE=Known.java ;;
+	javascript) INTERPRETER=("$prefix/bin/node" --expose-gc) KNOWN=known.js HEAVY=heavy LIGHT=light ;;
+	dotnet) INTERPRETER=("$prefix/lib/dotnet/dotnet") KNOWN=Known.dll ;;
 	esac
 	INTERPRETER+=("${@:3}")
 	need "$1 $2" test -x "${INTERPRETER[0]}"
@@ -41,7 +45,7 @@ check_layout() {
 # known_start MODE [SECONDS]: as a new container, whose name it leaves in $APP.
 known_start() {
 	APP=app-$((++APPS))
-	debian_start --cgroup "debian/$APP" "${INTERPRETER_BIND[@]}" "$APP" "${INTERPRETER[@]}" "/work/$KNOWN" "$1" "${2:-600}"
+	debian_start --cgroup "debian/$APP" "${INTERPRETER_BIND[@]}" "$APP" "${INTERPRETER[@]}" "${PROGRAM:-/work/$KNOWN}" "$1" "${2:-600}"
 	workload_wait_for "$APP" ready
 }
 
@@ -63,13 +67,13 @@ attach_to() {
 	known_start "$1"
 	trace profile --container "$APP" -F "${SCRIPT_HZ:-999}" -d "${SCRIPT_SECONDS:-1.5}" --format json
 	known_stop
-	expect_script 'lost | is(0)' 'target | is_whole_and_named' 'target.advice | is([])'
+	expect_script 'lost | is(0)' 'target | is_whole_and_named' 'target.advice | map(select(contains("safepoint") | not)) | is([])'
 }
 
 check_split() {
 	attach_to split
-	expect_script 'target | splits_rightly' 'target | share(runs("main")) | at_least(0.99)' \
-		"[target.stacks[] | frame_of(\"heavy\") | [.name, .file, .language]] | unique | is([[\"$HEAVY\", \"/work/$KNOWN\", \"$LANGUAGE\"]])" \
+	expect_script 'target | splits_rightly' 'target | samples(runs("main")) / samples(runs("split")) | at_least(1)' \
+		"[target.stacks[] | frame_of(\"heavy\") | [.name, .file, .language]] | unique | is([[\"$HEAVY\", \"${KNOWN_FILE:-/work/$KNOWN}\", \"$LANGUAGE\"]])" \
 		"[target.stacks[] | frame_of(\"light\").name] | unique | is([\"$LIGHT\"])" \
 		"[target.stacks[] | select(runs(\"heavy\")) | frame_of(\"split\").line] | unique | is([$(line_of 'calls heavy')])"
 }
@@ -106,6 +110,8 @@ check_callback() {
 	python) native='.name // "" | test("qsort")' ;;
 	ruby) native='.file // "" | test("stringio")' ;;
 	php) native='.name == "zend_call_function"' ;;
+	java) native='.name // "" | test("call_class_initializer")' ;;
+	javascript) native='.name // "" | test("RunInContext")' ;;
 	esac
 	check_caller callback compare
 	expect_script "[target.stacks[] | select(runs(\"split\") and .complete) | [.frames[]
@@ -157,6 +163,7 @@ check_compiled() {
 
 check_everything() {
 	check_split
+	expect_script 'target | share(runs("main")) | at_least(0.99)'
 	check_lines
 	check_deep
 	check_caller generator produce

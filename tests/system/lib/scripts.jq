@@ -39,3 +39,8 @@ def has_right_churn:
 		| select((.frame.name | test("made_[0-9]+") and (test("made_\($number)") | not))
 			or .caller != "from_\($number % 3)" or (.frame.line | . != null and . != $number % 7 + 1 and (. != 1 or env.LANGUAGE == "ruby")))]
 	| is([]);
+
+# Of the frames that text would show of the program.
+def named_share:
+	def shown: .frames[] | select(.kind != "kernel" and (.dispatch | not));
+	sum(.stacks[] | .count * ([shown | select(.name)] | length)) / sum(.stacks[] | .count * ([shown] | length));

@@ -13,18 +13,35 @@ class Known
     [MethodImpl(MethodImplOptions.NoInlining)]
     static long mix(long total) => total * 31 / 7 * 29 / 11 * 23 / 13 * 19 / 17 + 1;
 
-    [MethodImpl(MethodImplOptions.NoInlining)]
-    static void heavy() { for (int i = 0; i < 30000; i++) sink = mix(sink); }
+    // Takes from the ticks that are left. A pause gets no samples, and so does not count.
+    static bool lasts(ref long left, ref long last)
+    {
+        long now = Stopwatch.GetTimestamp();
+        left -= Math.Min(now - last, Stopwatch.Frequency / 2000);
+        last = now;
+        return left > 0;
+    }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    static void light() { for (int i = 0; i < 10000; i++) sink = mix(sink); }
+    static void heavy()
+    {
+        for (long left = Stopwatch.Frequency * 30 / 1000, last = Stopwatch.GetTimestamp(); lasts(ref left, ref last);)
+            for (int i = 0; i < 3000; i++) sink = mix(sink);
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void light()
+    {
+        for (long left = Stopwatch.Frequency * 10 / 1000, last = Stopwatch.GetTimestamp(); lasts(ref left, ref last);)
+            for (int i = 0; i < 3000; i++) sink = mix(sink);
+    }
 
     // It makes calls, and still gets no frame pointer.
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void both() { heavy(); light(); sink++; }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
-    static void split() { for (int i = 0; i < 20; i++) both(); }
+    static void split() { both(); sink++; }
 
     // Nearly all of its time goes to methods of the runtime's own libraries.
     [MethodImpl(MethodImplOptions.NoInlining)]

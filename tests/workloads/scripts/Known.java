@@ -50,20 +50,20 @@ public class Known {
         light(10);
     }
 
-    /** Small and hot, so that both are inlined. */
+    /** Small and hot, so that both are inlined. A round takes one root's time, however it is compiled. */
     static class Small {
-        static long heavy(long total, long rounds) {
-            while (rounds-- > 0) total = total * 31 + (total >>> 7);
+        static double heavy(double total, long rounds) {
+            while (rounds-- > 0) total = Math.sqrt(total + 3);
             return total;
         }
 
-        static long light(long total, long rounds) {
-            while (rounds-- > 0) total = total * 31 + (total >>> 7);
+        static double light(double total, long rounds) {
+            while (rounds-- > 0) total = Math.sqrt(total + 3);
             return total;
         }
 
         static void split() {
-            sink = light(heavy(sink, 9000), 3000);
+            sink = (long) light(heavy(sink, 3000), 1000);
         }
     }
 

@@ -36,18 +36,18 @@ function light(millis) {
 
 function split() { new Shop().heavy(30); light(10); } // mark: calls heavy
 
-// Small and hot, so that both are inlined.
+// Small and hot, so that both are inlined. A round takes one root's time, however it is compiled.
 const small = {
   heavy(total, rounds) {
-    while (rounds-- > 0) total = (total * 31 + (total >>> 7)) & 0xffffff;
+    while (rounds-- > 0) total = Math.sqrt(total + 3);
     return total;
   },
   light(total, rounds) {
-    while (rounds-- > 0) total = (total * 31 + (total >>> 7)) & 0xffffff;
+    while (rounds-- > 0) total = Math.sqrt(total + 3);
     return total;
   },
   split() {
-    sink = small.light(small.heavy(sink, 4500), 1500);
+    sink = small.light(small.heavy(sink + 0.5, 3000), 1000) | 0;
   },
 };
 
