@@ -116,11 +116,6 @@ _Static_assert(sizeof(struct process_key) == 16, "shared with BPF");
 /* For generated code whose rule is looked up for each address by itself. */
 #define JIT_ROW_BY_ADDRESS ((struct unwind_row){ .kind = ROW_ASK, .base = 1 })
 
-struct place_key {
-	struct process_key process;
-	__u64 place;
-};
-
 struct code_range {
 	__u64 start, end;
 	union {
@@ -303,6 +298,14 @@ struct page_span {
 	__u64 start;
 	__u64 pages;
 };
+
+/* The same shape as a page's, so that the two share a slot of BPF's small stack. */
+SHARED_INLINE struct page_key place_key(const struct process_key *process, __u64 place)
+{
+	return (struct page_key){ process->start_time * 0x9e3779b97f4a7c15ULL +
+					  ((__u64)process->exec_count << 32 | process->tgid),
+				  place };
+}
 
 SHARED_INLINE __u64 page_of(__u64 address)
 {

@@ -28,7 +28,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, 32768);
-	__type(key, struct place_key);
+	__type(key, struct page_key);
 	__type(value, struct unwind_row);
 } stack_addresses __weak SEC(".maps");
 
@@ -37,7 +37,6 @@ struct stack_buffer {
 	struct cursor cursor;
 	struct stack_event event;
 	__u64 addresses[MAX_KERNEL_FRAMES + MAX_USER_FRAMES];
-	struct place_key place_key;
 	__u32 script_caller;
 	__u16 crossed_bridges;
 	__u8 walks_scripts, has_asked_walker;
@@ -112,16 +111,17 @@ find_row(struct stack_buffer *buffer, const struct process_code *code, __u64 pla
 	*hash = hash_range(*hash, file, bias);
 	if (!file && (!bias || range->jit_row.kind != ROW_ASK))
 		return bias ? range->jit_row : by_frame_pointer;
-	if (!file) {
-		buffer->place_key = (struct place_key){ buffer->event.process, place };
 
-		const struct unwind_row *row =
-			bpf_map_lookup_elem(&stack_addresses, &buffer->place_key);
+	struct page_key key = { file, offset / CODE_PAGE_SIZE };
+
+	if (!file) {
+		key = place_key(&buffer->event.process, place);
+
+		const struct unwind_row *row = bpf_map_lookup_elem(&stack_addresses, &key);
 
 		return row ? *row : ask;
 	}
 
-	struct page_key key = { file, offset / CODE_PAGE_SIZE };
 	const struct unwind_page *page = bpf_map_lookup_elem(&stack_pages, &key);
 
 	index = stack_search_rows(page, offset % CODE_PAGE_SIZE);

@@ -80,23 +80,23 @@ static __always_inline void script_offer_code(struct script_walk *walk)
 
 static __always_inline void copy_bridges(void *to, const struct script_stack *stack)
 {
-	__u64 count = stack->bridge_count;
+	__u64 size = stack->bridge_count * sizeof(*stack->bridges);
 
-	barrier_var(count);
-	if (count && count <= MAX_SCRIPT_BRIDGES)
-		bpf_probe_read_kernel(to, count * sizeof(*stack->bridges), stack->bridges);
+	barrier_var(size);
+	if (size <= sizeof(stack->bridges))
+		bpf_probe_read_kernel(to, size, stack->bridges);
 }
 
 static __always_inline void send_stack(struct script_stack *stack, __u32 tid)
 {
-	__u64 count = stack->count;
+	__u64 size = stack->count * sizeof(*stack->frames);
 
-	barrier_var(count);
-	if (count < MAX_SCRIPT_FRAMES)
-		copy_bridges(&stack->frames[count], stack);
+	barrier_var(size);
+	if (size < sizeof(stack->frames))
+		copy_bridges((char *)stack->frames + size, stack);
 	stack->tid = tid;
 	send(&stack->header, EVENT_SCRIPT_STACK,
-	     offsetof(struct script_stack, frames) + count * sizeof(*stack->frames) +
+	     offsetof(struct script_stack, frames) + size +
 		     stack->bridge_count * sizeof(*stack->bridges),
 	     sizeof(*stack));
 }

@@ -23,7 +23,7 @@ static void forget(struct address_rules *rules, struct known_row *known)
 static struct unwind_row row_at(struct address_rules *rules, struct process *process,
 				const struct stack_event *event, const struct cursor *cursor)
 {
-	struct place_key key = { event->process, cursor_place(cursor) };
+	struct page_key key = place_key(&event->process, cursor_place(cursor));
 	struct known_row *known = table_find(&rules->rows, &key, sizeof(key));
 	struct work_request request = { WORK_CODE_ROW, 0, cursor->registers[REGISTER_IP] };
 	struct unwind_row row = { .kind = ROW_FRAME_POINTER };

@@ -7,7 +7,7 @@
 struct address_rules {
 	struct code_files *files;
 	bool tells_kernel;
-	struct table rows; /* by struct place_key */
+	struct table rows; /* by place_key() */
 };
 
 /* Has the worker read the code there, unless it has done so before. */

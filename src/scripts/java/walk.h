@@ -230,10 +230,9 @@ SCRIPT_FUNCTION java_find_last_frame(struct script_walk *walk)
 	return 0;
 }
 
-SCRIPT_FUNCTION java_walk(struct script_walk *walk)
+/* Inlined, since its calls go as deep as Linux 6.1 allows. */
+SHARED_INLINE __u64 java_walk(struct script_walk *walk)
 {
-	if (!walk)
-		return 0;
 	if (!walk->query.has_more_frames)
 		return script_end(walk, SCRIPT_WHOLE);
 
