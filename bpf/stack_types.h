@@ -299,12 +299,13 @@ struct page_span {
 	__u64 pages;
 };
 
-/* The same shape as a page's, so that the two share a slot of BPF's small stack. */
+/* A hash in the shape of a page's key, so that the two share a slot of BPF's small stack. */
 SHARED_INLINE struct page_key place_key(const struct process_key *process, __u64 place)
 {
-	return (struct page_key){ process->start_time * 0x9e3779b97f4a7c15ULL +
-					  ((__u64)process->exec_count << 32 | process->tgid),
-				  place };
+	__u64 hash = (process->start_time * SALT_STEP + process->tgid) * SALT_STEP;
+
+	hash = (hash + process->exec_count) * SALT_STEP + place;
+	return (struct page_key){ hash >> 32, hash };
 }
 
 SHARED_INLINE __u64 page_of(__u64 address)

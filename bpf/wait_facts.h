@@ -6,9 +6,9 @@ enum wait_fact {
 	WAIT_UNINTERRUPTIBLE = 1 << 0,
 	WAIT_FOR_IO = 1 << 1,
 	WAIT_IN_FUTEX = 1 << 2,
-	/* The plain operation, with no bit set; and while the word is 2, a mutex's "contended". */
+	/* The plain operation, with no bit set; and while the word is a mutex's "contended". */
 	WAIT_FUTEX_PLAIN = 1 << 3,
-	WAIT_FUTEX_WORD_IS_2 = 1 << 4,
+	WAIT_FUTEX_CONTENDED = 1 << 4,
 	WAIT_FUTEX_PRIORITY_LOCK = 1 << 5,
 	/* On one socket, which the process has either connected or accepted (or listens on). */
 	WAIT_ON_CLIENT_SOCKET = 1 << 6,

@@ -14,6 +14,8 @@
 #define FUTEX_WAIT 0
 #define FUTEX_LOCK_PI 6
 #define FUTEX_LOCK_PI2 13
+#define FUTEX_WAITERS 0x80000000U
+#define MAX_WAITER_FRAMES_SIZE 256
 #define FIRST_STACK_ID (1ULL << 63)
 
 struct stored_waits {
@@ -74,6 +76,18 @@ static __always_inline __u32 socket_facts(struct task_struct *task, __u32 descri
 							     : 0;
 }
 
+/*
+ * glibc's word is then 2. So is that of musl's condition variable, which is in the waiter's frame.
+ * musl's mutex has the top bit and an owner or a mark, which its semaphore lacks.
+ */
+static __always_inline bool is_contended_mutex(struct task_struct *task, const __u64 *arguments)
+{
+	__u32 word = arguments[2];
+
+	return word == 2 ? arguments[0] - user_registers(task)->sp > MAX_WAITER_FRAMES_SIZE
+			 : word > FUTEX_WAITERS && word != ~0U;
+}
+
 /* Out of line, since the other calls of the switch need most of its 512 bytes of stack. */
 static __noinline __u32 call_facts(struct task_struct *task, bool is_current)
 {
@@ -89,7 +103,7 @@ static __noinline __u32 call_facts(struct task_struct *task, bool is_current)
 	case SHAPE_FUTEX:
 		command = arguments[1] & FUTEX_COMMAND_MASK;
 		return WAIT_IN_FUTEX | (command == FUTEX_WAIT ? WAIT_FUTEX_PLAIN : 0) |
-		       ((__u32)arguments[2] == 2 ? WAIT_FUTEX_WORD_IS_2 : 0) |
+		       (is_contended_mutex(task, arguments) ? WAIT_FUTEX_CONTENDED : 0) |
 		       (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2
 				? WAIT_FUTEX_PRIORITY_LOCK
 				: 0);

@@ -153,10 +153,10 @@ static enum part futex_cause(const struct code *code, const struct stack_count *
 		return PART_UNCLEAR;
 	if (in_library(code, stack, &waits_for_work))
 		return PART_IDLE;
-	/* glibc's mutex, with no names. musl's condition variable looks the same, but is never
-	 * whole. */
+	/* A mutex with no names. In the first release, musl's condition variable had the same
+	 * facts, but was never whole. */
 	if (stack->complete && stack->facts & WAIT_FUTEX_PLAIN &&
-	    stack->facts & WAIT_FUTEX_WORD_IS_2)
+	    stack->facts & WAIT_FUTEX_CONTENDED)
 		return PART_LOCK;
 	return PART_UNCLEAR;
 }

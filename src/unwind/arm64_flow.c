@@ -2,9 +2,14 @@
 #include "unwind/arm64_rules.h"
 #include "unwind/flow.h"
 
+#define SCRATCH 12
 #define FP 29
 #define LR 30
 #define SP 31
+/* `add sp, sp, x12`; with bit 30, `sub`. */
+#define MOVE_SP_BY_SCRATCH 0x8b2c63ff
+/* mov x8, #93; svc #0 */
+#define EXIT_THREAD "\xa8\x0b\x80\xd2\x01\x00\x00\xd4"
 #define CLEAR_LR 0xd280001e
 /* ldp x1, x0, [sp], #16: a new thread of musl's takes its function and argument. */
 #define TAKE_THREAD_ARGUMENTS 0xa8c103e1
@@ -42,6 +47,8 @@ static void overwrite(struct flow_frame *frame, uint32_t number, int32_t depth)
 		frame->sp = depth;
 	else if (number == FP)
 		frame->fp = depth;
+	else if (number == SCRATCH)
+		frame->constant = 0;
 }
 
 static void move(struct flow_frame *frame, uint32_t number, int32_t from, int32_t offset)
@@ -56,6 +63,8 @@ static void transfer(struct flow_frame *frame, bool is_load, uint32_t number, in
 {
 	int32_t *saved = saved_place(frame, number);
 
+	if (is_load && number == SCRATCH)
+		frame->constant = 0;
 	if (!saved)
 		return;
 	if (is_load) {
@@ -147,6 +156,11 @@ static void perform(struct flow_frame *frame, const uint8_t *code, size_t size)
 		perform_single(frame, word);
 	} else if ((word & 0xfc000000) == 0x94000000 || (word & 0xfeff0000) == 0xd63f0000) {
 		overwrite(frame, LR, FLOW_UNKNOWN); /* bl, blr */
+		overwrite(frame, SCRATCH, FLOW_UNKNOWN);
+	} else if ((word & 0xffe0001f) == (0xd2800000 | SCRATCH)) { /* mov of a constant */
+		frame->constant = bits(word, 5, 16);
+	} else if ((word & ~(1U << 30)) == MOVE_SP_BY_SCRATCH && frame->constant > 0) {
+		move(frame, SP, frame->sp, bits(word, 30, 1) ? -frame->constant : frame->constant);
 	} else if (computes_destination(word)) {
 		overwrite(frame, destination, FLOW_UNKNOWN);
 	}
@@ -170,6 +184,9 @@ static struct flow_instruction decode(const uint8_t *code, size_t left)
 
 	uint32_t word = word_at(code);
 
+	if (left >= sizeof(EXIT_THREAD) - 1 && !memcmp(code, EXIT_THREAD, sizeof(EXIT_THREAD) - 1))
+		return (struct flow_instruction){ .size = sizeof(EXIT_THREAD) - 1,
+						  .kind = FLOW_TRAP };
 	if ((word & 0x7c000000) == 0x14000000) /* b, bl */
 		return with_target(word >> 31 ? FLOW_CALL : FLOW_JUMP, signed_bits(word, 0, 26));
 	if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000)

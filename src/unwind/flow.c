@@ -41,8 +41,9 @@ struct flow {
 	ARRAY(struct arrival) deferred;
 };
 
-static const struct flow_frame unknown_frame = { FLOW_UNKNOWN, FLOW_UNKNOWN, FLOW_UNKNOWN,
-						 FLOW_UNKNOWN, false,	     false };
+static const struct flow_frame unknown_frame = {
+	FLOW_UNKNOWN, FLOW_UNKNOWN, FLOW_UNKNOWN, FLOW_UNKNOWN, false, false, 0
+};
 
 int32_t flow_above(int32_t depth, int64_t offset)
 {
@@ -186,7 +187,8 @@ static void merge(struct flow *flow, uint32_t index, const struct flow_frame *fr
 		flow->is_contradicted = true;
 	else if (agree(&frame->sp, from->sp) + agree(&frame->fp, from->fp) +
 		 agree(&frame->saved_fp, from->saved_fp) +
-		 agree(&frame->saved_return, from->saved_return))
+		 agree(&frame->saved_return, from->saved_return) +
+		 agree(&frame->constant, from->constant))
 		*array_add(&flow->pending) = index;
 }
 

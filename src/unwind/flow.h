@@ -21,6 +21,9 @@ struct flow_frame {
 	bool is_first;
 	/* The code does what no function could with this frame. */
 	bool is_impossible;
+	/* What arm64's x12 holds, in which gcc has the size of a large frame; or 0 or FLOW_UNKNOWN.
+	 */
+	int32_t constant;
 };
 
 enum flow_kind {

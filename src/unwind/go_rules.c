@@ -126,10 +126,10 @@ static uint64_t find_in_clone(Elf *elf, const struct go_place *place, uint64_t a
 	return child;
 }
 
-uint64_t go_find_rule(struct binary *binary, uint64_t address, struct rule *rule)
+uint64_t go_find_rule(const struct go_table *table, struct binary *binary, uint64_t address,
+		      struct rule *rule)
 {
-	const struct go_table *table = binary_go_table(binary);
-	Elf *elf = binary_elf(binary);
+	Elf *elf = binary ? binary_elf(binary) : NULL;
 	struct go_place place;
 
 	if (!go_table_find(table, address, &place))
@@ -139,7 +139,7 @@ uint64_t go_find_rule(struct binary *binary, uint64_t address, struct rule *rule
 	int64_t pushed = place.pushed;
 
 	/* C calls it, and it saves the link register where Go does not. */
-	if (!UNWIND_X86 && strcmp(place.function, "crosscall2") == 0)
+	if (!UNWIND_X86 && binary && strcmp(place.function, "crosscall2") == 0)
 		return flow_rules_find_in(binary, place.start, place.end, address, rule);
 	rule->count = 0;
 	if (place.switches_stack && strcmp(place.function, "runtime.clone") == 0)

@@ -5,4 +5,5 @@
 #include "unwind/rule.h"
 
 /* Returns the address up to which the rule holds, or 0 if the table has none. */
-uint64_t go_find_rule(struct binary *binary, uint64_t address, struct rule *rule);
+uint64_t go_find_rule(const struct go_table *table, struct binary *binary, uint64_t address,
+		      struct rule *rule);

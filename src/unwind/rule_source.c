@@ -18,7 +18,8 @@
 #define MUSL_CLONE SYSTEM_CALL "\x85\xc0\x75"
 #define CLEAR_FP "\x31\xed"
 /* What glibc's makecontext() has a function return to. It goes on to the next context. */
-#define CONTEXT_END "\x48\x89\xdc\x48\x8b\x3c\x24"
+#define CONTEXT_END \
+	(UNWIND_X86 ? "\x48\x89\xdc\x48\x8b\x3c\x24" : "\x1f\x20\x03\xd5\xe0\x03\x13\xaa")
 
 static const char *const stub_sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
@@ -96,7 +97,7 @@ typedef uint64_t rule_finder(struct rule_source *source, uint64_t address, struc
 
 static uint64_t find_in_go(struct rule_source *source, uint64_t address, struct rule *rule)
 {
-	return go_find_rule(source->binary, address, rule);
+	return go_find_rule(binary_go_table(source->binary), source->binary, address, rule);
 }
 
 static uint64_t find_in_cfi(struct rule_source *source, uint64_t address, struct rule *rule)
@@ -223,7 +224,7 @@ static uint64_t find_before_context_end(struct rule_source *source, uint64_t add
 	uint64_t next =
 		address + 1 + (has_code(source, address + 1, ENDBR64) ? strlen(ENDBR64) : 0);
 
-	if (!UNWIND_X86 || !has_code(source, next, CONTEXT_END))
+	if (!has_code(source, next, CONTEXT_END))
 		return 0;
 	rule->kind = RULE_FIRST_FRAME;
 	rule->count = 0;

@@ -17,8 +17,7 @@ static void look_up(const struct go_table *table, uint64_t address)
 		assert(place.pushed >= 0 && place.pushed_until > address);
 		assert(place.start <= address && place.pushed_until <= place.end);
 		/* With no file there is no code to search. */
-		assert(go_find_rule(table, NULL, &(struct arm64_function){}, address, &rule) >
-		       address);
+		assert(go_find_rule(table, NULL, address, &rule) > address);
 		rule_as_row(&rule);
 	}
 	if (go_table_find_line(table, address, &path, &line))

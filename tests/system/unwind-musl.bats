@@ -71,7 +71,7 @@ load lib/tricky
 		done >/dev/null
 	END
 	container_start web sh /run/box/work
-	trace profile --container web -F "${TRICKY_HZ:-999}" -d 3 --ring-size 32M --format json
+	trace profile --container web -F "${TRICKY_HZ:-999}" -d "${GO_SECONDS:-3}" --ring-size 32M --format json
 	expect 'target.samples | at_least(300)' 'target | share(.complete) | at_least(0.99)'
 	trace offcpu --container web -d 1 --format json
 	expect 'sum(target.stacks[] | select(.complete).total_ns) / sum(target.stacks[].total_ns) | at_least(0.99)'

@@ -182,7 +182,20 @@ TEST(many_ways_into_one_long_dead_end_cost_no_more_than_their_length)
 	array_free(&rows);
 }
 
-RUN_TESTS(cmocka_unit_test(a_frame_is_known_from_prologue_to_epilogue_and_on_a_way_around_them),
+TEST(a_large_frame_has_its_size_in_a_register_on_arm64)
+{
+	assert_arm64({ "d284ba0c", 0, LOST, 0, 0 },	  /* mov x12, #9680 */
+		     { "cb2c63ff", 0, LOST, 0, 0 },	  /* sub sp, sp, x12 */
+		     { "f90003fe", 9680, LOST, 0, 0 },	  /* str x30, [sp] */
+		     { "d63f0020", 9680, LOST, 0, 9680 }, /* blr x1 */
+		     { "d284ba0c", 9680, LOST, 0, 9680 }, /* mov x12, #9680 */
+		     { "f94003fe", 9680, LOST, 0, 9680 }, /* ldr x30, [sp] */
+		     { "8b2c63ff", 9680, LOST, 0, 0 },	  /* add sp, sp, x12 */
+		     { "d65f03c0", 0, LOST, 0, 0 });	  /* ret */
+}
+
+RUN_TESTS(cmocka_unit_test(a_large_frame_has_its_size_in_a_register_on_arm64),
+	  cmocka_unit_test(a_frame_is_known_from_prologue_to_epilogue_and_on_a_way_around_them),
 	  cmocka_unit_test(a_return_address_may_be_saved_alone),
 	  cmocka_unit_test(a_call_loses_a_return_address_that_was_not_saved),
 	  cmocka_unit_test(a_loop_that_moves_the_stack_pointer_loses_it),
