@@ -39,10 +39,8 @@ static int32_t *saved_place(struct flow_frame *frame, uint32_t number)
 /* The register now points at `depth`, which may be unknown. */
 static void overwrite(struct flow_frame *frame, uint32_t number, int32_t depth)
 {
-	int32_t *saved = saved_place(frame, number);
-
-	if (saved && !*saved)
-		*saved = FLOW_UNKNOWN;
+	if (number == FP || number == LR)
+		*saved_place(frame, number) = *saved_place(frame, number) ?: FLOW_UNKNOWN;
 	if (number == SP)
 		frame->sp = depth;
 	else if (number == FP)

@@ -242,7 +242,7 @@ static void append_load(struct fixture *fixture, uint64_t address, const char *n
 {
 	struct dumped_load load = { .size = sizeof(load), .address = address, .length = 0x10 };
 
-	strcpy(load.name, name);
+	snprintf(load.name, sizeof(load.name), "%s", name);
 	append_bytes(fixture, &load, sizeof(load));
 }
 
