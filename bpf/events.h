@@ -94,6 +94,9 @@ enum event_type {
 	EVENT_DNS,
 	EVENT_SCRIPT_CODE,
 	EVENT_SCRIPT_STACK,
+	EVENT_WAKER_STACK,
+	EVENT_LINK,
+	EVENT_EXIT,
 };
 
 struct event {

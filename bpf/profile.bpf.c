@@ -9,6 +9,19 @@ struct {
 	__type(value, struct stack_buffer);
 } profile_buffer SEC(".maps");
 
+/* Beyond the table, where no descriptor has ever been, the call can only fail. */
+static __always_inline bool closes_bad_descriptor(struct task_struct *task)
+{
+	__u64 number = (__u32)call_number(user_registers(task)), arguments[3];
+
+	barrier_var(number);
+	if (number >= MAX_SHAPED_CALL || settings.call_shapes[number] != SHAPE_CLOSE ||
+	    call_abi(task) != ABI_NATIVE || !has_user_stack(task))
+		return false;
+	read_arguments(task, arguments);
+	return (__s32)arguments[0] >= (__s32)BPF_CORE_READ(task, files, fdt, max_fds);
+}
+
 SEC("perf_event")
 int profile_sample(void *context)
 {
@@ -25,6 +38,8 @@ int profile_sample(void *context)
 		return 0;
 	__sync_fetch_and_add(&live.samples_taken, 1);
 	begin_stack(buffer, EVENT_SAMPLE, task, target);
+	if (settings.wants_wait_facts && closes_bad_descriptor(task))
+		buffer->event.sample.bad_close_limit = task->signal->rlim[RLIMIT_NOFILE].rlim_cur;
 	if (settings.want_kernel_stacks)
 		add_kernel_stack(buffer, context);
 	if (settings.want_user_stacks && has_user_stack(task))

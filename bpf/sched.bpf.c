@@ -4,7 +4,7 @@
  * Each flush settles every thread's time so far, so one that never wakes is counted too.
  */
 #include "bpf/missed_events.h"
-#include "bpf/thread_state.h"
+#include "bpf/wakers.h"
 
 static __always_inline bool is_wanted(unsigned int task_state)
 {
@@ -38,8 +38,10 @@ static __always_inline void leave_cpu(void *context, struct task_struct *task, b
 		now_ns = settings.times_queues ? now_ns : bpf_ktime_get_ns();
 		state->stack_id = is_wanted(task_state)
 					  ? wait_begin(context, task, task_state, target,
-						       now_ns - queue_clock_offset_ns)
+						       now_ns - queue_clock_offset_ns,
+						       &account_of(state)->call)
 					  : 0;
+		account_of(state)->link_id = 0;
 		enter_blocked(task, state, target, now_ns);
 	}
 }
@@ -158,8 +160,8 @@ int sched_find_threads(struct bpf_iter__task *context)
 	} else {
 		enter_blocked(task, &found, target, now_ns);
 		if (is_wanted(task_state) &&
-		    !(found.stack_id =
-			      wait_describe_sleeper(context->meta->seq, task, task_state, target)))
+		    !(found.stack_id = wait_describe_sleeper(context->meta->seq, task, task_state,
+							     target, &account_of(state)->call)))
 			return 0;
 	}
 	/* If the thread has met a probe meanwhile, it knows better. */
@@ -181,17 +183,46 @@ static __always_inline void count_thread(struct task_struct *task, const struct 
 		add_time(task, target, SCHED_THREAD, 0);
 }
 
+static __always_inline void note_mutex_owner(struct listed_thread *listed, struct task_struct *task)
+{
+	struct thread_identity identity = {};
+
+	if (!bpf_core_field_exists(task->blocked_on))
+		return;
+
+	struct task_struct *owner =
+		(void *)(BPF_CORE_READ(task, blocked_on, owner.counter) & ~MUTEX_FLAGS);
+
+	if (!owner)
+		return;
+	identify_thread(&identity, owner, NO_TARGET);
+	listed->owner_pid = identity.pid;
+	listed->owner_tid = identity.tid;
+}
+
 /* Returns false if the output is full. The kernel then runs the program again for this task. */
-static __always_inline bool list_open_wait(struct seq_file *output,
-					   const struct thread_state *state)
+static __always_inline bool list_thread(struct seq_file *output, struct task_struct *task,
+					struct thread_state *state)
 {
 	__u64 end_ns =
 		live.trace_end_ns ? live.trace_end_ns + queue_clock_offset_ns : clock_anywhere();
-	__u64 began_ns = state->began_ns;
-	struct open_wait wait = { state->stack_id, end_ns - began_ns };
+	__u64 began_ns = state->began_ns, arguments[3];
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *own = pid_at_level(pid, BPF_CORE_READ(pid, level));
+	struct listed_thread listed = { .own_tid = BPF_CORE_READ(own, nr),
+					.pid_namespace = BPF_CORE_READ(own, ns, ns.inum) };
 
-	return state->phase != PHASE_BLOCKED || began_ns >= end_ns ||
-	       bpf_seq_write(output, &wait, sizeof(wait)) == 0;
+	identify_thread(&listed.thread, task, state->target);
+	if (state->phase == PHASE_BLOCKED && began_ns < end_ns) {
+		read_arguments(task, arguments);
+		listed.wait_id = state->stack_id;
+		listed.age_ns = end_ns - began_ns;
+		listed.futex_address = arguments[0];
+		listed.futex_word = arguments[2];
+		listed.object = account_of(state)->call.object;
+		note_mutex_owner(&listed, task);
+	}
+	return bpf_seq_write(output, &listed, sizeof(listed)) == 0;
 }
 
 SEC("iter/task")
@@ -201,7 +232,7 @@ int sched_settle_threads(struct bpf_iter__task *context)
 	struct thread_state *state = task ? state_of(task, NO_TARGET) : NULL;
 
 	if (settings.wants_wait_facts && live.is_interval_end && state &&
-	    !list_open_wait(context->meta->seq, state))
+	    !list_thread(context->meta->seq, task, state))
 		return 0;
 	if (settings.times_running && live.is_interval_end && task)
 		count_thread(task, state);

@@ -49,6 +49,8 @@ struct settings {
 	bool times_running;
 	bool names_neighbours;
 	bool wants_wait_facts;
+	/* Of all waits; or, with only the first, of those that can be for a lock. */
+	bool follows_wakers, follows_all_wakers;
 	/* Of enum blocked_state; 0 if blocked time is not wanted. */
 	__u32 blocked_states;
 	__u64 min_blocked_ns;

@@ -21,6 +21,7 @@ SCRIPT_WALKER(stack_walker_of_sample);
 SCRIPT_WALKER(stack_walker_of_wait);
 SCRIPT_WALKER(stack_walker_of_return);
 SCRIPT_WALKER(stack_walker_of_signal);
+SCRIPT_WALKER(stack_walker_of_wake);
 
 /* A tail call replaces only the function that makes it, so the walker returns to this one's caller.
  */
@@ -34,6 +35,7 @@ static __always_inline void run_walker(void *context, enum script_caller caller)
 {
 	call_walker(context, caller == SCRIPT_CALLER_SAMPLE   ? (void *)&stack_walker_of_sample
 			     : caller == SCRIPT_CALLER_WAIT   ? (void *)&stack_walker_of_wait
+			     : caller == SCRIPT_CALLER_WAKE   ? (void *)&stack_walker_of_wake
 			     : caller == SCRIPT_CALLER_RETURN ? (void *)&stack_walker_of_return
 							      : (void *)&stack_walker_of_signal);
 }

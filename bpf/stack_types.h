@@ -173,6 +173,10 @@ struct stack_event {
 			__u16 error;
 		} call;
 		struct {
+			/* RLIMIT_NOFILE, if it closes a descriptor beyond all that it has had. */
+			__u64 bad_close_limit;
+		} sample;
+		struct {
 			__u64 id;
 			__u64 facts; /* enum wait_fact */
 			/* With these, user space can walk the script while the thread waits. */
@@ -192,6 +196,7 @@ enum script_caller {
 	SCRIPT_CALLER_WAIT,
 	SCRIPT_CALLER_RETURN,
 	SCRIPT_CALLER_SIGNAL,
+	SCRIPT_CALLER_WAKE,
 	SCRIPT_CALLER_COUNT,
 };
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "bpf/cpu_history.h"
+#include "bpf/link_sums.h"
 #include "bpf/throttle.h"
+#include "bpf/wait_history.h"
 #include "bpf/wait_stacks.h"
 
 /* From the monotonic clock to the queues'. The next switch measures it, once it is marked stale. */
@@ -35,11 +37,25 @@ struct thread_state {
 	__u32 cpu;
 };
 
+struct thread_account {
+	struct thread_state state;
+	/* Of the present wait. The link is 0 until its waker is seen. */
+	struct wait_call call;
+	__u64 link_id;
+	struct wait_history history;
+};
+
+/* Only for a state that state_of() gave. */
+static __always_inline struct thread_account *account_of(struct thread_state *state)
+{
+	return (struct thread_account *)state;
+}
+
 struct {
 	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, int);
-	__type(value, struct thread_state);
+	__type(value, struct thread_account);
 } sched_states SEC(".maps");
 
 /*
@@ -136,10 +152,27 @@ static __always_inline void settle_runnable(struct task_struct *task, struct thr
 		add_time(task, state->target, SCHED_WAIT_SO_FAR_ENDED, state->settled_wait_ns);
 }
 
+/* Out of line, since there are several calls. */
+static __noinline void end_wait(struct thread_account *account, __u64 now_ns)
+{
+	const struct thread_state *state = &account->state;
+	__u64 start_ns = live.trace_start_ns + queue_clock_offset_ns;
+
+	if (state->began_ns > start_ns)
+		start_ns = state->began_ns;
+	if (account->link_id && now_ns > start_ns && !is_after_end(now_ns))
+		link_add(&account->link_id, now_ns - start_ns);
+	if (settings.wants_wait_facts)
+		wait_history_add(&account->history, &account->call, state->stack_id,
+				 state->began_ns, now_ns);
+}
+
 static __always_inline void settle_blocked(struct thread_state *state, __u64 now_ns, bool has_ended)
 {
 	if (!state->stack_id || !live.tracing || is_after_end(state->began_ns))
 		return;
+	if (settings.follows_wakers && has_ended)
+		end_wait(account_of(state), now_ns);
 	if (!settings.min_blocked_ns || now_ns >= state->began_ns + settings.min_blocked_ns)
 		wait_add(state->stack_id, take_elapsed_ns(state, now_ns), has_ended,
 			 !has_ended && live.is_interval_end);

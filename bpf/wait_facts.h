@@ -20,4 +20,13 @@ enum wait_fact {
 	WAIT_ON_KERNEL_LOCK = 1 << 10,
 	/* The thread has read a request that has no answer yet. */
 	WAIT_SERVING = 1 << 11,
+	/* It writes to the pipe, socket or terminal that is its standard output or error. */
+	WAIT_ON_OUTPUT = 1 << 12,
+	WAIT_ON_FILE_LOCK = 1 << 13,
 };
+
+/* Tells a process's peers apart: the port, and the last two bytes of the address. */
+static inline unsigned int peer_mark(unsigned int port, const unsigned char last_bytes[2])
+{
+	return port << 16 | last_bytes[0] << 8 | last_bytes[1];
+}

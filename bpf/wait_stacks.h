@@ -5,17 +5,9 @@
 #pragma once
 
 #include "bpf/lock_waiter.h"
-#include "bpf/net_serving.h"
-#include "bpf/sched_types.h"
 #include "bpf/stack_copy.h"
-#include "vmlinux/net.h"
+#include "bpf/wait_call.h"
 
-#define FUTEX_COMMAND_MASK 0x7f
-#define FUTEX_WAIT 0
-#define FUTEX_LOCK_PI 6
-#define FUTEX_LOCK_PI2 13
-#define FUTEX_WAITERS 0x80000000U
-#define MAX_WAITER_FRAMES_SIZE 256
 #define FIRST_STACK_ID (1ULL << 63)
 
 struct stored_waits {
@@ -35,107 +27,10 @@ struct {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 2); /* for the switch, and for the iterator that it may interrupt */
+	__uint(max_entries, 2); /* for the scheduler, and for the iterator that it may interrupt */
 	__type(key, __u32);
 	__type(value, struct stack_buffer);
 } wait_buffers SEC(".maps");
-
-static __always_inline bool is_on_disk(unsigned int state)
-{
-	return (state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE;
-}
-
-static __always_inline __u32 socket_facts(struct task_struct *task, __u32 descriptor)
-{
-	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-	struct file *file;
-
-	if (descriptor >= BPF_CORE_READ(table, max_fds))
-		return 0;
-	bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + descriptor);
-	if ((BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) != S_IFSOCK)
-		return 0;
-
-	struct socket *socket = BPF_CORE_READ(file, private_data);
-	struct sock *sock = BPF_CORE_READ(socket, sk);
-
-	/* An accepted socket inherits its listener's backlog, or on a Unix socket its address. */
-	if (BPF_CORE_READ(sock, __sk_common.skc_family) != AF_UNIX)
-		return BPF_CORE_READ(sock, sk_max_ack_backlog) ||
-				       BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_CLOSE
-			       ? WAIT_ON_SERVER_SOCKET
-			       : WAIT_ON_CLIENT_SOCKET;
-	if (!bpf_core_type_exists(struct unix_sock))
-		return 0;
-
-	struct unix_sock *peer = (void *)BPF_CORE_READ((struct unix_sock *)sock, peer);
-
-	/* The two ends of a socketpair() are neither. */
-	return BPF_CORE_READ((struct unix_sock *)sock, addr) ? WAIT_ON_SERVER_SOCKET
-	       : BPF_CORE_READ(peer, addr)		     ? WAIT_ON_CLIENT_SOCKET
-							     : 0;
-}
-
-/*
- * glibc's word is then 2. So is that of musl's condition variable, which is in the waiter's frame.
- * musl's mutex has the top bit and an owner or a mark, which its semaphore lacks.
- */
-static __always_inline bool is_contended_mutex(struct task_struct *task, const __u64 *arguments)
-{
-	__u32 word = arguments[2];
-
-	return word == 2 ? arguments[0] - user_registers(task)->sp > MAX_WAITER_FRAMES_SIZE
-			 : word > FUTEX_WAITERS && word != ~0U;
-}
-
-/* Out of line, since the other calls of the switch need most of its 512 bytes of stack. */
-static __noinline __u32 call_facts(struct task_struct *task, bool is_current)
-{
-	__u64 number = (__u32)call_number(user_registers(task)), arguments[3];
-	__u32 descriptor, command;
-
-	barrier_var(number);
-	if (number >= MAX_SHAPED_CALL || call_abi(task) != ABI_NATIVE)
-		return 0;
-	read_arguments(task, arguments);
-	descriptor = arguments[0];
-	switch (settings.call_shapes[number]) {
-	case SHAPE_FUTEX:
-		command = arguments[1] & FUTEX_COMMAND_MASK;
-		return WAIT_IN_FUTEX | (command == FUTEX_WAIT ? WAIT_FUTEX_PLAIN : 0) |
-		       (is_contended_mutex(task, arguments) ? WAIT_FUTEX_CONTENDED : 0) |
-		       (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2
-				? WAIT_FUTEX_PRIORITY_LOCK
-				: 0);
-	case SHAPE_POLL:
-		if (!is_current || (__u32)arguments[1] != 1 ||
-		    bpf_probe_read_user(&descriptor, sizeof(descriptor), (void *)arguments[0]))
-			return 0;
-		break;
-	case SHAPE_DESCRIPTOR:
-		break;
-	default:
-		return 0;
-	}
-	return socket_facts(task, descriptor);
-}
-
-static __always_inline __u32 facts_of(struct task_struct *task, unsigned int task_state,
-				      bool is_current)
-{
-	__u32 facts = is_on_disk(task_state) ? WAIT_UNINTERRUPTIBLE : 0;
-
-	if (!settings.wants_wait_facts)
-		return facts;
-	/* The freezer of cgroup v2 has a mark of its own, which it also gives to a stopped task. */
-	if (task_state & TASK_STOPPED)
-		facts |= WAIT_STOPPED;
-	else if (task_state & TASK_FROZEN ||
-		 (!(task_state & TASK_TRACED) && BPF_CORE_READ_BITFIELD_PROBED(task, frozen)))
-		facts |= WAIT_FROZEN;
-	return facts | (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait) ? WAIT_FOR_IO : 0) |
-	       (net_is_serving(task->pid) ? WAIT_SERVING : 0) | call_facts(task, is_current);
-}
 
 static long mix_address(__u32 index, struct stack_buffer **buffer)
 {
@@ -153,19 +48,33 @@ static __always_inline __u64 unique_id(struct task_struct *task, __u64 now_ns)
 	return mix(mix(0, task->pid), now_ns) | FIRST_STACK_ID;
 }
 
-static __always_inline __u64 id_of(struct stack_buffer *buffer, struct task_struct *task,
-				   __u32 target)
+/* Of the addresses and the script's frames. It uses the event's id to do so. */
+static __always_inline __u64 hash_frames(struct stack_buffer *buffer)
 {
 	struct stack_event *event = &buffer->event;
-	__u64 comm[2], hash = mix(mix(event->ranges_hash, task->group_leader->start_time),
-				  task->self_exec_id);
+
+	event->wait.id = event->script_hash;
+	bpf_loop(event->kernel_frames + event->user_frames, mix_address, &buffer, 0);
+	return event->wait.id;
+}
+
+static __always_inline __u64 mix_comm(__u64 hash, struct task_struct *task)
+{
+	__u64 comm[2];
 
 	bpf_probe_read_kernel(comm, sizeof(comm), task->comm);
-	hash = mix(mix(mix(mix(hash, comm[0]), comm[1]), task->tgid), split_id_of(task));
-	hash = mix(hash, event->script_hash);
-	event->wait.id = mix(hash, (__u64)target << 32 | event->wait.facts << 8 | event->end);
-	bpf_loop(event->kernel_frames + event->user_frames, mix_address, &buffer, 0);
-	return event->wait.id | FIRST_STACK_ID;
+	return mix(mix(hash, comm[0]), comm[1]);
+}
+
+static __always_inline __u64 id_of(const struct stack_event *event, __u64 place,
+				   struct task_struct *task, __u32 target)
+{
+	__u64 hash = mix(mix(mix(place, event->ranges_hash), task->group_leader->start_time),
+			 task->self_exec_id);
+
+	hash = mix(mix(mix_comm(hash, task), task->tgid), split_id_of(task));
+	return mix(hash, (__u64)target << 32 | event->wait.facts << 8 | event->end) |
+	       FIRST_STACK_ID;
 }
 
 static __always_inline struct stored_waits *find_or_add_sum(__u64 id)
@@ -187,7 +96,8 @@ static __always_inline void note_waiter(struct stack_event *event, struct task_s
 
 /* Takes the stack of the current task, which is about to block. Returns its id. */
 static __always_inline __u64 wait_begin(void *context, struct task_struct *task,
-					unsigned int task_state, __u32 target, __u64 now_ns)
+					unsigned int task_state, __u32 target, __u64 now_ns,
+					struct wait_call *call)
 {
 	struct stack_buffer *buffer = bpf_map_lookup_elem(&wait_buffers, &(__u32){ 0 });
 
@@ -199,13 +109,15 @@ static __always_inline __u64 wait_begin(void *context, struct task_struct *task,
 	*event = (struct stack_event){ .header = { .type = EVENT_WAIT_STACK, .time_ns = now_ns },
 				       .thread.target = target,
 				       .end = WALK_WHOLE,
-				       .wait.facts = facts_of(task, task_state, true) };
+				       .wait.facts = facts_of(task, task_state, true, call) };
 	add_kernel_stack(buffer, context);
 	if (has_user_stack(task))
 		walk_user_stack(buffer, task, context, SCRIPT_CALLER_WAIT);
 
+	call->place = event->end == WALK_COPIED ? unique_id(task, now_ns) : hash_frames(buffer);
+
 	__u64 id =
-		event->end == WALK_COPIED ? unique_id(task, now_ns) : id_of(buffer, task, target);
+		event->end == WALK_COPIED ? call->place : id_of(event, call->place, task, target);
 	struct stored_waits *stored = bpf_map_lookup_elem(&wait_sums, &id);
 
 	if (stored) {
@@ -226,7 +138,8 @@ static __always_inline __u64 wait_begin(void *context, struct task_struct *task,
 /* Writes a struct sleeper for a task that is not the current one. Returns its id. */
 static __always_inline __u64 wait_describe_sleeper(struct seq_file *output,
 						   struct task_struct *task,
-						   unsigned int task_state, __u32 target)
+						   unsigned int task_state, __u32 target,
+						   struct wait_call *call)
 {
 	struct stack_buffer *buffer = bpf_map_lookup_elem(&wait_buffers, &(__u32){ 1 });
 	__u64 top = 0;
@@ -235,7 +148,7 @@ static __always_inline __u64 wait_describe_sleeper(struct seq_file *output,
 		return target;
 	begin_stack(buffer, EVENT_WAIT_STACK, task, target);
 	buffer->event.wait.id = unique_id(task, buffer->event.header.time_ns);
-	buffer->event.wait.facts = facts_of(task, task_state, false);
+	buffer->event.wait.facts = facts_of(task, task_state, false, call);
 	buffer->event.process = process_key_of(task);
 	note_waiter(&buffer->event, task);
 
@@ -255,6 +168,9 @@ static __always_inline __u64 wait_describe_sleeper(struct seq_file *output,
 	if (bpf_seq_write(output, &top, sizeof(top)) ||
 	    bpf_seq_write(output, buffer, sizeof(struct sleeper) - sizeof(top)))
 		return 0;
+	/* Not at its wake-up: one interrupt may wake more threads than the kernel has entries
+	 * ready. */
+	find_or_add_sum(buffer->event.wait.id);
 	return buffer->event.wait.id;
 }
 

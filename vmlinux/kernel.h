@@ -18,6 +18,9 @@
 #define TASK_FROZEN 0x8000
 #define S_IFMT 0170000
 #define S_IFSOCK 0140000
+#define S_IFCHR 0020000
+#define S_IFIFO 0010000
+#define RLIMIT_NOFILE 7
 #define SA_RESTART 0x10000000
 #define SIG_IGN 1
 
@@ -188,8 +191,23 @@ struct fs_struct {
 	struct path root;
 };
 
+#define MUTEX_FLAGS 7L
+
+struct mutex {
+	struct {
+		long counter;
+	} owner;
+};
+
+struct rlimit {
+	unsigned long rlim_cur, rlim_max;
+};
+
 struct signal_struct {
 	int nr_threads;
+	unsigned long long sum_sched_runtime;
+	struct rlimit rlim[16];
+	struct mm_struct *oom_mm;
 	struct {
 		int counter;
 	} live;
@@ -229,6 +247,7 @@ struct sched_info {
 
 struct sched_entity {
 	__u64 exec_start;
+	__u64 sum_exec_runtime;
 	struct cfs_rq *cfs_rq;
 };
 
@@ -283,6 +302,7 @@ struct files_struct {
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
+	void *stack;
 	unsigned int flags;
 	struct sched_entity se;
 	struct sched_info sched_info;

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "capture/filter.h"
 #include "capture/histograms.h"
 #include "capture/moves.h"
@@ -14,13 +15,14 @@
 
 /* Histograms are flushed this often in any case, so that idle cells free their memory. */
 #define UPKEEP_NS NS_PER_SECOND
+#define CLOCK_SOURCE_PATH "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 
 static const struct probe *const all_probes[PROBE_COUNT] = {
 	[PROBE_PROFILE] = &profile_probe, [PROBE_SYSCALL] = &syscall_probe,
 	[PROBE_BLOCK] = &block_probe,	  [PROBE_STAT] = &stat_probe,
 	[PROBE_OFFCPU] = &offcpu_probe,	  [PROBE_RUNQ] = &runq_probe,
 	[PROBE_LIMITS] = &limits_probe,	  [PROBE_COMMAND_LINES] = &command_line_probe,
-	[PROBE_NET] = &net_probe,
+	[PROBE_NET] = &net_probe,	  [PROBE_EXITS] = &exits_probe,
 };
 
 static const char *const loss_causes[LOSS_COUNT] = {
@@ -68,7 +70,8 @@ static uint64_t default_ring_size(const struct tracer *tracer)
 
 	if (!tracer->stacks)
 		return tracer->probes & PROBE_BIT(PROBE_NET) ? 1 << 20 : 256 << 10;
-	return MAX(for_copies, 2 << 20) *
+	/* Waits come in bursts, where samples come at a fixed rate. */
+	return MAX(for_copies, tracer->probes & PROBE_BIT(PROBE_OFFCPU) ? 4 << 20 : 2 << 20) *
 	       (tracer->options->stacks.unwind_mode == UNWIND_USER ? 4 : 1);
 }
 
@@ -116,6 +119,9 @@ static int configure_probes(struct capture *capture, struct error *err)
 			stacks_new(&(struct stack_context){ &tracer->options->stacks,
 							    &tracer->loader, tracer->stream },
 				   show_to_probes, capture);
+	if (tracer->stacks &&
+	    (tracer->options->wants_goroutines || tracer->options->accounts_for_all_time))
+		stacks_sample_goroutines(tracer->stacks);
 	if (tracer->options->split)
 		loader_enable(&tracer->loader, "exiting_");
 	for (int kind = 0; kind < PROBE_COUNT; kind++) {
@@ -176,6 +182,24 @@ static int start_stacks(struct tracer *tracer, struct error *err)
 	return stacks_start(tracer->stacks, NULL, NULL, err);
 }
 
+static void put_start(const struct tracer *tracer, struct stream *stream)
+{
+	const struct capture_options *options = tracer->options;
+	cleanup_free char *clock_source = file_read(CLOCK_SOURCE_PATH);
+	char *lines = clock_source;
+	struct start_record start = {
+		.realtime_ns = clock_read_ns(CLOCK_REALTIME),
+		.sample_hz = options->sample_hz,
+		.is_open_ended = scope_is_open_ended(tracer->scope),
+		.traits = TRAIT_BEHIND_OWN |
+			  (tracer->probes & PROBE_BIT(PROBE_NET) ? TRAIT_NETWORK : 0) |
+			  (options->wants_wakers ? TRAIT_WAKERS : 0) |
+			  (options->wants_goroutines ? TRAIT_GOROUTINES : 0)
+	};
+
+	stream_put(stream, RECORD_START, 0, &start, next_line(&lines));
+}
+
 struct capture *capture_start(struct scope *scope, const struct capture_options *options,
 			      struct stream *stream, struct error *err)
 {
@@ -215,12 +239,7 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	loader->live->trace_start_ns = tracer->start_ns;
 	loader->live->tracing = true;
 	capture->upkeep_ns = monotonic_ns();
-	stream_put(stream, RECORD_START, 0,
-		   (&(struct start_record){
-			   clock_read_ns(CLOCK_REALTIME), options->sample_hz,
-			   scope_is_open_ended(scope),
-			   TRAIT_BEHIND_OWN |
-				   (tracer->probes & PROBE_BIT(PROBE_NET) ? TRAIT_NETWORK : 0) }));
+	put_start(tracer, stream);
 	capture->targets.introduce = introduce;
 	capture->targets.listener = capture;
 	target_table_announce(&capture->targets);

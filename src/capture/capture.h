@@ -30,6 +30,7 @@ struct capture_options {
 
 	struct counter_choices counters; /* none: the default ones */
 	bool skips_neighbours;
+	bool wants_wakers, wants_goroutines;
 	uint64_t min_blocked_ns;
 	uint32_t blocked_states; /* of enum blocked_state; 0: all */
 

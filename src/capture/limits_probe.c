@@ -1,5 +1,8 @@
 /* Reads the CPU and memory limits over each target from its cgroups' files. It needs no BPF. */
+#include <sys/param.h>
+
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "capture/target_table.h"
@@ -8,7 +11,7 @@
 #define NO_MEMORY_LIMIT (UINT64_C(1) << 62)
 
 struct counts {
-	uint64_t periods, hits;
+	uint64_t periods, hits, reread_bytes;
 	uint64_t read_in_round;
 };
 
@@ -52,7 +55,8 @@ static struct limit_record read_cpu(const char *directory, bool is_v2)
 
 	return (struct limit_record){ .amount = period_us ? quota_us * 1000000 / period_us : 0,
 				      .periods = read_number(directory, "cpu.stat", "nr_periods "),
-				      .hits = read_number(directory, "cpu.stat", "nr_throttled ") };
+				      .hits = read_number(directory, "cpu.stat", "nr_throttled "),
+				      .period_ns = period_us * NS_PER_US };
 }
 
 static struct limit_record read_memory(const char *directory, bool is_v2)
@@ -68,7 +72,12 @@ static struct limit_record read_memory(const char *directory, bool is_v2)
 		.hits = is_v2 ? read_number(directory, "memory.events.local",
 					    is_high ? "high " : "max ")
 			      : read_number(directory, "memory.failcnt", "") +
-					read_number(directory, "memory.memsw.failcnt", "")
+					read_number(directory, "memory.memsw.failcnt", ""),
+		.reread_bytes =
+			getpagesize() * read_number(directory, "memory.stat",
+						    is_v2 ? "workingset_refault_file "
+							  : "total_workingset_refault_file "),
+		.is_high = is_high
 	};
 }
 
@@ -80,11 +89,14 @@ static void put_change(struct limits_state *state, struct limit_record now, cons
 
 	change.periods -= last->periods;
 	change.hits -= last->hits;
-	if (last->read_in_round && now.hits >= last->hits && now.periods >= last->periods &&
-	    (change.periods || change.hits))
+	change.reread_bytes -= MIN(last->reread_bytes, now.reread_bytes);
+	/* Its size is given even so: a container that is killed for memory may leave no count. */
+	if (!last->read_in_round || now.hits < last->hits || now.periods < last->periods)
+		change.periods = change.hits = change.reread_bytes = 0;
+	if (change.periods || change.hits || now.kind == LIMIT_MEMORY)
 		stream_put(state->tracer->stream, RECORD_LIMIT, trace_now(state->tracer), &change,
 			   path);
-	*last = (struct counts){ now.periods, now.hits, state->round + 1 };
+	*last = (struct counts){ now.periods, now.hits, now.reread_bytes, state->round + 1 };
 }
 
 static void read_kind(struct limits_state *state, const struct target_entry *entry,

@@ -1,59 +1,22 @@
 /* The user-space half of bpf/wait_stacks.h. */
 
 #include "base/cleanup.h"
-#include "stacks/sleeper.h"
+#include "capture/lock_owners.h"
 #include "capture/threads.h"
+#include "stacks/sleeper.h"
 
 #define DEFAULT_STACKS 262144
-/*
- * The kernel forgets a stack after one idle round, and may just then have found it. The sums of one
- * more round may be on their way.
- */
-#define KEPT_ROUNDS 4
-
-struct known_stack {
-	struct wait_record record;
-	struct record_extras extras;
-	uint64_t used_in_round;
-	bool is_cut_short;
-	size_t depth;
-	uint32_t frames[];
-};
 
 typedef ARRAY(uint64_t) age_list;
 
 struct offcpu_state {
 	struct tracer *tracer;
-	struct table by_id;
-	/* By id, the ages of the waits that are open at the end of this interval. */
+	struct known_stacks stacks;
+	struct links links;
+	/* At the end of this interval: all threads, and by id the ages of their waits. */
+	thread_list threads;
 	struct table open_waits;
 };
-
-static void remember(struct offcpu_state *state, const struct stack_event *event)
-{
-	struct known_stack *known =
-		table_find(&state->by_id, &event->wait.id, sizeof(event->wait.id));
-
-	if (!known) {
-		const struct stack *stack = stacks_resolve(state->tracer->stacks, event);
-		size_t size = stack->frames.count * sizeof(*known->frames);
-
-		known = table_add(&state->by_id, &event->wait.id, sizeof(event->wait.id),
-				  sizeof(*known) + size);
-		known->record = (struct wait_record){
-			.sample = { record_thread_as_of(state->tracer, &event->thread,
-							event->header.time_ns),
-				    stack->end, stack->was_copied },
-			.facts = event->wait.facts
-		};
-		known->extras = extras_of(state->tracer, &event->thread);
-		known->is_cut_short = stack->is_cut_short;
-		known->depth = stack->frames.count;
-		if (size)
-			memcpy(known->frames, stack->frames.items, size);
-	}
-	known->used_in_round = state->tracer->loader.live->flush_round;
-}
 
 static void meet_sleeper(void *context, const void *sleeper)
 {
@@ -63,14 +26,19 @@ static void meet_sleeper(void *context, const void *sleeper)
 	stacks_submit(state->tracer->stacks, &event->header);
 }
 
-static void meet_open_wait(void *context, const void *item)
+static void meet_thread(void *context, const void *item)
 {
 	struct offcpu_state *state = context;
-	const struct open_wait *wait = item;
-	age_list *ages =
-		table_find_or_add(&state->open_waits, &wait->id, sizeof(wait->id), sizeof(*ages));
+	const struct listed_thread *thread = item;
 
-	*array_add(ages) = wait->age_ns;
+	*array_add(&state->threads) = *thread;
+	if (!thread->wait_id)
+		return;
+
+	age_list *ages = table_find_or_add(&state->open_waits, &thread->wait_id,
+					   sizeof(thread->wait_id), sizeof(*ages));
+
+	*array_add(ages) = thread->age_ns;
 }
 
 static int configure(void *context, struct tracer *tracer, struct error *err)
@@ -78,14 +46,21 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	const struct capture_options *options = tracer->options;
 	struct offcpu_state *state = context;
 	struct probes *bpf = tracer->loader.bpf;
+	uint32_t most = options->map_size ?: DEFAULT_STACKS;
 
 	(void)err;
-	state->tracer = tracer;
+	state->tracer = state->stacks.tracer = tracer;
+	state->links.stacks = &state->stacks;
 	tracer->meet_sleeper = meet_sleeper;
-	tracer->meet_open_wait = meet_open_wait;
+	tracer->meet_thread = meet_thread;
 	tracer->waits_state = state;
 	threads_enable(tracer);
-	return bpf_map__set_max_entries(bpf->maps.wait_sums, options->map_size ?: DEFAULT_STACKS);
+	if (!tracer->loader.settings.follows_wakers)
+		return bpf_map__set_max_entries(bpf->maps.wait_sums, most);
+	loader_enable(&tracer->loader, "wake_");
+	neighbour_names_init(&state->links.names, tracer);
+	return bpf_map__set_max_entries(bpf->maps.wait_sums, most)
+		       ?: bpf_map__set_max_entries(bpf->maps.wake_links, most);
 }
 
 static void put_record(struct tracer *tracer, const struct waits_event *event,
@@ -94,26 +69,22 @@ static void put_record(struct tracer *tracer, const struct waits_event *event,
 	stream_begin_with(tracer->stream, known ? known->extras : (struct record_extras){},
 			  RECORD_WAIT, trace_time(tracer, event->header.time_ns), record,
 			  sizeof(*record));
-	if (known)
-		stream_add_bytes(tracer->stream, known->frames,
-				 known->depth * sizeof(*known->frames));
+	known_stack_add_frames(tracer->stream, known);
 	stream_end(tracer->stream);
 }
 
 static void put_waits(struct offcpu_state *state, const struct waits_event *event)
 {
-	struct known_stack *known = table_find(&state->by_id, &event->id, sizeof(event->id));
+	const struct known_stack *known = known_stacks_use(&state->stacks, event->id);
 	bool is_disk_only = state->tracer->options->blocked_states == BLOCKED_ON_DISK;
 	struct wait_record record =
-		known ? known->record
+		known ? (struct wait_record){ .sample = known->sample, .facts = known->facts }
 		      : (struct wait_record){ .sample = { .thread.target = event->id,
 							  .end = STACK_RING_FULL },
 					      .facts = is_disk_only ? WAIT_UNINTERRUPTIBLE : 0 };
 	const age_list *ages = table_find(&state->open_waits, &event->id, sizeof(event->id));
 	uint32_t open = event->sum.open;
 
-	if (known)
-		known->used_in_round = state->tracer->loader.live->flush_round;
 	if (!event->sum.total_ns && !event->sum.ended && !event->sum.open)
 		return;
 	if (!known && event->id > IGNORED_TAG) {
@@ -138,38 +109,55 @@ static void put_waits(struct offcpu_state *state, const struct waits_event *even
 
 static void handle(void *context, const struct event *event)
 {
-	if (event->type == EVENT_WAIT_STACK)
-		remember(context, (const void *)event);
+	struct offcpu_state *state = context;
+
+	if (event->type == EVENT_WAIT_STACK || event->type == EVENT_WAKER_STACK)
+		known_stacks_add(&state->stacks, (const void *)event);
 	else if (event->type == EVENT_WAITS)
-		put_waits(context, (const void *)event);
+		put_waits(state, (const void *)event);
+	else if (event->type == EVENT_LINK)
+		links_put_wakes(&state->links, (const void *)event);
 }
 
 static int flush(void *context, struct error *err)
 {
 	struct offcpu_state *state = context;
 	const struct loader *loader = &state->tracer->loader;
-	bool is_behind = stacks_are_behind(state->tracer->stacks);
 
-	table_for_each(struct known_stack, known, &state->by_id)
-		if (!is_behind && known->used_in_round + KEPT_ROUNDS < loader->live->flush_round)
-			table_remove(&state->by_id, known);
-	return loader_run(loader->bpf->progs.wait_flush, err);
+	known_stacks_sweep(&state->stacks);
+
+	int more = loader_run(loader->bpf->progs.wait_flush, err);
+
+	if (more || !loader->settings.follows_wakers)
+		return more;
+	neighbour_names_sweep(&state->links.names);
+	return loader_run(loader->bpf->progs.wake_flush, err);
 }
 
-static void forget_open_waits(void *context, bool is_last)
+static void forget_threads(struct offcpu_state *state)
+{
+	table_for_each(age_list, ages, &state->open_waits)
+		array_free(ages);
+	table_clear(&state->open_waits);
+	array_free(&state->threads);
+}
+
+static void summarize(void *context, bool is_last)
 {
 	struct offcpu_state *state = context;
 
 	(void)is_last;
-	table_for_each(age_list, ages, &state->open_waits)
-		array_free(ages);
-	table_clear(&state->open_waits);
+	lock_owners_put(&state->links, &state->threads);
+	forget_threads(state);
 }
 
 static void release(void *context)
 {
-	forget_open_waits(context, true);
-	table_clear(&((struct offcpu_state *)context)->by_id);
+	struct offcpu_state *state = context;
+
+	forget_threads(state);
+	table_clear(&state->stacks.by_id);
+	neighbour_names_release(&state->links.names);
 }
 
 const struct probe offcpu_probe = {
@@ -178,6 +166,6 @@ const struct probe offcpu_probe = {
 	.configure = configure,
 	.handle = handle,
 	.flush = flush,
-	.summarize = forget_open_waits,
+	.summarize = summarize,
 	.release = release,
 };

@@ -20,9 +20,10 @@ struct tracer {
 	const struct target_table *targets;
 	struct loader loader;
 	struct ring_reader *ring_reader;
-	/* Set by the probe that wants blocked threads: see struct sleeper and struct open_wait. */
+	/* Set by the probe that wants blocked threads: see struct sleeper and struct listed_thread.
+	 */
 	void (*meet_sleeper)(void *state, const void *sleeper);
-	void (*meet_open_wait)(void *state, const void *wait);
+	void (*meet_thread)(void *state, const void *thread);
 	void *waits_state;
 	/* NULL unless a probe takes stacks. */
 	struct stacks *stacks;
@@ -133,3 +134,4 @@ extern const struct probe runq_probe;
 extern const struct probe limits_probe;
 extern const struct probe command_line_probe;
 extern const struct probe net_probe;
+extern const struct probe exits_probe;

@@ -75,6 +75,11 @@ static void handle(void *context, const struct event *event)
 					stack->was_copied };
 
 	trace_put_stack(state->tracer, RECORD_SAMPLE, sample, stack, &record, sizeof(record));
+	if (sample->sample.bad_close_limit)
+		trace_put(state->tracer, &sample->thread, RECORD_BAD_CLOSE,
+			  trace_time(state->tracer, event->time_ns),
+			  (&(struct bad_close_record){ record.thread,
+						       sample->sample.bad_close_limit }));
 }
 
 /* Closing waits for a sample that is under way, so the last count is exact. */

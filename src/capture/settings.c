@@ -31,14 +31,17 @@ static void set_call_shapes(struct settings *settings)
 		{ "recvfrom", SHAPE_DESCRIPTOR, MESSAGE_BUFFER },
 		{ "recvmsg", SHAPE_DESCRIPTOR, MESSAGE_HEADER },
 		{ "recvmmsg", SHAPE_DESCRIPTOR, MESSAGE_HEADERS },
-		{ "write", SHAPE_OTHER, MESSAGE_BUFFER },
-		{ "writev", SHAPE_OTHER, MESSAGE_VECTOR },
+		{ "write", SHAPE_WRITE, MESSAGE_BUFFER },
+		{ "writev", SHAPE_WRITE, MESSAGE_VECTOR },
 		{ "sendto", SHAPE_OTHER, MESSAGE_BUFFER_AND_ADDRESS },
 		{ "sendmsg", SHAPE_OTHER, MESSAGE_HEADER },
 		{ "sendmmsg", SHAPE_OTHER, MESSAGE_HEADERS },
 		{ "poll", SHAPE_POLL, MESSAGE_UNKNOWN },
 		{ "ppoll", SHAPE_POLL, MESSAGE_UNKNOWN },
 		{ "futex", SHAPE_FUTEX, MESSAGE_UNKNOWN },
+		{ "flock", SHAPE_FILE_LOCK, MESSAGE_UNKNOWN },
+		{ "fcntl", SHAPE_FILE_LOCK, MESSAGE_UNKNOWN },
+		{ "close", SHAPE_CLOSE, MESSAGE_UNKNOWN },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(calls); i++) {
@@ -68,6 +71,8 @@ static void set_scheduler(struct settings *settings, const struct capture_option
 	if (options->probes & PROBE_BIT(PROBE_OFFCPU))
 		settings->blocked_states =
 			options->blocked_states ?: BLOCKED_ASLEEP | BLOCKED_ON_DISK;
+	settings->follows_all_wakers = options->wants_wakers;
+	settings->follows_wakers = options->wants_wakers || options->accounts_for_all_time;
 	settings->min_blocked_ns = options->min_blocked_ns;
 }
 

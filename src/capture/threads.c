@@ -39,6 +39,6 @@ int threads_settle(struct tracer *tracer, bool is_interval_end, struct error *er
 	/* A thread can be moved into a target while it sleeps. */
 	return threads_find(tracer, err)
 		       ?: loader_iterate(tracer->loader.bpf->progs.sched_settle_threads,
-					 sizeof(struct open_wait), tracer->meet_open_wait,
+					 sizeof(struct listed_thread), tracer->meet_thread,
 					 tracer->waits_state, err);
 }

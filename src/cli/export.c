@@ -6,8 +6,11 @@
 #include "cli/presenter.h"
 #include "cli/run_trace.h"
 #include "export/exporter.h"
+#include "export/why_metrics.h"
 
 #define DEFAULT_UPDATE_NS (2 * NS_PER_SECOND)
+/* The rules need longer to tell a fault from a bad moment. */
+#define DEFAULT_WHY_UPDATE_NS (10 * NS_PER_SECOND)
 #define DEFAULT_LINGER_NS (60 * NS_PER_SECOND)
 #define DEFAULT_MAX_CALLS 20
 #define DEFAULT_MAX_ENDPOINTS 10
@@ -64,7 +67,8 @@ static bool was_given(const struct invocation *invocation, const char *name)
 static int choose(struct invocation *invocation, struct error *err)
 {
 	struct selection *selection = &invocation->selection;
-	uint32_t probes = net_latency_command.probes;
+	uint32_t probes = net_latency_command.probes, chosen = 0;
+	bool has_why = false;
 
 	for (size_t i = 0; i < COUNT_OF(exported_by_default); i++) {
 		probes |= exported_by_default[i]->probes;
@@ -73,10 +77,14 @@ static int choose(struct invocation *invocation, struct error *err)
 	}
 	if (options_choose_probes(invocation, NULL, err) < 0)
 		return STATUS_USAGE;
-	if (invocation->capture.probes & ~probes)
+	array_for_each(command, &invocation->chosen) {
+		has_why |= *command == &why_command;
+		chosen |= *command == &why_command ? 0 : (*command)->probes;
+	}
+	if (chosen & ~probes)
 		return error_set(
 			err, STATUS_USAGE,
-			"export has metrics only of syscall-latency, runq-latency, block-latency and net-latency; for profiles, add --pprof");
+			"export has metrics only of syscall-latency, runq-latency, block-latency, net-latency and why; for profiles, add --pprof");
 	if (invocation->has_grouping || invocation->capture.slower_than_ns ||
 	    invocation->capture.errors_only)
 		return error_set(
@@ -87,8 +95,10 @@ static int choose(struct invocation *invocation, struct error *err)
 			  !invocation_socket(invocation);
 	if (!was_given(invocation, "max-targets"))
 		selection->max_targets = DEFAULT_MAX_TARGETS;
-	invocation->capture.skips_neighbours = true;
-	invocation->interval_ns = invocation->interval_ns ?: DEFAULT_UPDATE_NS;
+	invocation->capture.skips_neighbours = !has_why;
+	invocation->interval_ns = invocation->interval_ns
+					  ?: has_why ? DEFAULT_WHY_UPDATE_NS
+						     : DEFAULT_UPDATE_NS;
 	return STATUS_OK;
 }
 
@@ -120,6 +130,7 @@ static int run(struct invocation *invocation, struct error *err)
 		.has_queues = invocation->capture.probes & PROBE_BIT(PROBE_RUNQ),
 		.has_io = invocation->capture.probes & PROBE_BIT(PROBE_BLOCK),
 		.has_net = invocation->capture.probes & PROBE_BIT(PROBE_NET),
+		.add_why = invocation->capture.accounts_for_all_time ? why_metrics_add : NULL,
 	};
 	return http_listen(&run.exporter.server, err) < 0
 		       ? STATUS_FAILURE

@@ -324,7 +324,7 @@ const struct option_spec option_specs[] = {
 
 	{ OPTIONS_EXPORT, 0, "listen", "ADDR:PORT", "serve HTTP there (default " DEFAULT_LISTEN ")",
 	  TEXT(listen) },
-	{ OPTIONS_EXPORT, 0, "with", "COMMAND,...", "which metrics (default: all but net-latency)",
+	{ OPTIONS_EXPORT, 0, "with", "COMMAND,...", "which metrics (default: not net-latency, why)",
 	  .apply = choose_commands },
 	{ OPTIONS_EXPORT, 0, "pprof", NULL, "also serve profiles, to anybody who can connect",
 	  FLAG(serves_profiles) },
@@ -363,6 +363,10 @@ const struct option_spec option_specs[] = {
 	{ OPTIONS_OFFCPU, 0, "state", "sleep|disk",
 	  "only interruptible waits, or only those in state D", .apply = set_blocked_state,
 	  .is_filter = true, .is_served = true },
+	{ OPTIONS_OFFCPU, 0, "wakers", NULL, "also who ended each wait, and from where",
+	  FLAG(capture.wants_wakers), .is_served = true },
+	{ OPTIONS_OFFCPU, 0, "goroutines", NULL, "also where goroutines are parked, by sampling",
+	  FLAG(capture.wants_goroutines), .is_served = true },
 
 	{ OPTIONS_SUMS, 0, "map-size", "N", "how many sums the kernel may keep",
 	  COUNT(capture.map_size, MAX_MAP_SIZE), .is_served = true },

@@ -233,9 +233,9 @@ int options_choose_probes(struct invocation *invocation, const struct command *f
 			return error_set(err, -EINVAL,
 					 "an option of %s was given; add that to --with",
 					 (*command)->name);
-	if (options->accounts_for_all_time && (options->user_only || options->kernel_only ||
-					       invocation->given_groups & OPTIONS_OFFCPU ||
-					       options->devices[0] || options->port_count))
+	if (options->accounts_for_all_time &&
+	    (options->user_only || options->kernel_only || options->min_blocked_ns ||
+	     options->blocked_states || options->devices[0] || options->port_count))
 		return error_set(
 			err, -EINVAL,
 			"why accounts for all time, so it does not go with --user-only, --kernel-only, --min, --state, --device or --port");

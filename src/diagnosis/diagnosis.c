@@ -1,10 +1,20 @@
 #include "diagnosis/diagnosis.h"
 
+#include <sys/param.h>
+
+#define LEADING_PERCENT 25
+#define REPLACING_PERCENT 50
+
+static uint64_t order_of(const struct finding *finding)
+{
+	return MAX(finding_time_ns(finding), finding->lead_ns);
+}
+
 static int compare_findings(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
 
-	return compare_numbers(b->rank, a->rank) ?: compare_numbers(finding_time_ns(b), finding_time_ns(a)) ?: compare_numbers(a->rule->cause, b->rule->cause) ?: strcmp(a->rule->name, b->rule->name);
+	return compare_numbers(b->rank, a->rank) ?: compare_numbers(order_of(b), order_of(a)) ?: compare_numbers(a->rule->cause, b->rule->cause) ?: strcmp(a->rule->name, b->rule->name);
 }
 
 /* Whether those found so far have at least half of its time. */
@@ -17,6 +27,38 @@ static bool is_said_already(const struct diagnosis *diagnosis, const struct find
 			said_ns += general->rank == RANK_REQUESTS ? finding->requests_ns
 								  : finding->total_ns;
 	return reaches(said_ns, finding_time_ns(general), 50);
+}
+
+static bool refines(const struct rule *rule, const struct rule *general)
+{
+	for (const struct rule *const *other = rule->refines; other && *other; other++)
+		if (*other == general)
+			return true;
+	return false;
+}
+
+/* A limit that holds it back stays worth knowing, whatever has used it up. */
+static void put_before_general(struct diagnosis *diagnosis, struct finding *finding)
+{
+	size_t kept = 0;
+
+	array_for_each(general, &diagnosis->findings) {
+		uint64_t own_ns =
+			general->rank == RANK_REQUESTS ? finding->requests_ns : finding->total_ns;
+		bool leads = refines(finding->rule, general->rule) &&
+			     reaches(own_ns, finding_time_ns(general), LEADING_PERCENT);
+
+		if (leads && general->rank >= finding->rank) {
+			finding->lead_ns =
+				MAX(general->rank == finding->rank ? finding->lead_ns : 0,
+				    order_of(general) + 1);
+			finding->rank = general->rank;
+		}
+		if (!leads || !reaches(own_ns, finding_time_ns(general), REPLACING_PERCENT) ||
+		    (general->limit && !finding->limit))
+			diagnosis->findings.items[kept++] = *general;
+	}
+	diagnosis->findings.count = kept;
 }
 
 struct diagnosis diagnose(const struct trace *trace, const struct traced_target *target)
@@ -32,10 +74,12 @@ struct diagnosis diagnose(const struct trace *trace, const struct traced_target 
 	for (const struct rule *const *rule = rules; *rule; rule++) {
 		struct finding finding = { .rule = *rule };
 
-		if ((*rule)->find(facts, &finding) &&
-		    !(*rule == &network_rule && is_said_already(&diagnosis, &finding)) &&
-		    !(*rule == &nothing_rule && diagnosis.findings.count))
-			*array_add(&diagnosis.findings) = finding;
+		if (!(*rule)->find(facts, &finding) ||
+		    (*rule == &network_rule && is_said_already(&diagnosis, &finding)) ||
+		    (*rule == &nothing_rule && diagnosis.findings.count))
+			continue;
+		put_before_general(&diagnosis, &finding);
+		*array_add(&diagnosis.findings) = finding;
 	}
 	/* Their time may be spread so thin that no one rule has its share. */
 	if (facts->requests.are_slow && diagnosis.findings.items->rule == &nothing_rule)

@@ -194,6 +194,8 @@ static void share_own_time(struct request_time *time, const struct thread_time *
 			others_ns[part] = threads->parts_ns[part] - threads->waits[part].serving_ns;
 		occupied_ns[part] = cpu_ns[part] + threads->waits[part].serving_ns;
 	}
+	others_ns[PART_LOCK] +=
+		threads->goroutine_locks.total_ns - threads->goroutine_locks.serving_ns;
 
 	uint64_t own_ns = left_ns(time);
 
@@ -242,6 +244,7 @@ struct request_time request_time_of(const struct net *net, struct thread_time *t
 	/* A thread that waits for a peer is seen twice, and need not be in a call on its socket. */
 	for (int part = PART_DISK; part < PART_IDLE; part++)
 		serving_ns[part] = threads->waits[part].serving_ns;
+	serving_ns[PART_LOCK] += threads->goroutine_locks.serving_ns;
 	serving_ns[PART_STALLED] =
 		less(serving_ns[PART_STALLED],
 		     less(peers_ns, serving_ns[PART_NETWORK] + threads->in_loops.serving_ns));
@@ -249,7 +252,7 @@ struct request_time request_time_of(const struct net *net, struct thread_time *t
 
 	uint64_t evidence_ns = peers_ns + sum_of(serving_ns) +
 			       (threads->waits[PART_LOCK].stuck_threads && time.parked
-					? threads->parts_ns[PART_LOCK] - serving_ns[PART_LOCK]
+					? less(threads->parts_ns[PART_LOCK], serving_ns[PART_LOCK])
 					: 0);
 	uint64_t confirmed_ns = MIN(less(evidence_ns, demand.sure_ns), demand.doubtful_ns);
 

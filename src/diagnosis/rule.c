@@ -2,9 +2,6 @@
 
 #include <sys/param.h>
 
-#include "base/cleanup.h"
-#include "base/clock.h"
-
 #define MIN_PERCENT_OF_REQUESTS 15
 /* A delay of threads stands out if it is this much of the interval, and of all work and waiting. */
 #define MIN_PERCENT_OF_INTERVAL 5
@@ -30,6 +27,19 @@ const struct rule *const rules[] = {
 	&network_rule,
 	&stalled_rule,
 	&unexplained_rule,
+	&goroutine_rule,
+	&deadlock_rule,
+	&interpreter_lock_rule,
+	&collector_rule,
+	&output_rule,
+	&short_processes_rule,
+	&close_loop_rule,
+	&copy_up_rule,
+	&clock_rule,
+	&bursts_rule,
+	&memory_high_rule,
+	&page_cache_rule,
+	&oom_rule,
 	&nothing_rule,
 	NULL,
 };
@@ -78,98 +88,80 @@ bool part_stands_out(const struct facts *facts, struct finding *finding, enum pa
 	return delay_stands_out(facts, finding);
 }
 
-bool say_share(const struct wording *wording)
+static void add_waits_of(const struct facts *facts, struct finding *finding, stack_test *test,
+			 const struct profile *waits, uint64_t parts_ns[PART_COUNT])
 {
-	uint64_t total_ns = wording->facts->requests.total_ns;
+	const struct stack_count *largest = NULL;
 
-	if (wording->finding->rank < RANK_REQUESTS || !wording->finding->requests_ns)
-		return false;
-	say(wording, "Requests spend %.0f%% of their time",
-	    100.0 * MIN(wording->finding->requests_ns, total_ns) / MAX(total_ns, 1));
-	return true;
-}
+	table_for_each(struct stack_count, stack, &waits->stacks) {
+		if (!test(facts, stack))
+			continue;
 
-void say_script_frame(const struct wording *wording, const char *before, const struct frame *frame)
-{
-	struct source_line source = frame_level(frame, 0);
+		enum part part = is_of_goroutine(stack)
+					 ? PART_LOCK
+					 : thread_time_part_of(&facts->trace->code, stack);
 
-	say(wording, "%s%s (%s", before, source.function, basename(source.path ?: ""));
-	if (source.line)
-		say(wording, ":%u", source.line);
-	say(wording, ")");
-}
-
-void say_top_function(const struct wording *wording)
-{
-	const struct hot_spot *spot = &wording->facts->threads.hot_spot;
-
-	if (!spot->frame)
-		return;
-
-	const struct code_source *file = code_file_of(&wording->facts->trace->code, spot->frame);
-	struct short_text share =
-		format_percent(spot->samples, wording->facts->target->profile.samples);
-	const struct frame *script = stack_script_frame(&wording->facts->trace->code, spot->stack);
-
-	if (script == spot->frame) {
-		say_script_frame(wording, " Its top function is ", script);
-		say(wording, ", with %s of its CPU time.", share.text);
-		return;
+		finding->total_ns += stack->count;
+		if (part < PART_IDLE)
+			parts_ns[part] += stack->count;
+		if (!largest || stack->count > largest->count)
+			largest = stack;
 	}
-	if (spot->function)
-		say(wording, " Its top function is %s (%s%s).", spot->function, share.text,
-		    spot->frame->kind == FRAME_KERNEL ? ", in the kernel" : "");
-	else if (file && spot->frame->kind == FRAME_USER)
-		say(wording,
-		    " Its top function is not known: %s of its CPU time is in functions of %s that have no symbols.",
-		    share.text, basename(file->path));
-	else
-		say(wording,
-		    " Its top function is not known: %s of its CPU time is in code that has no name.",
-		    share.text);
-	if (script) {
-		say_script_frame(wording, " That is reached most from ", script);
-		say(wording, ".");
+	finding->stack = finding->stack ?: largest;
+}
+
+void finding_add_waits(const struct facts *facts, struct finding *finding, stack_test *test)
+{
+	uint64_t parts_ns[PART_COUNT] = {};
+
+	add_waits_of(facts, finding, test, &facts->target->waits, parts_ns);
+	add_waits_of(facts, finding, test, &facts->target->goroutines, parts_ns);
+	for (int part = 0; part < PART_IDLE; part++) {
+		uint64_t whole_ns =
+			facts->threads.parts_ns[part] +
+			(part == PART_LOCK ? facts->threads.goroutine_locks.total_ns : 0);
+
+		finding->requests_ns += scaled(facts->requests.parts_ns[part],
+					       MIN(parts_ns[part], whole_ns), whole_ns);
 	}
 }
 
-void say_whose_limit(const struct wording *wording, const char *what)
+void finding_add_cpu_share(const struct facts *facts, struct finding *finding, uint64_t part,
+			   uint64_t whole)
 {
-	const struct limit *limit = wording->finding->limit;
+	const struct thread_time *threads = &facts->threads;
+	const uint64_t *requests_ns = facts->requests.parts_ns;
 
-	if (limit->facts.is_own)
-		say(wording, "its own %s limit", what);
-	else
-		say(wording, "the %s limit of %s, a cgroup above it", what, limit->cgroup);
+	part = MIN(part, whole);
+	finding->total_ns += scaled(threads->parts_ns[PART_RUNNING] + threads->behind_own_ns +
+					    threads->parts_ns[PART_THROTTLED],
+				    part, whole);
+	finding->requests_ns +=
+		scaled(requests_ns[PART_RUNNING] + requests_ns[PART_THROTTLED] +
+			       scaled(requests_ns[PART_RUNQUEUE], threads->behind_own_ns,
+				      threads->parts_ns[PART_RUNQUEUE]),
+		       part, whole);
 }
 
-void say_stuck(const struct wording *wording, const char *comment)
+void finding_add_samples(const struct facts *facts, struct finding *finding, stack_test *test)
 {
-	uint64_t threads = wording->finding->stuck_threads;
+	const struct stack_count *largest = NULL;
 
-	if (threads)
-		say(wording, " %s thread%s stuck there the whole time%s.",
-		    format_count(threads).text, threads == 1 ? " was" : "s were", comment);
+	table_for_each(struct stack_count, stack, &facts->target->profile.stacks) {
+		if (!test(facts, stack))
+			continue;
+		finding->samples += stack->count;
+		if (!largest || stack->count > largest->count)
+			largest = stack;
+	}
+	finding->stack = finding->stack ?: largest;
+	finding_add_cpu_share(facts, finding, finding->samples, facts->target->profile.samples);
 }
 
-void say_open_requests(const struct wording *wording)
+void finding_add_child_time(const struct facts *facts, struct finding *finding, uint64_t cpu_ns)
 {
-	const struct request_time *requests = &wording->facts->requests;
+	struct exited children = exits_total(&facts->target->exits, EXIT_SHORT_LIVED);
 
-	if (wording->finding->rank == RANK_REQUESTS && !requests->parked &&
-	    requests->oldest_ns >= MIN(NS_PER_SECOND, wording->facts->interval_ns / 2))
-		say(wording, " %s request%s open, the oldest for %s%s.",
-		    format_count(requests->open).text, requests->open == 1 ? " is" : "s are",
-		    duration(wording, requests->oldest_ns),
-		    requests->busiest->id.protocol == PROTOCOL_UNIX &&
-				    requests->oldest_ns >= wording->facts->trace->to_ns
-			    ? " or more"
-			    : "");
-}
-
-void say_endpoint(const struct wording *wording)
-{
-	cleanup_free char *title = endpoint_title(wording->finding->endpoint);
-
-	fputs(title, wording->file);
+	finding->requests_ns +=
+		MIN(facts->requests.parts_ns[PART_STALLED], MIN(cpu_ns, children.cpu_ns));
 }

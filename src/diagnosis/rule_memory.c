@@ -2,9 +2,7 @@
 
 static bool find(const struct facts *facts, struct finding *finding)
 {
-	const struct traced_target *target = facts->target;
-
-	finding->limit = limits_tightest(target->source_limits ?: &target->limits, LIMIT_MEMORY);
+	finding->limit = limits_tightest(target_limits(facts->target), LIMIT_MEMORY);
 	finding->remedy = finding->limit ? "raise the limit" : NULL;
 	return part_stands_out(facts, finding, PART_MEMORY);
 }
@@ -20,9 +18,9 @@ static void word(const struct wording *wording)
 		    duration(wording, wording->finding->total_ns));
 	if (limit) {
 		say(wording, " It reached ");
-		say_whose_limit(wording, "memory");
-		say(wording, " (%g MiB) %s time%s.", limit->facts.amount / 1048576.0,
-		    format_count(limit->facts.hits).text, plural(limit->facts.hits));
+		say_memory_limit(wording);
+		say(wording, " %s time%s.", format_count(limit->facts.hits).text,
+		    plural(limit->facts.hits));
 	}
 	say_stuck(wording, "");
 }

@@ -2,9 +2,7 @@
 
 static bool find(const struct facts *facts, struct finding *finding)
 {
-	const struct traced_target *target = facts->target;
-
-	finding->limit = limits_tightest(target->source_limits ?: &target->limits, LIMIT_CPU);
+	finding->limit = limits_tightest(target_limits(facts->target), LIMIT_CPU);
 	finding->remedy = finding->limit ? "raise the limit" : NULL;
 	return part_stands_out(facts, finding, PART_THROTTLED);
 }

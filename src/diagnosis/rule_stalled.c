@@ -12,7 +12,12 @@ static bool find(const struct facts *facts, struct finding *finding)
 		facts->requests.parts_ns[PART_STALLED] - facts->requests.unexplained_ns;
 	finding->stack = waits->stack;
 	finding->stuck_threads = waits->stuck_threads;
-	return finding->stack && delays_requests(facts, finding);
+	if (!finding->stack || !delays_requests(facts, finding))
+		return false;
+	finding->chain = holder_chain_of(facts->trace, facts->target, finding->stack);
+	if (finding->chain.length)
+		finding->command = "offcpu --wakers";
+	return true;
 }
 
 static void word(const struct wording *wording)
@@ -30,6 +35,7 @@ static void word(const struct wording *wording)
 		say(wording, "%s %s",
 		    site.script || site.function ? ", which calls" : ", in a call of", site.call);
 	say(wording, ".");
+	say_holders(wording, false);
 	if (reaches(requests->unread_ns, requests->total_ns, UNREAD_PERCENT))
 		say(wording,
 		    " Meanwhile, what had arrived lay unread for %s, as behind a blocked event loop.",

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "diagnosis/lock_or_queue.h"
 #include "diagnosis/wait_site.h"
 
 #define MIN_FROZEN_PERCENT 5
@@ -35,12 +36,18 @@ enum part thread_time_part_of(const struct code *code, const struct stack_count 
 {
 	enum part part = wait_cause(code, stack);
 
-	if (!is_serving(stack) || (part != PART_IDLE && part != PART_UNCLEAR))
+	if (part == PART_LOCK && !is_serving(stack) && holder_waits_for_clients(code, stack))
+		return PART_IDLE;
+	if ((part != PART_IDLE && part != PART_UNCLEAR) || (!is_serving(stack) && !stack->wakers))
 		return part;
 
 	struct wait_site site = wait_site_of(code, stack);
 
-	return site.is_loop ? PART_IDLE : site.lock_function ? PART_LOCK : PART_STALLED;
+	if (site.is_loop)
+		return is_serving(stack) ? PART_IDLE : part;
+	if (is_woken_as_from_lock(code, stack, is_serving(stack)))
+		return PART_LOCK;
+	return !is_serving(stack) ? part : site.lock_function ? PART_LOCK : PART_STALLED;
 }
 
 static int rank_of(const struct thread_time *time, const struct stack_count *stack)
@@ -159,5 +166,6 @@ struct thread_time thread_time_of(const struct trace *trace, const struct traced
 	account_for_waits(&time, trace, target);
 	account_for_running(&time, &trace->code, target);
 	account_for_queues(&time, &target->runq);
+	time.goroutine_locks = goroutine_locks_of(&trace->code, &target->goroutines);
 	return time;
 }

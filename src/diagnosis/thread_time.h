@@ -1,6 +1,7 @@
 /* All of the time of a target's threads, in parts. */
 #pragma once
 
+#include "diagnosis/goroutine_waits.h"
 #include "diagnosis/hot_spot.h"
 #include "diagnosis/wait_causes.h"
 #include "model/trace.h"
@@ -20,6 +21,8 @@ struct thread_time {
 	uint64_t parts_ns[PART_COUNT];
 	struct waits waits[PART_COUNT];
 	struct hot_spot hot_spot;
+	/* In none of the parts. */
+	struct goroutine_locks goroutine_locks;
 
 	/* Of the time in the run queue. */
 	uint64_t behind_own_ns, behind_others_ns;

@@ -1,66 +1,18 @@
 #include "diagnosis/wait_causes.h"
 
-#include <fnmatch.h>
-#include <stdio.h>
-
-#include "base/parse.h"
+#include "diagnosis/frame_names.h"
 
 /* How far out a lock's name can be from the futex call. Beyond are the program's own functions. */
 #define LIBRARY_DEPTH 12
-
-/* Shell patterns for whole names, as far as a compiler's suffix such as ".isra.0". */
-#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
-
-static bool is_one_of(const char *name, const char *const *patterns)
-{
-	for (; name && *patterns; patterns++)
-		if (fnmatch(*patterns, name, 0) == 0)
-			return true;
-	return false;
-}
-
-/* In C, a function's aliases and copies differ by prefixes and suffixes: "__GI___x", "x.part.0". */
-static bool is_c_function(const char *name, const char *const *patterns)
-{
-	char plain[128];
-
-	if (!name)
-		return false;
-	name += strspn(name, "_");
-	name = after_prefix(name, "GI_") ?: name;
-	name += strspn(name, "_");
-	snprintf(plain, sizeof(plain), "%.*s", (int)strcspn(name, "."), name);
-	return is_one_of(plain, patterns);
-}
-
-static bool in_kernel(const struct code *code, const struct stack_count *stack,
-		      const char *const *patterns)
-{
-	for (size_t i = stack->depth; i-- > 0;) {
-		const struct frame *frame = code_frame(code, stack->frames[i]);
-
-		if (frame->kind == FRAME_KERNEL && is_c_function(frame->name, patterns))
-			return true;
-	}
-	return false;
-}
 
 /* The functions of one kind of futex wait, by who owns them. */
 struct library_functions {
 	/* The C library is the file that makes the call, which in a static program is its own. */
 	const char *const *of_libc;
 	const char *const *of_jvm;
-	const char *const *of_python;
 	/* These are linked into programs, and their names say whose they are. */
 	const char *const *qualified;
 };
-
-static bool is_from(const struct code *code, const struct frame *frame, const char *pattern)
-{
-	const struct code_source *file = code_file_of(code, frame);
-
-	return file && fnmatch(pattern, basename(file->path), 0) == 0;
-}
 
 static bool in_library(const struct code *code, const struct stack_count *stack,
 		       const struct library_functions *functions)
@@ -78,8 +30,6 @@ static bool in_library(const struct code *code, const struct stack_count *stack,
 		     is_c_function(frame->name, functions->of_libc)) ||
 		    (is_one_of(frame->name, functions->of_jvm) &&
 		     is_from(code, frame, "libjvm.so*")) ||
-		    (is_c_function(frame->name, functions->of_python) &&
-		     is_from(code, frame, "*python*")) ||
 		    is_one_of(frame->name, functions->qualified))
 			return true;
 	}
@@ -94,8 +44,7 @@ static const struct library_functions locks = {
 			 "pthread_rwlock_timed??lock*", "pthread_rwlock_clock??lock*"),
 	.of_jvm = NAMES("ObjectMonitor::enter*", "ObjectMonitor::EnterI", "ObjectMonitor::ReenterI",
 			"ObjectMonitor::reenter_internal"),
-	.of_python = NAMES("take_gil"),
-	.qualified = NAMES("PyEval_RestoreThread", "runtime.lock2", "std::sys::*::*_contended",
+	.qualified = NAMES("runtime.lock2", "std::sys::*::*_contended",
 			   "<std::sys::*>::*_contended", "parking_lot::raw_*::lock_*slow",
 			   "<parking_lot::raw_*>::lock_*slow", "absl::*Mutex::Lock*"),
 };
@@ -105,7 +54,6 @@ static const struct library_functions locks_or_queues = {
 	.of_libc = NAMES("sem_wait", "sem_timedwait", "sem_clockwait", "new_sem_wait*",
 			 "pthread_barrier_wait"),
 	.of_jvm = NAMES("Parker::park", "Unsafe_Park"),
-	.of_python = NAMES(NULL),
 	.qualified = NAMES(NULL),
 };
 
@@ -113,7 +61,6 @@ static const struct library_functions waits_for_work = {
 	.of_libc = NAMES("pthread_cond_wait*", "pthread_cond_timedwait*", "pthread_cond_clockwait*",
 			 "pthread_join", "pthread_timedjoin_*", "pthread_clockjoin_*"),
 	.of_jvm = NAMES(NULL),
-	.of_python = NAMES(NULL),
 	.qualified = NAMES("runtime.notesleep", "runtime.notetsleep*", "std::*::Condvar::wait*",
 			   "<std::*::Condvar>::wait*", "parking_lot::condvar::Condvar::wait*",
 			   "<parking_lot::condvar::Condvar>::wait*", "std::thread::park*",
@@ -144,10 +91,51 @@ bool is_polling(const struct code *code, const struct stack_count *stack)
 			       "*sys_select", "*sys_pselect6"));
 }
 
+/* CPython's other locks are semaphores, so its only condition variables are that lock's. */
+bool waits_for_interpreter_lock(const struct code *code, const struct stack_count *stack)
+{
+	bool is_in_condition = false;
+
+	for (size_t i = stack->depth, looked_at = 0;
+	     stack->facts & WAIT_IN_FUTEX && i-- > 0 && looked_at < LIBRARY_DEPTH;) {
+		const struct frame *frame = code_frame(code, stack->frames[i]);
+
+		if (frame->kind != FRAME_USER)
+			continue;
+		looked_at++;
+		if (is_one_of(frame->name, NAMES("PyEval_RestoreThread")) ||
+		    (((is_in_condition && frame_is_of_interpreter(frame)) ||
+		      is_c_function(frame->name, NAMES("take_gil"))) &&
+		     is_from(code, frame, "*python*")))
+			return true;
+		is_in_condition = is_c_function(frame->name, NAMES("pthread_cond_*wait*"));
+	}
+	return false;
+}
+
+bool is_sleeping(const struct code *code, const struct stack_count *stack)
+{
+	return in_kernel(code, stack, NAMES("*nanosleep", "common_nsleep*")) ||
+	       in_program(code, stack,
+			  NAMES("*nanosleep*", "pg_usleep", "time_sleep", "*Thread.sleep*",
+				"JVM_Sleep*"));
+}
+
+bool waits_for_clients(const struct code *code, const struct stack_count *stack)
+{
+	return !(stack->facts & WAIT_ON_CLIENT_SOCKET) && !is_sleeping(code, stack) &&
+	       (stack->facts & WAIT_ON_SERVER_SOCKET || is_polling(code, stack) ||
+		in_kernel(code, stack, NAMES("*sys_accept*", "do_accept")));
+}
+
 static enum part futex_cause(const struct code *code, const struct stack_count *stack)
 {
 	/* Locks first: a runtime often builds its own from condition variables. */
-	if (stack->facts & WAIT_FUTEX_PRIORITY_LOCK || in_library(code, stack, &locks))
+	if (stack->facts & WAIT_FUTEX_PRIORITY_LOCK || in_library(code, stack, &locks) ||
+	    waits_for_interpreter_lock(code, stack) ||
+	    in_program(code, stack,
+		       NAMES("*ReentrantLock.lock*", "*ReentrantReadWriteLock$*Lock.lock*",
+			     "*StampedLock.*Lock*")))
 		return PART_LOCK;
 	if (in_library(code, stack, &locks_or_queues))
 		return PART_UNCLEAR;
@@ -179,7 +167,7 @@ enum part wait_cause(const struct code *code, const struct stack_count *stack)
 	if (in_kernel(code, stack,
 		      NAMES("sk_stream_wait_*", "sock_alloc_send_pskb", "inet_stream_connect",
 			    "unix_wait_for_peer", "pipe_write", "*_pipe_write", "rpc_wait_bit*")) ||
-	    stack->facts & WAIT_ON_CLIENT_SOCKET)
+	    stack->facts & (WAIT_ON_CLIENT_SOCKET | WAIT_ON_OUTPUT))
 		return PART_NETWORK;
 	if (stack->facts & WAIT_FOR_IO)
 		return PART_DISK;

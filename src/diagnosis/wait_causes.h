@@ -27,3 +27,7 @@ bool is_reclaiming(const struct code *code, const struct stack_count *stack);
 bool is_event_loop(const struct code *code, const struct stack_count *stack);
 /* The same, or poll() or select(), which a loop may use as well. */
 bool is_polling(const struct code *code, const struct stack_count *stack);
+/* For a connection or a request, or perhaps for any event. */
+bool waits_for_clients(const struct code *code, const struct stack_count *stack);
+bool waits_for_interpreter_lock(const struct code *code, const struct stack_count *stack);
+bool is_sleeping(const struct code *code, const struct stack_count *stack);

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <fnmatch.h>
 
+#include "diagnosis/frame_names.h"
+#include "diagnosis/goroutine_waits.h"
 #include "diagnosis/wait_causes.h"
 
 /* Further out, a function with such a name holds its lock rather than waits for it. */
@@ -16,11 +18,20 @@ static bool matches_any(const char *name, const char *const *patterns)
 	return false;
 }
 
+/* In a static program, only their names say whose they are. */
+static bool is_of_libc(const char *name)
+{
+	return fnmatch("@(?(p)@(read|write)?(v|64)|recv?(from|msg)|send?(to|msg)|accept?(4)|connect|close|"
+		       "open?(at)?(64)|flock|lockf|fcntl?(64)|f?(data)sync|wait?(4|pid)|clock_gettime|"
+		       "sccp|_IO_*|new_do_write|fflush|fwrite|?(f)puts|?(v)?(f)printf)",
+		       name, FNM_EXTMATCH) == 0;
+}
+
 static bool is_way_to_wait(const struct code *code, const struct frame *frame)
 {
-	static const char *const libraries[] = { "libc.so*", "libc-*",	   "libpthread*",
-						 "ld-musl*", "libstdc++*", "libjvm.so*",
-						 NULL };
+	static const char *const libraries[] = { "libc.so*",  "libc-*",	    "libpthread*",
+						 "ld-musl*",  "libstdc++*", "libjvm.so*",
+						 "[[]vdso]*", NULL };
 	static const char *const functions[] = {
 		"__*",		"*nanosleep*",	 "usleep",  "sleep",   "pause",	    "*poll",
 		"*poll_*wait*", "*select",	 "*futex*", "sem_*",   "pthread_*", "syscall*",
@@ -29,7 +40,7 @@ static bool is_way_to_wait(const struct code *code, const struct frame *frame)
 	};
 	const struct code_source *file = code_file_of(code, frame);
 
-	return (file && matches_any(basename(file->path), libraries)) ||
+	return (file && matches_any(basename(file->path), libraries)) || is_of_libc(frame->name) ||
 	       matches_any(frame->name, functions);
 }
 
@@ -83,4 +94,14 @@ struct wait_site wait_site_of(const struct code *code, const struct stack_count 
 	}
 	site.is_loop = !site.function && is_polling(code, stack);
 	return site;
+}
+
+const char *wait_site_name(const struct code *code, const struct stack_count *stack)
+{
+	if (is_of_goroutine(stack) || in_program(code, stack, NAMES("runtime.goexit*")))
+		return goroutine_wait_of(code, stack).function;
+
+	struct wait_site site = wait_site_of(code, stack);
+
+	return site.script ? site.script->name : site.function;
 }

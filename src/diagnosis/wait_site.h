@@ -18,3 +18,6 @@ struct wait_site {
 };
 
 struct wait_site wait_site_of(const struct code *code, const struct stack_count *stack);
+/* The one function that names the place, in any language; or NULL. Equal names are equal pointers.
+ */
+const char *wait_site_name(const struct code *code, const struct stack_count *stack);

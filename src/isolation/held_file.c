@@ -3,6 +3,8 @@
 #include <errno.h>
 
 #include "base/cleanup.h"
+#include "goroutines/goroutines.h"
+#include "goroutines/held_mutex.h"
 #include "base/message.h"
 #include "scripts/runtimes.h"
 #include "symbols/binary.h"
@@ -140,6 +142,12 @@ static int ask_binary(struct held_file *file, const struct work_request *request
 	case WORK_SCRIPT_PROGRAM:
 		script_recognise(file->binary, payload);
 		return sizeof(struct script_program);
+	case WORK_GO_VARIABLES:
+		*(struct go_variables *)(void *)payload = goroutines_find_variables(file->binary);
+		return sizeof(struct go_variables);
+	case WORK_GO_HOLDS_MUTEX:
+		return binary_address_of(file->binary, request->offset, &address) &&
+		       go_holds_mutex_at(file->binary, address);
 	case WORK_RULE:
 	case WORK_RULE_PAGE:
 		return put_rules(file, request, payload);

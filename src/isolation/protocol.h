@@ -133,10 +133,13 @@ enum work_kind {
 	WORK_JIT_NAME, /* answers with a 64-bit offset in the function, then its name */
 
 	WORK_SCRIPT_PROGRAM, /* answers with a struct script_program */
+	WORK_GO_VARIABLES,   /* answers with a struct go_variables */
+	WORK_GO_HOLDS_MUTEX, /* answers with one byte if it does at that offset */
 	/* See script_work.h. */
 	WORK_SCRIPT_CODE,
 	WORK_SCRIPT_PROCESS,
 	WORK_CODE_ROW,
+	WORK_GOROUTINES,
 	WORK_SCRIPT_SLEEPER,
 
 	WORK_BATCH, /* the request is the start of a struct work_batch */

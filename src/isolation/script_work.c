@@ -105,6 +105,10 @@ int script_work_answer(struct source_lines *lines, const struct work_request *re
 		return describe(lines, memory, (const void *)request, payload);
 	if (memory < 0)
 		return memory;
+	if (request->kind == WORK_GOROUTINES)
+		return goroutines_sample(memory,
+					 &((const struct goroutines_request *)request)->query,
+					 payload, WORK_REPLY_CAPACITY - 1);
 	if (request->kind == WORK_CODE_ROW)
 		return find_row(memory, request->offset, payload);
 	return request->kind == WORK_SCRIPT_PROCESS

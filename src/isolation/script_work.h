@@ -1,6 +1,7 @@
 /* What the worker is asked about scripts, beyond whether a file is an interpreter. */
 #pragma once
 
+#include "goroutines/goroutines.h"
 #include "isolation/protocol.h"
 #include "scripts/sleeper_walk.h"
 
@@ -16,6 +17,12 @@ struct script_code_request {
 struct script_process_request {
 	struct work_request request; /* its offset is the bias */
 	struct script_program program;
+};
+
+/* WORK_GOROUTINES. The answer is that of goroutines_sample(). */
+struct goroutines_request {
+	struct work_request request;
+	struct goroutine_query query;
 };
 
 /* WORK_CODE_ROW has an address for its offset. The answer is a struct unwind_row. */

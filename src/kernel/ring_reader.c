@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <sys/eventfd.h>
+#include <sys/syscall.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
@@ -13,6 +14,7 @@
 /* A queue that has grown past this in a burst is given back. */
 #define MAX_KEPT_BYTES (1 << 20)
 #define FULL_RETRY_MS 10
+#define TURN_NS 500000
 
 typedef ARRAY(char) event_queue;
 
@@ -45,10 +47,29 @@ static int enqueue(void *context, void *event, size_t size)
 	return ring_reader->waiting.count < ring_reader->waiting_limit ? 0 : -ENOBUFS;
 }
 
+/* From Linux 6.12, a thread that asks for short turns gets a CPU sooner. That needs no privilege.
+ */
+static void ask_for_short_turns(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime_ns, deadline_ns, period_ns;
+	} attributes;
+
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) < 0)
+		return;
+	attributes.runtime_ns = TURN_NS;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *run(void *context)
 {
 	struct ring_reader *ring_reader = context;
 
+	ask_for_short_turns();
 	for (bool has_room = true;;) {
 		struct pollfd sources[] = {
 			{ .fd = ring_reader->stop_fd, .events = POLLIN },

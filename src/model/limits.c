@@ -17,6 +17,7 @@ bool limits_add(struct limits *limits, const struct record *record)
 
 	facts.periods += limit->facts.periods;
 	facts.hits += limit->facts.hits;
+	facts.reread_bytes += limit->facts.reread_bytes;
 	*limit = (struct limit){ facts, table_key(limit) };
 	return true;
 }
@@ -29,6 +30,16 @@ const struct limit *limits_tightest(const struct limits *limits, enum limit_kind
 		if (limit->facts.hits > (tightest ? tightest->facts.hits : 0))
 			tightest = limit;
 	return tightest;
+}
+
+const struct limit *limits_smallest(const struct limits *limits, enum limit_kind kind)
+{
+	const struct limit *smallest = NULL;
+
+	table_for_each(struct limit, limit, &limits->by_cgroup[kind])
+		if (!smallest || limit->facts.amount < smallest->facts.amount)
+			smallest = limit;
+	return smallest;
 }
 
 void limits_clear(struct limits *limits)

@@ -19,4 +19,6 @@ struct limits {
 bool limits_add(struct limits *limits, const struct record *record);
 /* The one that was reached most, or NULL if none is known to have been. */
 const struct limit *limits_tightest(const struct limits *limits, enum limit_kind kind);
+/* Whether it was reached or not; or NULL. */
+const struct limit *limits_smallest(const struct limits *limits, enum limit_kind kind);
 void limits_clear(struct limits *limits);

@@ -81,8 +81,10 @@ static void add_io(struct target_metrics *target, const struct block_summary *io
 	metric->throttled += io->throttled;
 }
 
-static void add_target(struct metrics *metrics, const struct traced_target *traced, uint64_t now_ns)
+static void add_target(struct metrics *metrics, const struct trace *trace,
+		       const struct traced_target *traced)
 {
+	uint64_t now_ns = trace->to_ns;
 	cleanup_free char *key =
 		must_format("%s\n%s\n%s", traced->strings[TARGET_ID], traced->strings[TARGET_NAME],
 			    traced->strings[TARGET_POD]);
@@ -100,6 +102,8 @@ static void add_target(struct metrics *metrics, const struct traced_target *trac
 		target->lacks_writeback = target_advice(traced, ADVICE_NO_WRITEBACK);
 	}
 	target->has_ended = traced->state == TARGET_ENDED;
+	if (metrics->add_why)
+		metrics->add_why(&target->why, trace, traced);
 	add_calls(metrics, target, &traced->syscalls, now_ns);
 	metric_histogram_add(&target->queued, &traced->runq.wait);
 	metric_histogram_add(&target->throttled, &traced->runq.throttled);
@@ -124,7 +128,7 @@ static void remove_target(struct metrics *metrics, struct target_metrics *target
 void metrics_add_interval(struct metrics *metrics, const struct trace *trace)
 {
 	trace_for_each_target(traced, trace)
-		add_target(metrics, traced, trace->to_ns);
+		add_target(metrics, trace, traced);
 	table_for_each(uint64_t, count, &trace->lost)
 		tally_add(&metrics->lost, table_key(count), *count);
 	/* An ended one stays for a last scrape, unless its place is needed. So does a restart's old

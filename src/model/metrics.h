@@ -21,6 +21,19 @@ struct device_metric {
 	struct io_metric ops[BLOCK_OP_COUNT];
 };
 
+#define MAX_WHY_PARTS 16
+#define MAX_WHY_FINDINGS 8
+
+/* What `why` has said of one target. The names are constants. */
+struct why_metrics {
+	/* By enum part; they only grow. */
+	uint64_t threads_ns[MAX_WHY_PARTS], requests_ns[MAX_WHY_PARTS];
+	/* Of the last interval, the most important first. NULL after the last. */
+	struct {
+		const char *rule, *cause;
+	} findings[MAX_WHY_FINDINGS];
+};
+
 struct target_metrics {
 	char *strings[TARGET_STRING_COUNT];
 	uint64_t running_ns; /* when it was last seen running, or to have ended */
@@ -31,6 +44,7 @@ struct target_metrics {
 	struct table devices;	 /* by name */
 	struct metric_histogram queued, throttled;
 	struct net_metrics net;
+	struct why_metrics why;
 };
 
 struct metrics {
@@ -38,6 +52,9 @@ struct metrics {
 	uint64_t max_calls, max_endpoints, max_targets, linger_ns;
 	bool admits_every_call;
 	bool has_queues, has_io, has_net;
+	/* Adds an interval to `why`; NULL if that is not exported. */
+	void (*add_why)(struct why_metrics *why, const struct trace *trace,
+			const struct traced_target *target);
 
 	struct table targets; /* by id and name */
 	struct table lost;    /* a tally */

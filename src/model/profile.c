@@ -15,19 +15,17 @@ struct stack_key {
 	uint32_t frames[];
 };
 
-static struct stack_count *add_stack(struct profile *profile, const struct record *record,
-				     uint32_t facts, uint64_t weight)
+struct stack_count *profile_add_stack(struct profile *profile, const struct stack_count *like,
+				      uint32_t end)
 {
-	const struct sample_record *sample = record_body(record);
-	size_t frames_size;
-	const void *frames = record_tail(record, &frames_size);
+	size_t frames_size = like->depth * sizeof(*like->frames);
 	size_t key_size = sizeof(struct stack_key) + frames_size;
 	cleanup_free struct stack_key *key = must(calloc(1, key_size));
 
-	memcpy(key->comm, sample->thread.comm, strnlen(sample->thread.comm, sizeof(key->comm) - 1));
-	key->complete = sample->end == STACK_WHOLE;
-	key->facts = facts;
-	memcpy(key->frames, frames, frames_size);
+	memcpy(key->comm, like->comm, strnlen(like->comm, sizeof(key->comm) - 1));
+	key->complete = end == STACK_WHOLE;
+	key->facts = like->facts;
+	memcpy(key->frames, like->frames, frames_size);
 
 	struct stack_count *stack =
 		table_find_or_add(&profile->stacks, key, key_size, sizeof(*stack));
@@ -37,30 +35,56 @@ static struct stack_count *add_stack(struct profile *profile, const struct recor
 		*stack = (struct stack_count){ .comm = stored->comm,
 					       .complete = stored->complete,
 					       .frames = stored->frames,
-					       .depth = frames_size / sizeof(uint32_t),
-					       .facts = facts };
-	stack->count += weight;
-	profile->samples += weight;
-	profile->copied += sample->was_copied ? weight : 0;
-	profile->ends[sample->end < STACK_END_COUNT ? sample->end : STACK_UNREADABLE] += weight;
+					       .depth = like->depth,
+					       .facts = like->facts };
+	stack->count += like->count;
+	profile->samples += like->count;
+	profile->ends[end < STACK_END_COUNT ? end : STACK_UNREADABLE] += like->count;
 	return stack;
+}
+
+/* `comm` is NULL for that of the record's thread. */
+static struct stack_count *add_stack(struct profile *profile, const struct record *record,
+				     const char *comm, uint32_t facts, uint64_t weight)
+{
+	const struct sample_record *sample = record_body(record);
+	size_t frames_size;
+	const void *frames = record_tail(record, &frames_size);
+
+	profile->copied += sample->was_copied ? weight : 0;
+	return profile_add_stack(profile,
+				 &(struct stack_count){ .comm = comm ?: sample->thread.comm,
+							.frames = frames,
+							.depth = frames_size / sizeof(uint32_t),
+							.count = weight,
+							.facts = facts },
+				 sample->end);
 }
 
 const struct stack_count *profile_add_sample(struct profile *profile, const struct record *record)
 {
-	return add_stack(profile, record, 0, 1);
+	return add_stack(profile, record, NULL, 0, 1);
 }
 
 void profile_add_wait(struct profile *profile, const struct record *record)
 {
 	const struct wait_record *wait = record_body(record);
-	struct stack_count *stack = add_stack(profile, record, wait->facts, wait->total_ns);
+	struct stack_count *stack = add_stack(profile, record, NULL, wait->facts, wait->total_ns);
 
 	stack->ended += wait->ended;
 	stack->open += wait->open;
 	if (wait->open && wait->open_ns)
 		*array_add(&profile->open_waits) =
 			(struct aged_wait){ stack, wait->open, wait->open_ns };
+}
+
+void profile_add_goroutines(struct profile *profile, const struct record *record)
+{
+	const struct goroutines_record *parked = record_body(record);
+	struct stack_count *stack = add_stack(profile, record, GOROUTINE_COMM, 0, parked->total_ns);
+
+	stack->ended += parked->samples;
+	stack->holding_frames = parked->holding_frames;
 }
 
 void profile_count_stuck(struct profile *profile, uint64_t interval_ns)
@@ -101,6 +125,12 @@ stack_list profile_sorted(const struct profile *profile)
 		*array_add(&list) = stack;
 	array_sort(&list, compare_stacks);
 	return list;
+}
+
+bool stacks_have_same_frames(const struct stack_count *a, const struct stack_count *b)
+{
+	return a->depth == b->depth &&
+	       memcmp(a->frames, b->frames, a->depth * sizeof(*a->frames)) == 0;
 }
 
 const struct frame *stack_script_frame(const struct code *code, const struct stack_count *stack)

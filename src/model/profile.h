@@ -3,6 +3,8 @@
 
 #include "model/code.h"
 
+#define GOROUTINE_COMM "[goroutine]"
+
 struct stack_count {
 	const char *comm;
 	bool complete;
@@ -14,6 +16,9 @@ struct stack_count {
 	/* Threads that waited here through the whole interval; see profile_count_stuck(). */
 	uint64_t stuck;
 	uint32_t facts;
+	uint64_t holding_frames; /* see struct goroutines_record */
+	/* Lists of who ended its waits, and of who owns what it still waits for. */
+	struct link *wakers, *owners;
 };
 
 typedef ARRAY(const struct stack_count *) stack_list;
@@ -40,15 +45,21 @@ struct profile_quality {
 	const char *least_named_file;
 };
 
+/* Finds or adds the stack that has the comm, frames and facts of `like`, and adds its count. */
+struct stack_count *profile_add_stack(struct profile *profile, const struct stack_count *like,
+				      uint32_t end);
 /* Takes any record whose body starts with a sample_record. */
 const struct stack_count *profile_add_sample(struct profile *profile, const struct record *record);
 void profile_add_wait(struct profile *profile, const struct record *record);
+/* Its `ended` counts the samples. */
+void profile_add_goroutines(struct profile *profile, const struct record *record);
 /* Once all of the waits are there. */
 void profile_count_stuck(struct profile *profile, uint64_t interval_ns);
 void profile_clear(struct profile *profile);
 
 /* Most samples first. The caller frees the array. */
 stack_list profile_sorted(const struct profile *profile);
+bool stacks_have_same_frames(const struct stack_count *a, const struct stack_count *b);
 /* The innermost frame in the user's own scripts, or else in a library's; or NULL. */
 const struct frame *stack_script_frame(const struct code *code, const struct stack_count *stack);
 /*

@@ -45,6 +45,13 @@ bool target_add_record(struct traced_target *target, struct code *code, const st
 	case RECORD_OPEN_CALL:
 		syscalls_add_open_call(&target->syscalls, record);
 		return true;
+	case RECORD_EXITS:
+	case RECORD_BAD_CLOSE:
+		return exits_add(&target->exits, record);
+	case RECORD_WAKE:
+	case RECORD_LOCK_OWNER:
+		return code_use_frames(code, record) &&
+		       links_add(&target->links, &target->waits, record);
 	default:
 		if (!code_use_frames(code, record))
 			return false;
@@ -52,6 +59,8 @@ bool target_add_record(struct traced_target *target, struct code *code, const st
 			slow_calls_add(&target->slow_calls, record);
 		else if (record->type == RECORD_WAIT)
 			profile_add_wait(&target->waits, record);
+		else if (record->type == RECORD_GOROUTINES)
+			profile_add_goroutines(&target->goroutines, record);
 		else
 			profile_add_sample(&target->profile, record);
 		return true;
@@ -84,6 +93,7 @@ const char *target_advice(const struct traced_target *target, const char *start)
 void target_finish(struct traced_target *target, uint64_t from_ns, uint64_t to_ns)
 {
 	profile_count_stuck(&target->waits, to_ns - from_ns);
+	links_finish(&target->waits);
 	syscalls_finish(&target->syscalls);
 	slow_calls_finish(&target->slow_calls);
 	net_finish(&target->net);
@@ -102,6 +112,9 @@ void target_clear_results(struct traced_target *target)
 	slow_calls_clear(&target->slow_calls);
 	profile_clear(&target->profile);
 	profile_clear(&target->waits);
+	links_clear(&target->links);
+	profile_clear(&target->goroutines);
+	exits_clear(&target->exits);
 	runq_clear(&target->runq);
 	limits_clear(&target->limits);
 	net_clear(&target->net);

@@ -3,7 +3,9 @@
 
 #include "model/block.h"
 #include "model/counters.h"
+#include "model/exits.h"
 #include "model/limits.h"
+#include "model/links.h"
 #include "model/net.h"
 #include "model/profile.h"
 #include "model/runq.h"
@@ -48,6 +50,9 @@ struct traced_target {
 	struct slow_calls slow_calls;
 	struct profile profile;
 	struct profile waits;
+	struct links links;
+	struct profile goroutines;
+	struct exits exits;
 	struct runq runq;
 	struct limits limits;
 	struct net net;
@@ -65,3 +70,8 @@ const char *target_advice(const struct traced_target *target, const char *start)
 void target_finish(struct traced_target *target, uint64_t from_ns, uint64_t to_ns);
 void target_clear_results(struct traced_target *target);
 void target_release_all(struct traced_target *target);
+
+static inline const struct limits *target_limits(const struct traced_target *target)
+{
+	return target->source_limits ?: &target->limits;
+}

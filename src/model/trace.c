@@ -1,5 +1,6 @@
 #include "model/trace.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "stream/reader.h"
@@ -127,6 +128,8 @@ static bool apply(struct trace *trace, const struct record *record)
 	switch (record->type) {
 	case RECORD_START:
 		trace->start = *(const struct start_record *)body;
+		snprintf(trace->clock_source, sizeof(trace->clock_source), "%s",
+			 record_string(record, 0));
 		return true;
 	case RECORD_FILTERS:
 		filters_add(&trace->filters, record);

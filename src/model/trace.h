@@ -7,6 +7,7 @@
 
 struct trace {
 	struct start_record start;
+	char clock_source[32]; /* or "" */
 	struct filters filters;
 	/* Of the interval, since the start of the trace. */
 	uint64_t from_ns, to_ns;

@@ -28,6 +28,7 @@ void window_note(struct window *window, const struct record *record)
 	const struct code_ended_record *ended = record_body(record);
 	size_t size;
 	const uint32_t *frames = record_tail(record, &size);
+	bool is_of_waits = record_traits_of(record->type)->probes == PROBE_BIT(PROBE_OFFCPU);
 
 	if (!window->length_ns)
 		return;
@@ -36,9 +37,8 @@ void window_note(struct window *window, const struct record *record)
 	if (record->type == RECORD_CODE_ENDED && ended->file)
 		note_end(window, SUBJECT_FILE, ended->file, record->time_ns);
 	/* A thread can sleep on in code whose file has been let go. */
-	for (size_t i = 0; (record->type == RECORD_CODE_ENDED || record->type == RECORD_WAIT) &&
-			   i < size / sizeof(*frames);
-	     i++)
+	for (size_t i = 0;
+	     (record->type == RECORD_CODE_ENDED || is_of_waits) && i < size / sizeof(*frames); i++)
 		if (record->type == RECORD_CODE_ENDED || last_use(window, SUBJECT_FRAME, frames[i]))
 			note_end(window, SUBJECT_FRAME, frames[i], record->time_ns);
 }

@@ -154,6 +154,7 @@ static __always_inline int answer(enum script_caller caller, void *walks)
 
 WALKER(for_sample, "perf_event", SCRIPT_CALLER_SAMPLE)
 WALKER(for_wait, "tp_btf/sched_switch", SCRIPT_CALLER_WAIT)
+WALKER(for_wake, "tp_btf/sched_waking", SCRIPT_CALLER_WAKE)
 WALKER(for_return, "tp_btf/sys_exit", SCRIPT_CALLER_RETURN)
 WALKER(for_return_event, "tracepoint", SCRIPT_CALLER_RETURN)
 WALKER(for_signal, "tp_btf/signal_deliver", SCRIPT_CALLER_SIGNAL)

@@ -5,6 +5,8 @@
 #include "serve/confine.h"
 #include "stream/reader.h"
 
+#define ANOTHER_CONTAINER "another container"
+
 static void know(struct redactor *redactor, const char *name)
 {
 	table_find_or_add(&redactor->known_names, name, strlen(name), 0);
@@ -52,7 +54,7 @@ static void put_time(struct redactor *redactor, const struct record *record)
 	if (time->kind != TIME_BEHIND_CONTAINER)
 		name = "";
 	else if (!table_find(&redactor->known_names, name, strlen(name)))
-		name = "another container";
+		name = ANOTHER_CONTAINER;
 	stream_put_with(redactor->outlet, record_extras(record), RECORD_TIME, record->time_ns, time,
 			name, "");
 }
@@ -90,13 +92,38 @@ static void put_endpoint(struct redactor *redactor, const struct record *record)
 	stream_end(redactor->outlet);
 }
 
+static void put_link(struct redactor *redactor, const struct record *record)
+{
+	struct link_record link = *(const struct link_record *)record_body(record);
+	struct record_party *party = &link.party;
+	bool is_stranger =
+		party->kind == PARTY_HOST || party->kind == PARTY_KERNEL_THREAD ||
+		(party->kind == PARTY_CONTAINER &&
+		 !table_find(&redactor->known_names, party->container, strlen(party->container)));
+	size_t size;
+	const void *frames = record_tail(record, &size);
+
+	if (is_stranger && redactor->hides_strangers) {
+		*party = (struct record_party){ .kind = party->kind };
+		if (party->kind == PARTY_CONTAINER)
+			strcpy(party->container, ANOTHER_CONTAINER);
+		link.party_depth = link.meanwhile_ns = link.meanwhile_facts = link.meanwhile_peer =
+			0;
+		size = link.waiter_depth * sizeof(uint32_t);
+	}
+	stream_begin_with(redactor->outlet, record_extras(record), record->type, record->time_ns,
+			  &link, sizeof(link));
+	stream_add_bytes(redactor->outlet, frames, size);
+	stream_end(redactor->outlet);
+}
+
 /* Names of code and advice pass, since the capture has made them for this client. */
 static void redact(void *redactor, const struct record *record)
 {
 	static void (*const rules[REDACTION_COUNT])(struct redactor *, const struct record *) = {
 		[REDACT_NOTHING] = put_as_it_is, [REDACT_TARGET] = put_target,
 		[REDACT_NEIGHBOUR] = put_time,	 [REDACT_CGROUP_PATH] = put_limit,
-		[REDACT_PEER] = put_endpoint,
+		[REDACT_PEER] = put_endpoint,	 [REDACT_PARTY] = put_link,
 	};
 	enum redaction redaction = record_traits_of(record->type)->redaction;
 

@@ -14,6 +14,7 @@ static const enum setting settings_of_probes[PROBE_COUNT] = {
 	[PROBE_BLOCK] = SETTING_BLOCK,	   [PROBE_STAT] = SETTING_STAT,
 	[PROBE_OFFCPU] = SETTING_OFFCPU,   [PROBE_RUNQ] = SETTING_RUNQ,
 	[PROBE_LIMITS] = SETTING_WHY,	   [PROBE_NET] = SETTING_NET,
+	[PROBE_EXITS] = SETTING_WHY,
 };
 
 static int refuse(const char *what, const struct policy_value *by, struct error *err)

@@ -43,6 +43,7 @@ struct code_file {
 	/* Its debug information has hung or crashed a worker. */
 	bool has_harmful_debug;
 	bool has_rule_pages;
+	bool is_known_not_go;
 	/* Set once it has been asked whether it is an interpreter; see interpreters.h. */
 	struct interpreter_file *interpreter;
 

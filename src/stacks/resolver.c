@@ -1,11 +1,14 @@
 #include "stacks/resolver.h"
 
 #include "base/clock.h"
+#include "bpf/sched_types.h"
 #include "stacks/frames.h"
+#include "stacks/goroutine_samples.h"
 #include "stacks/interpreters.h"
 #include "stacks/jit_runtimes.h"
 #include "stacks/script_merge.h"
 #include "stacks/user_walk.h"
+#include "stacks/wake_sources.h"
 
 /* A sample can be stamped a little before it shows in the ring. */
 #define REORDER_SLACK_NS (20 * NS_PER_MS)
@@ -23,6 +26,8 @@ struct resolver {
 	struct user_walk walk;
 	struct interpreters interpreters;
 	struct script_stacks scripts;
+	struct wake_sources wake_sources;
+	struct goroutine_samples goroutines;
 	place_list places;
 	merged_list merged;
 	struct stack stack, kernel_stack;
@@ -37,6 +42,7 @@ static void forget_process(void *context, struct process *process)
 	address_rules_forget_process(&resolver->walk.addresses, process);
 	frames_forget_process(&resolver->frames, process);
 	interpreters_forget_process(&resolver->interpreters, process);
+	goroutine_samples_forget_process(&resolver->goroutines, process);
 }
 
 static void forget_file(void *context, struct code_file *file)
@@ -78,9 +84,17 @@ struct resolver *resolver_new(const struct stack_context *context,
 	resolver->scripts.names = (struct script_names){ .files = &resolver->files,
 							 .writer = &resolver->frames.writer,
 							 .walker = &resolver->interpreters.walker };
+	resolver->wake_sources.loader = context->loader;
 	loader_enable(context->loader, "stack_");
 	loader_enable(context->loader, "symbol_");
 	return resolver;
+}
+
+void resolver_sample_goroutines(struct resolver *resolver)
+{
+	resolver->goroutines = (struct goroutine_samples){ .context = &resolver->context,
+							   .files = &resolver->files,
+							   .frames = &resolver->frames };
 }
 
 static void meet_at(struct resolver *resolver, const struct thread_identity *thread,
@@ -148,6 +162,7 @@ void resolver_free(struct resolver *resolver)
 	frames_release(&resolver->frames);
 	script_stacks_release(&resolver->scripts);
 	interpreters_release(&resolver->interpreters);
+	table_clear(&resolver->wake_sources.by_address);
 	array_free(&resolver->places);
 	array_free(&resolver->merged);
 	symbolizer_free(resolver->files.symbolizer);
@@ -230,6 +245,8 @@ static enum stack_end add_user_frames(struct resolver *resolver, const struct st
 	for (size_t i = resolver->walk.places.count; i-- > 0;)
 		*array_add(&resolver->places) = user_place(
 			resolver, process, resolver->walk.places.items[i].address, &event->header);
+	array_for_each(place, &resolver->places)
+		goroutine_samples_meet(&resolver->goroutines, process, place, &event->thread);
 	end = merge_script(resolver, process, event, end);
 	array_for_each(frame, &resolver->merged)
 		*array_add(&resolver->stack.frames) =
@@ -256,16 +273,23 @@ static void add_kernel_frames(struct resolver *resolver, const struct stack_even
 {
 	const __u64 *kernel = (const void *)(event + 1);
 	bool is_sample = event->header.type == EVENT_SAMPLE;
-	size_t first = 0;
+	size_t first = 0, count = event->kernel_frames;
 
+	if (event->header.type == EVENT_WAKER_STACK) {
+		stack->source = wake_source_of(&resolver->wake_sources, event);
+		if (event->wait.facts != WAKE_IN_CALL)
+			return;
+		while (count && !kernel[count - 1])
+			count--;
+	}
 	if (resolver->context.options->hides_kernel_frames)
 		return;
 	/* At a tracepoint the innermost frames are the probe's own. */
-	while (!is_sample && first < event->kernel_frames &&
+	while (!is_sample && first < count &&
 	       kernel_frame(resolver, kernel[first] - 1, event).is_tracing)
 		first++;
 	/* The rest are return addresses, and the call is the byte before. */
-	for (size_t i = event->kernel_frames; i-- > first;) {
+	for (size_t i = count; i-- > first;) {
 		struct found_frame found =
 			kernel_frame(resolver, kernel[i] - (i > 0 || !is_sample), event);
 
@@ -281,6 +305,7 @@ static bool begin_stack(struct stack *stack, const struct stack_event *event)
 	stack->frames.count = 0;
 	stack->was_copied = event->end == WALK_COPIED;
 	stack->end = event->end == WALK_WHOLE ? STACK_WHOLE : STACK_UNREADABLE;
+	stack->source = PARTY_OWN;
 	stack->is_cut_short = false;
 	return event->user_frames || stack->was_copied;
 }
@@ -354,6 +379,7 @@ void resolver_end_batch(struct resolver *resolver, uint64_t batch_ns)
 {
 	processes_advance(&resolver->processes, batch_ns - REORDER_SLACK_NS);
 	meet_new_interpreters(resolver, batch_ns - REORDER_SLACK_NS);
+	goroutine_samples_take(&resolver->goroutines);
 	resolver_ask_pending(resolver);
 	frames_end_batch(&resolver->frames, batch_ns);
 	if (batch_ns - resolver->swept_ns < SWEEP_NS)
@@ -374,6 +400,8 @@ void resolver_end_batch(struct resolver *resolver, uint64_t batch_ns)
 
 void resolver_end_interval(struct resolver *resolver, bool is_last)
 {
+	goroutine_samples_end_interval(&resolver->goroutines);
+	frames_ask_pending(&resolver->frames);
 	frames_end_interval(&resolver->frames, is_last);
 
 	struct lost_record lost = { side_band_take_losses(resolver->processes.side_band) };

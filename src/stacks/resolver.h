@@ -22,6 +22,7 @@ void resolver_meet(struct resolver *resolver, const struct thread_identity *thre
 void resolver_expect(struct resolver *resolver, const char *program);
 /* As resolver_meet(), for every process in scope. */
 int resolver_meet_all(struct resolver *resolver, struct error *err);
+void resolver_sample_goroutines(struct resolver *resolver);
 void resolver_free(struct resolver *resolver);
 
 void resolver_begin_batch(struct resolver *resolver);

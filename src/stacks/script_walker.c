@@ -21,6 +21,8 @@ static int load(struct walker *own, const struct loader *loader)
 		  own->progs.for_sample, own->maps.for_sample_walk },
 		{ settings->blocked_states, bpf->progs.sched_switch, bpf->maps.stack_walker_of_wait,
 		  own->progs.for_wait, own->maps.for_wait_walk },
+		{ true, bpf->progs.wake_note_waker, bpf->maps.stack_walker_of_wake,
+		  own->progs.for_wake, own->maps.for_wake_walk },
 		{ settings->slower_than_ns, bpf->progs.syscall_exit,
 		  bpf->maps.stack_walker_of_return, own->progs.for_return,
 		  own->maps.for_return_walk },

@@ -40,6 +40,7 @@ static void put_event(struct stack_thread *thread, const struct event *event,
 
 	struct reply reply = { .depth = stack->frames.count,
 			       .end = stack->end,
+			       .source = stack->source,
 			       .has_stack = true,
 			       .was_copied = stack->was_copied,
 			       .is_cut_short = stack->is_cut_short };

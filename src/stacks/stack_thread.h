@@ -17,10 +17,11 @@ enum goal {
 };
 
 /* Followed by a record; or by an event, and then the frames of its stack. */
-struct reply {
+struct __attribute__((aligned(8))) reply {
 	uint32_t size; /* with this header; a multiple of 8 */
 	uint32_t depth;
 	enum stack_end end;
+	enum party_kind source;
 	bool is_record, has_stack, was_copied, is_cut_short;
 };
 

@@ -40,6 +40,11 @@ struct stacks *stacks_new(const struct stack_context *context,
 	return stacks;
 }
 
+void stacks_sample_goroutines(struct stacks *stacks)
+{
+	resolver_sample_goroutines(stacks->thread.resolver);
+}
+
 int stacks_follow_mappings(struct stacks *stacks, struct ring_reader *ring_reader,
 			   uint64_t ring_size, struct error *err)
 {
@@ -124,6 +129,7 @@ static void hand_back(struct stacks *stacks, struct reply *reply)
 		stacks->stack = (struct stack){ .frames = { .items = (void *)(event + 1),
 							    .count = reply->depth },
 						.end = reply->end,
+						.source = reply->source,
 						.was_copied = reply->was_copied,
 						.is_cut_short = reply->is_cut_short };
 		*is_cut_short(stacks, event->thread.target) |= reply->is_cut_short;

@@ -13,6 +13,8 @@ struct stacks;
 /* Before the load. `handle` gets each event back, in one of the calls below. */
 struct stacks *stacks_new(const struct stack_context *context,
 			  void (*handle)(void *handler, const struct event *event), void *handler);
+/* Also before the load. They go to the stream by themselves. */
+void stacks_sample_goroutines(struct stacks *stacks);
 /* Before the ring reader starts. `ring_size` is what the user asked for, or 0. */
 int stacks_follow_mappings(struct stacks *stacks, struct ring_reader *ring_reader,
 			   uint64_t ring_size, struct error *err);

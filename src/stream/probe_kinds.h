@@ -11,6 +11,7 @@ enum probe_kind {
 	PROBE_LIMITS,
 	PROBE_COMMAND_LINES,
 	PROBE_NET,
+	PROBE_EXITS,
 	PROBE_COUNT,
 };
 

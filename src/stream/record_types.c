@@ -86,12 +86,20 @@ static const struct record_traits types[RECORD_TYPE_END] = {
 
 	[RECORD_WAIT]		= { GROWN(wait, open_ns), OF(OFFCPU), .drop_snapshot = drop_open_waits, .subject = SUBJECT_THREAD,
 				    .tail = TAIL_FRAMES, .redaction = REDACT_NOTHING },
+	[RECORD_WAKE]		= { BODY(link), OF(OFFCPU), .subject = SUBJECT_THREAD, .tail = TAIL_FRAMES,
+				    .redaction = REDACT_PARTY },
+	[RECORD_LOCK_OWNER]	= { BODY(link), OF(OFFCPU), .role = ROLE_SNAPSHOT, .subject = SUBJECT_THREAD,
+				    .tail = TAIL_FRAMES, .redaction = REDACT_PARTY },
+	[RECORD_GOROUTINES]	= { BODY(goroutines), OF(OFFCPU), .subject = SUBJECT_THREAD, .tail = TAIL_FRAMES,
+				    .redaction = REDACT_NOTHING },
 
 	[RECORD_TIME]		= { BODY(time), OF(RUNQ), .role_of = role_of_time, .subject = SUBJECT_THREAD,
 				    .redaction = REDACT_NEIGHBOUR },
 	[RECORD_BEHIND_OWN]	= { BODY(behind_own), OF(RUNQ), .subject = SUBJECT_THREAD, .redaction = REDACT_NOTHING },
 
-	[RECORD_LIMIT]		= { BODY(limit), OF(LIMITS), .subject = SUBJECT_TARGET, .redaction = REDACT_CGROUP_PATH },
+	[RECORD_LIMIT]		= { GROWN(limit, period_ns), OF(LIMITS), .subject = SUBJECT_TARGET, .redaction = REDACT_CGROUP_PATH },
+	[RECORD_EXITS]		= { BODY(exits), OF(EXITS), .subject = SUBJECT_THREAD, .redaction = REDACT_NOTHING },
+	[RECORD_BAD_CLOSE]	= { BODY(bad_close), OF(LIMITS), .subject = SUBJECT_THREAD, .redaction = REDACT_NOTHING },
 
 	[RECORD_EXCHANGES]	= { BODY(exchanges), OF(NET), .role_of = role_of_exchanges, .subject = SUBJECT_THREAD,
 				    .redaction = REDACT_PEER },

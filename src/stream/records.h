@@ -57,6 +57,11 @@ enum record_type {
 	RECORD_LISTENER,
 	RECORD_SLOW_EXCHANGE,
 	RECORD_DNS,
+	RECORD_WAKE,
+	RECORD_LOCK_OWNER,
+	RECORD_GOROUTINES,
+	RECORD_EXITS,
+	RECORD_BAD_CLOSE,
 	RECORD_TYPE_END,
 };
 
@@ -72,8 +77,12 @@ enum trait {
 	TRAIT_BEHIND_OWN = 1 << 0,
 	/* The network probe ran. `why` goes on without it. */
 	TRAIT_NETWORK = 1 << 1,
+	/* These two were asked for. `why` has a part of each for its own use. */
+	TRAIT_WAKERS = 1 << 2,
+	TRAIT_GOROUTINES = 1 << 3,
 };
 
+/* Tail: the kernel's clock source, if it is known. */
 struct start_record {
 	uint64_t realtime_ns;
 	uint64_t sample_hz;
@@ -179,6 +188,7 @@ struct advice_record {
 #define ADVICE_NOT_STORED "The store has no copy of "
 #define ADVICE_NAMES_LATE "Some stacks lack frames or names: "
 #define ADVICE_NO_NAMES "No names from "
+#define ADVICE_NO_GOROUTINES "Goroutines are missing: "
 #define ADVICE_IO_LIMIT "It is at its I/O limit: "
 
 struct record_thread {
@@ -389,6 +399,78 @@ struct wait_record {
 	uint64_t open_ns;
 };
 
+enum party_kind {
+	/* A thread of the waiter's own target. */
+	PARTY_OWN,
+	PARTY_CONTAINER,
+	PARTY_HOST,
+	PARTY_KERNEL_THREAD,
+	PARTY_TIMER,
+	PARTY_DISK,
+	PARTY_NETWORK,
+	PARTY_INTERRUPT,
+	/* The lock names an owner that no longer exists. */
+	PARTY_ENDED,
+	PARTY_KIND_COUNT,
+};
+
+/* Who has ended a wait, or owns what is waited for. */
+struct record_party {
+	uint32_t kind;
+	uint32_t pid, tid; /* only of an owner */
+	uint32_t end;	   /* of its stack */
+	char comm[16];
+	char container[96]; /* for PARTY_CONTAINER */
+};
+
+/*
+ * RECORD_WAKE: more waits with one stack, which were ended from one stack.
+ * RECORD_LOCK_OWNER: one thread's wait for a lock, at the end of the interval.
+ * Tail: three stacks as a sample's: the waiter's, the party's, and that of the party's own wait.
+ */
+struct link_record {
+	struct sample_record waiter;
+	uint32_t facts; /* enum wait_fact */
+	uint16_t waiter_depth, party_depth;
+	struct record_party party;
+	uint64_t total_ns, count;
+
+	/* The rest is only for `why`; see struct link_sum. */
+	uint64_t held_ns, handoffs;
+	/* The party's longest wait in that time. */
+	uint64_t meanwhile_ns;
+	uint16_t meanwhile_end, meanwhile_facts;
+	uint32_t meanwhile_peer; /* a peer_mark(), or 0 */
+};
+
+/* An estimate of the time for which goroutines were parked at one stack. Tail: as a sample's. */
+struct goroutines_record {
+	struct sample_record sample;
+	uint64_t total_ns;
+	uint64_t samples;
+	/* A bit for each frame, from the outermost, whose function seems to hold a mutex there. */
+	uint64_t holding_frames;
+};
+
+enum exit_kind {
+	EXIT_SHORT_LIVED,
+	EXIT_KILLED_FOR_MEMORY,
+	EXIT_KIND_COUNT,
+};
+
+/* More processes of one name that have ended. The thread is the last of them. */
+struct exits_record {
+	struct record_thread thread;
+	uint32_t kind, count;
+	uint64_t cpu_ns, life_ns;
+};
+
+/* A sample was in a close() that could only fail. */
+struct bad_close_record {
+	struct record_thread thread;
+	uint64_t limit; /* RLIMIT_NOFILE */
+};
+
 enum time_kind {
 	/* Whole waits for a CPU, without throttled time. */
 	TIME_WAIT,
@@ -437,6 +519,10 @@ struct limit_record {
 	uint64_t amount;  /* millionths of a CPU, or bytes */
 	uint64_t periods; /* of the CPU quota */
 	uint64_t hits;	  /* periods that were throttled, or times that memory ran up against it */
+	uint64_t period_ns;
+	/* Of files' pages, those that were read again soon after they had been dropped. */
+	uint64_t reread_bytes;
+	uint64_t is_high; /* it is memory.high */
 };
 
 /* Counted in the kernel, apart from the samples: those shown and those lost add up to it. */

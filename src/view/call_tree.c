@@ -1,14 +1,16 @@
 #include "view/call_tree.h"
 
+#include "base/cleanup.h"
+
 static size_t count_groups(const struct call_tree *tree, const struct call_path *path)
 {
 	return (tree->top != NULL) + (path->target != NULL) + 1;
 }
 
-static size_t levels_at(const struct call_tree *tree, const struct call_path *path, size_t frame)
+static size_t levels_at(const struct call_tree *tree, const struct stack_count *stack, size_t frame)
 {
 	return code_shown_levels(tree->labels.code,
-				 code_frame(tree->labels.code, path->stack->frames[frame]));
+				 code_frame(tree->labels.code, stack->frames[frame]));
 }
 
 /* NULL at the end of the path. */
@@ -23,13 +25,19 @@ static const char *read_label(struct call_tree *tree, struct path_reader *reader
 		return path->thread;
 	if (depth < groups)
 		return depth == 0 && tree->top ? tree->top : path->target;
-	if (depth == groups && !path->stack->complete)
+	if (depth == path->own_length) {
+		reader->frame = 0;
+		return path->joint;
+	}
+
+	const struct stack_count *stack = depth < path->own_length ? path->stack : path->waker;
+
+	if (depth == (depth < path->own_length ? groups : path->own_length + 1) && !stack->complete)
 		return labels_of_truncation(&tree->labels);
-	while (!levels_at(tree, path, reader->frame))
+	while (!levels_at(tree, stack, reader->frame))
 		reader->frame++;
 
-	const struct frame *frame =
-		code_frame(tree->labels.code, path->stack->frames[reader->frame]);
+	const struct frame *frame = code_frame(tree->labels.code, stack->frames[reader->frame]);
 	const char *label = labels_of_frame(&tree->labels, frame)[reader->level++];
 
 	if (reader->level == frame_levels(frame)) {
@@ -51,7 +59,7 @@ static struct path_reader skip_same_frames(const struct call_tree *tree, const s
 	reader.depth = count_groups(tree, a) + !a->stack->complete;
 	while (reader.frame < a->stack->depth && reader.frame < b->stack->depth &&
 	       a->stack->frames[reader.frame] == b->stack->frames[reader.frame])
-		reader.depth += levels_at(tree, a, reader.frame++);
+		reader.depth += levels_at(tree, a->stack, reader.frame++);
 	return reader;
 }
 
@@ -84,6 +92,21 @@ static int compare_paths(const void *left, const void *right, void *tree)
 	return compare_labels(differing[0], differing[1]);
 }
 
+/* Moves the link's time from the path to one that goes on with the waker's stack. */
+static void add_waker(struct call_tree *tree, struct call_path *path, const struct link *link)
+{
+	cleanup_free char *title = party_title(&link->party);
+	cleanup_free char *joint = must_format("woken by %s", title);
+	struct call_path *woken = array_add(&tree->paths);
+
+	*woken = *path;
+	woken->waker = link->stack;
+	woken->joint = labels_of_group(&tree->labels, joint);
+	woken->length += labels_of_stack(&tree->labels, link->stack)->count;
+	woken->weight = link->total_ns;
+	path->weight -= link->total_ns;
+}
+
 void call_tree_add(struct call_tree *tree, const char *target, const struct profile *profile)
 {
 	const char *name =
@@ -94,12 +117,17 @@ void call_tree_add(struct call_tree *tree, const char *target, const struct prof
 			continue;
 
 		const label_list *labels = labels_of_stack(&tree->labels, stack);
-		struct call_path *path = array_add(&tree->paths);
+		struct call_path path = { .stack = stack,
+					  .target = name,
+					  .thread = labels->items[0],
+					  .weight = stack->count };
 
-		*path = (struct call_path){ .stack = stack,
-					    .target = name,
-					    .thread = labels->items[0] };
-		path->length = count_groups(tree, path) - 1 + labels->count;
+		path.length = path.own_length = count_groups(tree, &path) - 1 + labels->count;
+		list_for_each(link, stack->wakers)
+			if (tree->shows_wakers && link->total_ns)
+				add_waker(tree, &path, link);
+		if (path.weight)
+			*array_add(&tree->paths) = path;
 		tree->total += stack->count;
 	}
 }
@@ -147,9 +175,9 @@ static struct call_node child_at(const struct call_tree *tree, const struct call
 	do {
 		const struct call_path *path = &tree->paths.items[child.end++];
 
-		child.total += path->stack->count;
+		child.total += path->weight;
 		if (path->length == child.level) {
-			child.self += path->stack->count;
+			child.self += path->weight;
 			child.first++;
 		}
 	} while (child.end < parent->end && tree->paths.items[child.end].shared >= child.level);

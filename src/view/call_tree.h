@@ -5,12 +5,18 @@
  */
 #pragma once
 
+#include "model/links.h"
 #include "view/labels.h"
 
 /* A stack, as the labels from the root to its leaf. */
 struct call_path {
 	const struct stack_count *stack;
 	const char *target, *thread;
+	/* If its waker's stack follows: that, a label between the two, and the labels before it. */
+	const struct stack_count *waker;
+	const char *joint;
+	uint32_t own_length;
+	uint64_t weight;
 	uint32_t length;
 	uint32_t shared; /* how many of its first labels the path before it has too */
 };
@@ -26,6 +32,7 @@ struct call_tree {
 	/* Set by the caller. */
 	struct labels labels;
 	const char *top; /* a label above all others, or NULL */
+	bool shows_wakers;
 
 	ARRAY(struct call_path) paths;
 	uint64_t total;

@@ -251,9 +251,7 @@ void flame_print(const struct stack_view *view, const struct trace *trace,
 	cleanup_free char *notes = stack_view_notes(view, trace);
 
 	tree.top = labels_of_group(&tree.labels, "all");
-	trace_for_each_target(target, trace)
-		call_tree_add(&tree, target->strings[TARGET_NAME], view->stacks_of(target));
-	call_tree_sort(&tree);
+	stack_view_fill(view, trace, &tree);
 	flame.total = tree.total;
 
 	size_t notes_top = GRAPH_TOP + choose_narrowest(&flame) * ROW_HEIGHT;

@@ -28,8 +28,6 @@ void folded_print(const struct stack_view *view, const struct trace *trace,
 	cleanup(call_tree_release) struct call_tree tree = { .labels = { .code = &trace->code,
 									 .reserved = ";" } };
 
-	trace_for_each_target(target, trace)
-		call_tree_add(&tree, target->strings[TARGET_NAME], view->stacks_of(target));
-	call_tree_sort(&tree);
+	stack_view_fill(view, trace, &tree);
 	print_tree(output->file, &tree, view->unit == UNIT_NANOSECONDS ? NS_PER_US : 1);
 }

@@ -1,7 +1,9 @@
 #include "base/cleanup.h"
 #include "view/comparison.h"
+#include "view/goroutines.h"
 #include "view/stack_json.h"
 #include "view/stacks_text.h"
+#include "view/wakers.h"
 
 static const struct profile *waits_of(const struct traced_target *target)
 {
@@ -13,6 +15,7 @@ static const struct stack_view blocked_time = {
 	.time_type = "blocked",
 	.unit = UNIT_NANOSECONDS,
 	.stacks_of = waits_of,
+	.is_of_waits = true,
 	.notes = view_offcpu_notes,
 };
 
@@ -44,12 +47,16 @@ void view_offcpu_text(const struct trace *trace, const struct output *output)
 			fprintf(output->file, "Blocked for %s, summed over its threads.\n",
 				format_duration(target->waits.samples, output->unicode).text);
 		print_stacks(output, trace, target, &target->waits);
+		if (trace->start.traits & TRAIT_WAKERS)
+			print_wakers(output, trace, target);
+		if (trace->start.traits & TRAIT_GOROUTINES)
+			print_goroutines(output, trace, target);
 	}
 	print_losses(output, trace);
 }
 
 static void write_stacks(struct json_writer *writer, struct json_frames *frames,
-			 const struct profile *waits)
+			 const struct profile *waits, bool has_wakers)
 {
 	stack_list stacks = profile_sorted(waits);
 
@@ -63,6 +70,8 @@ static void write_stacks(struct json_writer *writer, struct json_frames *frames,
 		json_add(object, "state",
 			 json_text((*stack)->facts & WAIT_UNINTERRUPTIBLE ? "disk" : "sleep"));
 		json_add_stack(object, frames, *stack);
+		if (has_wakers)
+			json_add(object, "wakers", json_wakers(frames, *stack));
 		json_write(writer, object);
 	}
 	json_close_array(writer);
@@ -80,7 +89,9 @@ void view_offcpu_json(const struct trace *trace, const struct output *output)
 		json_add_number(object, "total_ns", target->waits.samples);
 		json_add(object, "truncated", json_truncated(&target->waits));
 		json_open_object(&writer, object);
-		write_stacks(&writer, &frames, &target->waits);
+		write_stacks(&writer, &frames, &target->waits, trace->start.traits & TRAIT_WAKERS);
+		if (trace->start.traits & TRAIT_GOROUTINES)
+			write_goroutines(&writer, &frames, trace, target);
 		json_close_object(&writer, NULL);
 	}
 	json_end_result(&writer, NULL);
@@ -104,4 +115,7 @@ void view_offcpu_pprof(const struct trace *trace, const struct output *output)
 void view_offcpu_notes(const struct trace *trace, const struct output *output)
 {
 	print_stack_notes(&blocked_time, trace, output);
+	if (trace->start.traits & TRAIT_GOROUTINES)
+		fputs("The times below " GOROUTINE_COMM " are estimates: goroutines are sampled.\n",
+		      output->file);
 }

@@ -216,6 +216,16 @@ static void add_header(struct pprof *pprof, const struct trace *trace)
 		wire_add_number(profile, PROFILE_COMMENT, string_index(pprof, line));
 }
 
+static void add_samples(struct pprof *pprof, const struct traced_target *target,
+			const struct profile *profile)
+{
+	stack_list stacks = profile_sorted(profile);
+
+	array_for_each(stack, &stacks)
+		add_sample(pprof, target->strings[TARGET_NAME], *stack);
+	array_free(&stacks);
+}
+
 void pprof_print(const struct stack_view *view, const struct trace *trace,
 		 const struct output *output)
 {
@@ -227,11 +237,11 @@ void pprof_print(const struct stack_view *view, const struct trace *trace,
 	wire_gzip_begin(&pprof.gzip, output->file);
 	add_header(&pprof, trace);
 	trace_for_each_target(target, trace) {
-		stack_list stacks = profile_sorted(view->stacks_of(target));
+		const struct profile *goroutines = stack_view_goroutines(view, trace, target);
 
-		array_for_each(stack, &stacks)
-			add_sample(&pprof, target->strings[TARGET_NAME], *stack);
-		array_free(&stacks);
+		add_samples(&pprof, target, view->stacks_of(target));
+		if (goroutines)
+			add_samples(&pprof, target, goroutines);
 	}
 	table_for_each(struct file_mapping, mapping, &pprof.mappings)
 		add_mapping(&pprof, mapping);

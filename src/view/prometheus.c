@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/version.h"
+#include "view/findings.h"
 #include "view/text.h"
 
 #define NET_FIELD(name) offsetof(struct net_metric, name)
@@ -124,6 +125,33 @@ static void print_io(const struct family *family, const struct target_metrics *t
 static void print_writeback(const struct family *family, const struct target_metrics *target)
 {
 	print_number(family, family->labels, !target->lacks_writeback);
+}
+
+static void print_parts(const struct family *family, const uint64_t *parts_ns, int count)
+{
+	for (int part = 0; part < count; part++)
+		fprintf(family->file, "%s{%s,part=\"%s\"} %" PRIu64 ".%09" PRIu64 "\n",
+			family->name, family->labels, part_names[part],
+			parts_ns[part] / NS_PER_SECOND, parts_ns[part] % NS_PER_SECOND);
+}
+
+static void print_thread_parts(const struct family *family, const struct target_metrics *target)
+{
+	print_parts(family, target->why.threads_ns, PART_COUNT);
+}
+
+static void print_request_parts(const struct family *family, const struct target_metrics *target)
+{
+	if (table_count(&target->net.listeners))
+		print_parts(family, target->why.requests_ns, PART_IDLE);
+}
+
+static void print_findings(const struct family *family, const struct target_metrics *target)
+{
+	for (int i = 0; i < MAX_WHY_FINDINGS && target->why.findings[i].rule; i++)
+		fprintf(family->file, "%s{%s,rule=\"%s\",cause=\"%s\"} 1\n", family->name,
+			family->labels, target->why.findings[i].rule,
+			target->why.findings[i].cause);
 }
 
 static void print_net_field(const struct family *family, const char *labels,
@@ -300,6 +328,15 @@ bool view_prometheus_next(const struct metrics *metrics, struct prometheus_curso
 		  print_names, NET_FIELD(unanswered), metrics->has_net },
 		{ "ctbpf_dns_errors_total", "counter", "DNS answers that were errors.", print_names,
 		  NET_FIELD(errors), metrics->has_net },
+		{ "ctbpf_why_thread_seconds_total", "counter",
+		  "The time of all threads, by what they did or waited for.", print_thread_parts, 0,
+		  metrics->add_why },
+		{ "ctbpf_why_request_seconds_total", "counter",
+		  "The time of all requests, by what they waited for.", print_request_parts, 0,
+		  metrics->add_why },
+		{ "ctbpf_why_finding", "gauge",
+		  "1 for each rule of why that held in the last interval.", print_findings, 0,
+		  metrics->add_why },
 	};
 
 	while (cursor->family < COUNT_OF(families) && !families[cursor->family].is_present)

@@ -1,11 +1,43 @@
 #include "base/cleanup.h"
 #include "view/findings.h"
-#include "view/stack_json.h"
+#include "view/wakers.h"
+
+static json_t *json_stack(struct json_frames *frames, const struct stack_count *stack)
+{
+	json_t *object = stack && stack->depth ? json_object() : json_null();
+
+	if (json_is_object(object))
+		json_add_stack(object, frames, stack);
+	return object;
+}
+
+static json_t *json_holders(struct json_frames *frames, const struct holder_chain *chain)
+{
+	json_t *array = json_array();
+
+	for (const struct holder *holder = chain->holders; holder < chain->holders + chain->length;
+	     holder++) {
+		json_t *object = json_append_object(array);
+
+		json_add(object, "comm", json_text(party_comm(&holder->party)));
+		json_add_party(object, &holder->party);
+		json_add(object, "pid",
+			 holder->party.pid ? json_integer(holder->party.pid) : json_null());
+		json_add(object, "tid",
+			 holder->party.tid ? json_integer(holder->party.tid) : json_null());
+		json_add(object, "released_in", json_stack(frames, holder->release));
+		json_add(object, "waits_in", json_stack(frames, holder->wait));
+		json_add(object, "peer", holder->peer ? json_address(holder->peer) : json_null());
+	}
+	return array;
+}
 
 static void add_evidence(json_t *object, struct json_frames *frames, const struct finding *finding)
 {
 	if (finding->stack)
 		json_add_stack(json_add(object, "stack", json_object()), frames, finding->stack);
+	if (finding->chain.length)
+		json_add(object, "holders", json_holders(frames, &finding->chain));
 	if (finding->neighbour.name)
 		json_add(object, "neighbour", json_text(finding->neighbour.name));
 	if (finding->device)

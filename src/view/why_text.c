@@ -3,9 +3,8 @@
 #include "base/cleanup.h"
 #include "view/comparison.h"
 #include "view/findings.h"
-#include "view/labels.h"
+#include "view/stack_line.h"
 
-#define MAX_STACK_FRAMES 8
 #define MAX_STUCK_STACKS 4
 #define BAR_WIDTH 40
 
@@ -38,39 +37,25 @@ static void print_parts(const struct output *output, const uint64_t *parts_ns, u
 	}
 }
 
-/* The program's own frames, innermost first; the kernel's only if it has no others.
- * With `keeps_leaf`, the function that was running comes first in any case.
- */
 static void print_stack(const struct output *output, const struct trace *trace,
 			const struct stack_count *stack, bool keeps_leaf)
 {
-	cleanup(labels_release) struct labels labels = { .code = &trace->code,
-							 .reserved = "",
-							 .merge_unnamed = true };
-	struct stack_count own = *stack;
+	fputs("   In ", output->file);
+	print_stack_line(output, trace, stack, keeps_leaf);
+}
 
-	while (own.depth &&
-	       code_frame(&trace->code, own.frames[own.depth - 1])->kind == FRAME_KERNEL)
-		own.depth--;
+static void print_holders(const struct output *output, const struct trace *trace,
+			  const struct holder_chain *chain)
+{
+	for (size_t i = 0; i < chain->length; i++) {
+		const struct holder *holder = &chain->holders[i];
+		const struct stack_count *stack = holder->wait ?: holder->release;
 
-	const label_list *list = labels_of_stack(&labels, stack);
-
-	fprintf(output->file, "   In %s:", list->items[0]);
-	if (keeps_leaf && own.depth && own.depth < stack->depth)
-		fprintf(output->file, " %s%s <", list->items[list->count - 1],
-			own.depth + 1 < stack->depth ? " < ..." : "");
-	list = labels_of_stack(&labels, own.depth ? &own : stack);
-	for (size_t i = list->count - 1, shown = 0; i > 0; i--) {
-		/* Such as the unnamed functions of one file. */
-		if (shown && list->items[i] == list->items[i + 1])
+		if (!stack || !stack->depth)
 			continue;
-		if (shown++ == MAX_STACK_FRAMES) {
-			fputs(" < ...", output->file);
-			break;
-		}
-		fprintf(output->file, "%s %s", shown > 1 ? " <" : "", list->items[i]);
+		fputs(holder->wait ? "   Holder waits in " : "   Released in ", output->file);
+		print_stack_line(output, trace, stack, false);
 	}
-	fputc('\n', output->file);
 }
 
 /* Both sides of a deadlock are needed to understand it. */
@@ -101,9 +86,11 @@ static void print_finding(const struct output *output, const struct diagnosis *d
 		return;
 	if (finding->stack)
 		print_stack(output, diagnosis->facts.trace, finding->stack,
-			    finding->rule == &cpu_rule);
+			    finding->rule->cause == CAUSE_CPU);
 	if (finding->stack && finding->stuck_threads)
 		print_other_stuck(output, &diagnosis->facts, finding);
+	if (finding->rule != &deadlock_rule)
+		print_holders(output, diagnosis->facts.trace, &finding->chain);
 	fputs("   Next: ", output->file);
 	if (finding_remedy(finding))
 		fprintf(output->file, "%s, or  ", finding_remedy(finding));
@@ -177,7 +164,8 @@ static void print_diagnosis(const struct output *output, const struct diagnosis 
 	    diagnosis->findings.items->rule == &nothing_rule)
 		print_stack(output, facts->trace, facts->threads.unclear_stack, false);
 	/* Waits are told apart by names. Other advice is on which requests can be attributed. */
-	if (involves_disk || target_advice(facts->target, ADVICE_NAMES_LATE) ||
+	if (involves_disk || target_advice(facts->target, ADVICE_NO_GOROUTINES) ||
+	    target_advice(facts->target, ADVICE_NAMES_LATE) ||
 	    (facts->threads.unclear_ns && target_advice(facts->target, ADVICE_NO_NAMES)))
 		print_advice(output, facts->target);
 }

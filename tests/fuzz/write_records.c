@@ -61,7 +61,9 @@ int main(void)
 			   HOSTILE, "pod");
 	for (int kind = 0; kind < LIMIT_KIND_COUNT; kind++)
 		stream_put(stream, RECORD_LIMIT, 0,
-			   (&(struct limit_record){ 1, kind, true, 500000, 10, 9 }), HOSTILE);
+			   (&(struct limit_record){ 1, kind, true, 500000, 10, 9, NS_PER_SECOND,
+						    1 << 20, true }),
+			   HOSTILE);
 	stream_begin(stream, RECORD_WAIT, 0,
 		     &(struct wait_record){ { .thread = open.thread },
 					    NS_PER_SECOND,
@@ -72,6 +74,34 @@ int main(void)
 		     sizeof(struct wait_record));
 	stream_add_bytes(stream, &kernel, sizeof(kernel));
 	stream_end(stream);
+	for (uint32_t kind = 0; kind < PARTY_KIND_COUNT; kind++) {
+		struct link_record link = { .waiter.thread = open.thread,
+					    .facts = WAIT_IN_FUTEX | WAIT_FUTEX_PRIORITY_LOCK,
+					    .waiter_depth = 1,
+					    .party_depth = 1,
+					    .party = { kind, 1, open.thread.tid, 0, "holder",
+						       HOSTILE },
+					    .total_ns = NS_PER_SECOND,
+					    .count = 5,
+					    .held_ns = NS_PER_SECOND,
+					    .meanwhile_ns = NS_PER_SECOND };
+
+		stream_begin(stream, kind % 2 ? RECORD_WAKE : RECORD_LOCK_OWNER, 0, &link,
+			     sizeof(link));
+		stream_add_bytes(stream, (uint32_t[]){ kernel, kernel, kernel },
+				 3 * sizeof(kernel));
+		stream_end(stream);
+	}
+	stream_begin(stream, RECORD_GOROUTINES, 0,
+		     &(struct goroutines_record){ { .thread = open.thread }, NS_PER_SECOND, 9, 1 },
+		     sizeof(struct goroutines_record));
+	stream_add_bytes(stream, &kernel, sizeof(kernel));
+	stream_end(stream);
+	for (uint32_t kind = 0; kind < EXIT_KIND_COUNT; kind++)
+		stream_put(stream, RECORD_EXITS, 0,
+			   (&(struct exits_record){ open.thread, kind, 9, NS_PER_SECOND,
+						    NS_PER_SECOND }));
+	stream_put(stream, RECORD_BAD_CLOSE, 0, (&(struct bad_close_record){ open.thread, 20000 }));
 	stream_put(stream, RECORD_BEHIND_OWN, 0, (&(struct behind_own_record){ open.thread, 5 }));
 	stream_put(stream, RECORD_COMMAND_LINE, 0,
 		   (&(struct command_line_record){ open.thread, 1 }), "app", HOSTILE);

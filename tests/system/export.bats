@@ -58,6 +58,30 @@ status_of() {
 	trace_stop TERM
 }
 
+@test "why's parts and findings are exported, and a finding goes when its fault does" {
+	need_command promtool
+	container_start calm holding queue
+	container_start web holding held
+	workload_run calm
+	workload_run web
+	export_start --with why -i 500ms --container web --container calm
+	wait_until scrape_has '^ctbpf_why_thread_seconds_total.*container="web".*part="lock"} [2-9]\.'
+	assert_matches "$METRICS" '^ctbpf_why_finding.*container="web",id="web",rule="lock_wait",cause="lock"} 1$'
+	refute_matches "$METRICS" '^ctbpf_why_finding.*container="calm".*cause="lock"'
+	promtool check metrics <"$METRICS"
+	runc pause web
+	wait_until scrape_has '^ctbpf_why_finding.*container="web".*cause="frozen"'
+	wait_until scrape_lacks 'rule="lock_wait"'
+	runc resume web
+	trace_stop
+}
+
+@test "each of the alerts that are shipped fires for its own fault" {
+	need_command promtool
+	promtool check rules "$BATS_TEST_DIRNAME/../../tools/packaging/alerts.yaml"
+	promtool test rules "$HARNESS/alerts-test.yaml"
+}
+
 @test "block I/O is exported by device and operation" {
 	volume_create
 	dd if=/dev/zero of="$VOLUME/file" bs=1M count=1 conv=fsync status=none

@@ -207,7 +207,64 @@ TEST(slow_requests_always_get_a_finding)
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(findings_rank_by_their_share_of_the_requests_time),
+static void put_owner(struct sketch *sketch, uint32_t waiter, uint32_t owner)
+{
+	stream_put(&sketch->stream, RECORD_LOCK_OWNER, 0,
+		   (&(struct link_record){ .waiter.thread = { .target = 1, .tid = waiter },
+					   .party = { PARTY_OWN, 1, owner },
+					   .total_ns = 2000 * MS,
+					   .count = 1,
+					   .held_ns = 2000 * MS }));
+}
+
+TEST(a_deadlock_is_found_just_where_the_owners_form_a_cycle)
+{
+	enum {
+		THREADS = 12
+	};
+
+	for (int round = 0; round < 300; round++) {
+		cleanup_sketch struct sketch *sketch = sketch_new("web");
+		uint32_t owners[THREADS + 1] = {};
+		bool has_cycle = false;
+
+		for (uint32_t tid = 1; tid <= THREADS; tid++) {
+			owners[tid] = random_below(2) ? 1 + random_below(THREADS) : 0;
+			if (owners[tid])
+				put_owner(sketch, tid, owners[tid]);
+		}
+		for (uint32_t tid = 1; tid <= THREADS; tid++) {
+			uint32_t at = tid;
+
+			for (int step = 0; step < THREADS; step++)
+				at = owners[at];
+			has_cycle |= at != 0;
+		}
+		assert_made(rules_found(sketch), has_cycle ? "deadlock" : "nothing");
+	}
+}
+
+static char *with_short_processes(uint64_t cpu_ns)
+{
+	cleanup_sketch struct sketch *sketch = sketch_new("web");
+
+	put_time(sketch, TIME_RUNNING, 2000 * MS);
+	stream_put(&sketch->stream, RECORD_EXITS, 0,
+		   (&(struct exits_record){ thread, EXIT_SHORT_LIVED, 20, cpu_ns, cpu_ns }));
+	return rules_found(sketch);
+}
+
+TEST(a_special_finding_leads_a_general_one_and_replaces_it_from_half_of_its_time)
+{
+	assert_made(with_short_processes(200 * MS), "cpu_bound");
+	assert_made(with_short_processes(900 * MS), "short_processes cpu_bound");
+	assert_made(with_short_processes(1100 * MS), "short_processes");
+}
+
+RUN_TESTS(cmocka_unit_test(a_deadlock_is_found_just_where_the_owners_form_a_cycle),
+	  cmocka_unit_test(
+		  a_special_finding_leads_a_general_one_and_replaces_it_from_half_of_its_time),
+	  cmocka_unit_test(findings_rank_by_their_share_of_the_requests_time),
 	  cmocka_unit_test(a_call_that_no_request_waits_for_is_no_cause),
 	  cmocka_unit_test(a_function_is_a_lock_by_a_whole_word_and_only_while_a_request_waits),
 	  cmocka_unit_test(requests_that_hang_count_only_with_other_evidence),

@@ -8,8 +8,6 @@ endif
 TRICKY := $(STACK_SOURCES)/tricky.c $(STACK_SOURCES)/odd-frames-$(ARCH).S $(WORKLOAD_SHARED)
 TRICKY_PROGRAMS := $(addprefix $(WORKLOAD_DIR)/tricky,-lld -static) $(WORKLOAD_DIR)/tricky
 MUSL_PROGRAMS := $(addprefix $(WORKLOAD_DIR)/tricky-musl-,static shared bare)
-# From tools/install-deps. Go's runtime changes stacks differently from release to release.
-CURRENT_GO := $(or $(CTBPF_DEV_CACHE),/var/cache/ctbpf-dev)/go/bin/go
 
 # Apart from `workloads`, so that the demo needs no other language's compiler.
 .PHONY: test-workloads stack-workloads

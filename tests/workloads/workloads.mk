@@ -9,6 +9,9 @@ WORKLOADS := $(patsubst tests/workloads/%.c,$(WORKLOAD_DIR)/%,$(wildcard tests/w
 WORKLOAD_CFLAGS := -std=gnu11 -D_GNU_SOURCE -O0 -g -fno-omit-frame-pointer -pthread \
 	-Wall -Wextra -Werror
 
+# From tools/install-deps. Go's runtime changes stacks differently from release to release.
+CURRENT_GO := $(or $(CTBPF_DEV_CACHE),/var/cache/ctbpf-dev)/go/bin/go
+
 .PHONY: workloads
 workloads: $(WORKLOADS) $(WORKLOAD_DIR)/cpu-split-dynamic
 

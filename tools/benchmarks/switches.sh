@@ -8,15 +8,16 @@
 # shellcheck source=tools/benchmarks/lib/results.sh
 . tools/benchmarks/lib/results.sh
 
-tools=(nothing floor runq-latency runqlat offcpu offcputime)
+tools=(nothing floor runq-latency runqlat offcpu wakers offcputime offwaketime)
 declare -A worker_pid worker_input worker_output
 
 start_tool() {
 	case $1 in
 	floor) tracer_start build/bench/attach build/bench/switch_floor.bpf.o ;;
 	runq-latency | offcpu) tracer_start build/ctbpf "$1" --cgroup "$cgroups/traced" --format json ;;
+	wakers) tracer_start build/ctbpf offcpu --wakers --cgroup "$cgroups/traced" --format json ;;
 	runqlat) tracer_start runqlat -p "${worker_pid[traced]}" ;;
-	offcputime) tracer_start offcputime -p "${worker_pid[traced]}" ;;
+	offcputime | offwaketime) tracer_start "$1" -p "${worker_pid[traced]}" ;;
 	esac
 }
 
@@ -26,8 +27,9 @@ has_counted() {
 	floor) true ;;
 	runq-latency) jq -e ".targets[0].wait.count > $2 * 0.9 and .lost == {}" "$scratch/stdout" ;;
 	offcpu) jq -e "([.targets[0].stacks[] | select(.complete).count] | add) > $2 * 0.4" "$scratch/stdout" ;;
+	wakers) jq -e "([.targets[0].stacks[].wakers[] | select(.complete).count] | add) > $2 * 0.4" "$scratch/stdout" ;;
 	runqlat) awk -v made="$2" '$2 == "->" { seen += $5 } END { exit seen < made * 0.9 }' "$scratch/stdout" ;;
-	offcputime) grep -q pipe_read "$scratch/stdout" ;;
+	offcputime | offwaketime) grep -q pipe_read "$scratch/stdout" ;;
 	esac >/dev/null
 }
 
@@ -84,4 +86,5 @@ done
 echo
 target "runq-latency's added time, over runqlat's" "$(added runq-latency traced)" "$(added runqlat traced)" 0.75
 target "offcpu's added time, over offcputime's" "$(added offcpu traced)" "$(added offcputime traced)" 1
+target "With --wakers, over offcpu alone" "$(added wakers traced)" "$(added offcpu traced)" 1.5
 all_targets_met

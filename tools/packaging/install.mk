@@ -20,7 +20,7 @@ install: $(BUILD)/ctbpf $(BUILD)/static/ctbpf $(BUILD)/ctbpf.1
 	install -D -m 644 $(BUILD)/ctbpf.1 $(SHARE)/man/man1/ctbpf.1
 	install -D -m 644 tools/packaging/ctbpf.bash $(SHARE)/bash-completion/completions/ctbpf
 	install -D -m 644 tools/packaging/_ctbpf $(SHARE)/zsh/$(or $(ZSH_FOLDER),site-functions)/_ctbpf
-	install -D -m 644 -t $(SHARE)/doc/ctbpf docs/* tools/packaging/policy.example
+	install -D -m 644 -t $(SHARE)/doc/ctbpf docs/* tools/packaging/policy.example tools/packaging/alerts.yaml
 	for unit in ctbpf ctbpf-export; do \
 		sed 's|@BINDIR@|$(BINDIR)|' tools/packaging/$$unit.service | \
 			install -D -m 644 /dev/stdin $(UNITS)/$$unit.service; \

@@ -7,7 +7,7 @@ VOLUME=$SANDBOX/volume
 disk_create() {
 	local image=${1:-$(mktemp)}
 
-	truncate -s 64M "$image"
+	truncate -s "${DISK_SIZE:-64M}" "$image"
 	DISK=$(losetup --find --show --partscan "$image")
 	defer losetup --detach "$DISK"
 	disk_use "$DISK"

@@ -72,3 +72,21 @@ in_background() {
 postgres_has() {
 	(($(psql --no-align --tuples-only -c "SELECT count(*) FROM pg_stat_activity WHERE $2") >= $1))
 }
+
+# planted [OPTIONS] NAME WORKLOAD ARGS...: one that works until the test ends.
+planted() {
+	local name=1
+
+	while [[ ${!name} == --* ]]; do
+		((name += 2))
+	done
+	container_start "$@"
+	workload_run "${!name}"
+}
+
+# start_over: ends the container `web`, for its healthy twin to take its place.
+start_over() {
+	runc delete --force web
+	rm -r "${BOXES:?}/web"
+	unset REPORT
+}

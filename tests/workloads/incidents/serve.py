@@ -28,6 +28,12 @@ def answer_after_calls(connection):
     connection.sendall(ANSWER)
 
 
+def charge(connection):
+    """As above, but the third argument says how many may call at once."""
+    with allowed_calls:
+        answer_after_calls(connection)
+
+
 def never_answer(connection):
     pass
 
@@ -54,9 +60,11 @@ handlers = {
     "beside-poll": answer_after,
     "two-writes": answer_in_two_writes,
     "calling": answer_after_calls,
+    "limited": charge,
     "silent": never_answer,
 }
 own = threading.local()
+allowed_calls = threading.Semaphore(int(arguments[2]) if kind == "limited" else 1)
 if port.startswith("/"):
     listener = socket.create_server(port, family=socket.AF_UNIX)
 else:

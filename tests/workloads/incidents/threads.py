@@ -1,0 +1,94 @@
+"""threads.py KIND: threads that share a lock, a queue or the interpreter."""
+import asyncio
+import concurrent.futures
+import queue
+import sys
+import threading
+import time
+
+from calls import ANSWER, say_ready
+
+prices = threading.Lock()
+simple_jobs, jobs = queue.SimpleQueue(), queue.Queue()
+pool = concurrent.futures.ThreadPoolExecutor(3)
+
+
+def quote():
+    with prices:
+        pass
+    time.sleep(0.002)
+
+
+def reprice():
+    with prices:
+        time.sleep(0.04)
+    time.sleep(0.002)
+
+
+def reprice_briefly():
+    time.sleep(0.04)
+    with prices:
+        pass
+
+
+def hand_out():
+    time.sleep(0.04)
+    for _ in range(3):
+        simple_jobs.put(1)
+        jobs.put(1)
+        pool.submit(time.sleep, 0.002)
+
+
+def take_simple_job():
+    simple_jobs.get()
+    time.sleep(0.002)
+
+
+def take_job():
+    jobs.get()
+    time.sleep(0.002)
+
+
+def render():
+    total = 0
+    for number in range(10000):
+        total += number * number
+
+
+def render_seldom():
+    render()
+    time.sleep(0.05)
+
+
+async def answer(reader, writer):
+    while await reader.read(4096):
+        for _ in range(4):
+            await asyncio.sleep(0)
+        writer.write(ANSWER)
+
+
+async def serve():
+    await (await asyncio.start_server(answer, port=8080)).serve_forever()
+
+
+def run_loop():
+    asyncio.run(serve())
+
+
+def repeat(step):
+    while True:
+        step()
+
+
+for role in {
+    "held": [reprice, quote, quote, quote],
+    "brief": [reprice_briefly, quote, quote, quote],
+    "queues": [hand_out] + [take_simple_job, take_job] * 3,
+    "busy": [render] * 3,
+    "busy-beside-loop": [run_loop, render],
+    "calm-beside-loop": [run_loop] + [render_seldom] * 2,
+}[sys.argv[1]]:
+    threading.Thread(target=repeat, args=(role,)).start()
+time.sleep(0.2)
+say_ready()
+threading.Event().wait()
