@@ -15,10 +15,10 @@ struct stack_view {
 	const char *time_type; /* pprof's word for it: "cpu" */
 	enum stack_unit unit;
 	const struct profile *(*stacks_of)(const struct traced_target *target);
-	/* Whether the trace's wakers and goroutines belong to it, if they were asked for. */
-	bool is_of_waits;
 	/* Prints quality, losses, and why a target is empty. */
 	view_function *notes;
+	/* Whether the trace's wakers and goroutines belong to it, if they were asked for. */
+	bool is_of_waits;
 };
 
 void folded_print(const struct stack_view *view, const struct trace *trace,

@@ -186,10 +186,11 @@ use_clock() {
 
 # bats test_tags=guest-only,suspects
 @test "the vDSO cannot read the clock source" {
-	use_clock acpi_pm
+	planted calm suspect clock 500
 	planted web suspect clock 0
-	first_finding_is clock_source 'reading the clock.* clock source, acpi_pm, '
-	start_over
-	planted web suspect clock 5000
-	nothing_is_found
+	defer use_clock tsc
+	use_clock acpi_pm
+	trace why --container web --container calm -d 2 --format json
+	expect 'target("web").findings[0] | [.rule, (.summary | test("reading the clock.* clock source, acpi_pm, "))] | is(["clock_source", true])' \
+		'target("calm").findings | map(.rule) | is(["nothing"])'
 }

@@ -211,7 +211,7 @@ static void put_owner(struct sketch *sketch, uint32_t waiter, uint32_t owner)
 {
 	stream_put(&sketch->stream, RECORD_LOCK_OWNER, 0,
 		   (&(struct link_record){ .waiter.thread = { .target = 1, .tid = waiter },
-					   .party = { PARTY_OWN, 1, owner },
+					   .party = { .kind = PARTY_OWN, .pid = 1, .tid = owner },
 					   .total_ns = 2000 * MS,
 					   .count = 1,
 					   .held_ns = 2000 * MS }));

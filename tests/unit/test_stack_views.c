@@ -11,8 +11,8 @@ static const struct profile *profile_of(const struct traced_target *target)
 	return &target->profile;
 }
 
-static const struct stack_view waiting = { "Waiting", "wait", UNIT_NANOSECONDS, profile_of,
-					   view_profile_notes };
+static const struct stack_view waiting = { "Waiting",	       "wait", UNIT_NANOSECONDS, profile_of,
+					   view_profile_notes, false };
 
 static void view_waiting_svg(const struct trace *trace, const struct output *output)
 {

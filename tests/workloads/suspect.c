@@ -133,12 +133,13 @@ static void grow_children(void)
 	}
 }
 
+/* NUMBER is the milliseconds between two readings. */
 static void stamp_events(void)
 {
 	for (;;) {
-		for (int i = 0; i < 10000; i++)
-			clock_ns(CLOCK_MONOTONIC);
-		usleep(number * 1000);
+		clock_ns(CLOCK_MONOTONIC);
+		if (number)
+			usleep(number * 1000);
 	}
 }
 
