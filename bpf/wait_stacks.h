@@ -32,7 +32,7 @@ struct {
 	__type(value, struct stack_buffer);
 } wait_buffers SEC(".maps");
 
-static long mix_address(__u32 index, struct stack_buffer **buffer)
+static __always_inline long mix_address(__u32 index, struct stack_buffer **buffer)
 {
 	__u64 at = index;
 
@@ -40,6 +40,11 @@ static long mix_address(__u32 index, struct stack_buffer **buffer)
 	if (at < MAX_KERNEL_FRAMES + MAX_USER_FRAMES)
 		(*buffer)->event.wait.id = mix((*buffer)->event.wait.id, (*buffer)->addresses[at]);
 	return 0;
+}
+
+static long mix_user_address(__u32 index, struct stack_buffer **buffer)
+{
+	return mix_address((*buffer)->event.kernel_frames + index, buffer);
 }
 
 /* A stack that user space has to walk cannot be compared here, so it is like no other. */
@@ -56,6 +61,13 @@ static __always_inline __u64 hash_frames(struct stack_buffer *buffer)
 	event->wait.id = event->script_hash;
 	bpf_loop(event->kernel_frames + event->user_frames, mix_address, &buffer, 0);
 	return event->wait.id;
+}
+
+static __always_inline __u64 hash_user_frames(struct stack_buffer *buffer)
+{
+	buffer->event.wait.id = buffer->event.script_hash;
+	bpf_loop(buffer->event.user_frames, mix_user_address, &buffer, 0);
+	return buffer->event.wait.id;
 }
 
 static __always_inline __u64 mix_comm(__u64 hash, struct task_struct *task)

@@ -50,11 +50,10 @@ static __always_inline __u64 take_waker_stack(struct stack_buffer *buffer, void 
 			       ? hash_frames(buffer)
 			       : mix_comm(hash_frames(buffer), waker);
 	}
-	__builtin_memset(buffer->addresses, 0, WAKER_KERNEL_FRAMES * WORD_SIZE);
 	if (has_user_stack(waker))
 		walk_user_stack(buffer, waker, context, SCRIPT_CALLER_WAKE);
 	return event->end == WALK_COPIED ? unique_id(waker, event->header.time_ns)
-					 : id_of(event, hash_frames(buffer), waker, tag);
+					 : id_of(event, hash_user_frames(buffer), waker, tag);
 }
 
 struct new_link {

@@ -8,7 +8,7 @@
 # shellcheck source=tools/benchmarks/lib/results.sh
 . tools/benchmarks/lib/results.sh
 
-tools=(nothing floor runq-latency runqlat offcpu wakers offcputime offwaketime)
+tools=(nothing floor runq-latency runqlat offcpu wakers offcputime)
 declare -A worker_pid worker_input worker_output
 
 start_tool() {
@@ -17,7 +17,7 @@ start_tool() {
 	runq-latency | offcpu) tracer_start build/ctbpf "$1" --cgroup "$cgroups/traced" --format json ;;
 	wakers) tracer_start build/ctbpf offcpu --wakers --cgroup "$cgroups/traced" --format json ;;
 	runqlat) tracer_start runqlat -p "${worker_pid[traced]}" ;;
-	offcputime | offwaketime) tracer_start "$1" -p "${worker_pid[traced]}" ;;
+	offcputime) tracer_start offcputime -p "${worker_pid[traced]}" ;;
 	esac
 }
 
@@ -29,7 +29,7 @@ has_counted() {
 	offcpu) jq -e "([.targets[0].stacks[] | select(.complete).count] | add) > $2 * 0.4" "$scratch/stdout" ;;
 	wakers) jq -e "([.targets[0].stacks[].wakers[] | select(.complete).count] | add) > $2 * 0.4" "$scratch/stdout" ;;
 	runqlat) awk -v made="$2" '$2 == "->" { seen += $5 } END { exit seen < made * 0.9 }' "$scratch/stdout" ;;
-	offcputime | offwaketime) grep -q pipe_read "$scratch/stdout" ;;
+	offcputime) grep -q pipe_read "$scratch/stdout" ;;
 	esac >/dev/null
 }
 
