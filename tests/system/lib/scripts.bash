@@ -65,7 +65,8 @@ expect_script() {
 # attach_to MODE: profiles a process that is already running.
 attach_to() {
 	known_start "$1"
-	trace profile --container "$APP" -F "${SCRIPT_HZ:-999}" -d "${SCRIPT_SECONDS:-1.5}" --format json
+	# At ten times the usual rate, the usual ring would not outlast a pause of the virtual machine.
+	trace profile --container "$APP" -F "${SCRIPT_HZ:-999}" -d "${SCRIPT_SECONDS:-1.5}" --ring-size 16M --format json
 	known_stop
 	expect_script 'lost | is(0)' 'target | is_whole_and_named' 'target.advice | map(select(contains("safepoint") | not)) | is([])'
 }
@@ -82,14 +83,15 @@ check_lines() {
 	expect_script "target | share_at(\"heavy\"; $(line_of heavy)), share_at(\"light\"; $(line_of light)) | at_least(0.9)"
 }
 
-# Its JSON would take jq too long.
+# Its JSON would take jq too long. A stack that ends in split() proves no depth: where HotSpot has
+# inlined that, its tables give it some of the instructions of descend(), at any depth.
 check_deep() {
 	known_start deep
 	trace profile --container "$APP" -F "${SCRIPT_HZ:-999}" -d "${SCRIPT_SECONDS:-1.5}" --format folded
 	known_stop
 	awk '{ all += $NF } /\[truncated\]|\[unknown\]_\[s\]/ { broken += $NF; next }
 		/heavy \(/ { heavy += $NF } /light \(/ { light += $NF }
-		/split \(/ && gsub(/descend \(/, "") != 500 { wrong += $NF }
+		/(heavy|light) \(/ && gsub(/descend \(/, "") != 500 { wrong += $NF }
 		END { printf "{\"broken\": %f, \"heavy\": %f, \"wrong\": %d}\n", broken / all, heavy / (heavy + light), wrong }' \
 		"$OUT" >"$OUT.sums"
 	OUT=$OUT.sums expect '.broken | between(0; 0.01)' '.heavy | between(0.72; 0.78)' '.wrong | is(0)'
@@ -170,5 +172,5 @@ check_everything() {
 	check_callback
 	check_churn
 	check_waits
-	check_short_scripts "${SHORT_SCRIPTS:-20}"
+	check_short_scripts "${SHORT_SCRIPTS:-40}"
 }
