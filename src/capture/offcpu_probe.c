@@ -6,6 +6,7 @@
 #include "stacks/sleeper.h"
 
 #define DEFAULT_STACKS 262144
+#define DEFAULT_LINKS 65536
 
 typedef ARRAY(uint64_t) age_list;
 
@@ -60,7 +61,8 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	loader_enable(&tracer->loader, "wake_");
 	neighbour_names_init(&state->links.names, tracer);
 	return bpf_map__set_max_entries(bpf->maps.wait_sums, most)
-		       ?: bpf_map__set_max_entries(bpf->maps.wake_links, most);
+		       ?: bpf_map__set_max_entries(bpf->maps.wake_links,
+						   options->map_size ?: DEFAULT_LINKS);
 }
 
 static void put_record(struct tracer *tracer, const struct waits_event *event,

@@ -7,6 +7,9 @@
 
 /* With fewer, chance decides too much. */
 #define MIN_SAMPLES 4
+#define MUTEX_FUNCTIONS                                                                 \
+	("@(?(internal/)sync.@(runtime_Semacquire?(RW)Mutex?(R)|[(]?Mutex[)].lockSlow|" \
+	 "[(]?RWMutex[)].*)|internal/poll.[(]?fdMutex[)].*)")
 
 static bool matches(const char *name, const char *pattern)
 {
@@ -29,9 +32,7 @@ static bool is_of_standard_library(const char *name)
 static enum parked_reason reason_of(const struct code *code, const struct stack_count *stack)
 {
 	static const char *const functions[PARKED_REASON_COUNT] = {
-		[PARKED_MUTEX] =
-			"@(?(internal/)sync.@(runtime_Semacquire?(RW)Mutex?(R)|"
-			"[(]?Mutex[)].lockSlow|[(]?RWMutex[)].*)|internal/poll.[(]?fdMutex[)].*)",
+		[PARKED_MUTEX] = MUTEX_FUNCTIONS,
 		[PARKED_RECEIVE] = "runtime.chanrecv*",
 		[PARKED_SEND] = "runtime.chansend*",
 		[PARKED_SELECT] = "runtime.@(selectgo|block)",

@@ -64,6 +64,11 @@ static void say_meanwhile(const struct wording *wording, const struct holder *ho
 			say(wording, ", which runs meanwhile");
 		return;
 	}
+	if (holder->wait->facts & WAIT_ON_SERVER_SOCKET) {
+		say(wording,
+		    ", whose thread first waits for its own client, as in a transaction that is left open");
+		return;
+	}
 	say(wording, ", which meanwhile ");
 	if (holder->peer) {
 		cleanup_free char *title = endpoint_title(holder->peer);
@@ -105,6 +110,8 @@ const char *holders_remedy(const struct holder_chain *chain)
 		return NULL;
 	if (holder->is_owner || holder->party.kind != PARTY_OWN)
 		return "have the holder let go";
+	if (holder->wait && holder->wait->facts & WAIT_ON_SERVER_SOCKET)
+		return "have that client finish sooner";
 	if (holder->wait)
 		return holder->peer ? "do not hold the lock across the call"
 				    : "do not hold the lock across the wait";

@@ -7,7 +7,7 @@
 
 struct wake_sums {
 	uint64_t count, held_ns;
-	uint64_t held_by_waiters_ns;
+	uint64_t held_by_waiters_ns, until_commit_ns;
 	/* Of the time for which it was held: the holder's own waits. */
 	uint64_t for_clients_ns, held_up_ns;
 };
@@ -20,6 +20,8 @@ static void add_links(struct wake_sums *sums, const struct code *code, const str
 		sums->count += link->count;
 		sums->held_ns += link->held_ns;
 		sums->held_by_waiters_ns += scaled(link->held_ns, link->handoffs, link->count);
+		if (in_program(code, link->stack, NAMES("*[Cc]ommit*", "*[Rr]ollback*")))
+			sums->until_commit_ns += link->held_ns;
 		list_for_each(wait, link->meanwhile) {
 			enum part part = wait_cause(code, wait->stack);
 
@@ -67,6 +69,9 @@ bool is_woken_as_from_lock(const struct code *code, const struct stack_count *st
 	add_links(&sums, code, stack->wakers);
 	if (sums.count && takes_python_lock(code, stack))
 		return is_serving || !reaches(sums.for_clients_ns, sums.held_ns, 50);
+	/* A database's row locks go with the transaction. */
+	if (is_serving && reaches(sums.until_commit_ns, sums.held_ns, 50))
+		return true;
 	/* Consumers may wake each other too, but it is the producer that they have waited for. */
 	if (!reaches(sums.held_by_waiters_ns, sums.held_ns, 50) ||
 	    in_program(code, stack, NAMES("*[Bb]arrier*")))

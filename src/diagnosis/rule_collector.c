@@ -106,6 +106,10 @@ static void word(const struct wording *wording)
 		say(wording, ", and its pauses held the program up for %s in %s",
 		    duration(wording, paused_ns), duration(wording, facts->interval_ns));
 	say(wording, ". Its heap is too small, or it allocates too fast.");
+	if (reaches(facts->requests.parts_ns[PART_LOCK] + facts->requests.parts_ns[PART_STALLED],
+		    facts->requests.total_ns, 25))
+		say(wording,
+		    " A thread that is stopped for it counts as stalled, or as waiting for a lock.");
 }
 
 const struct rule collector_rule = {

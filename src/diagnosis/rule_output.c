@@ -49,6 +49,8 @@ static void word(const struct wording *wording)
 	say_site(wording, ", in ", wording->finding->stack);
 	say(wording, ". Whatever reads that, as a rule the log collector, %s.",
 	    wording->finding->stuck_threads ? "has stopped reading" : "is too slow");
+	if (wording->finding->total_ns > 2 * wording->facts->threads.parts_ns[PART_NETWORK])
+		say(wording, " Most of that is in the queue for the writer's lock.");
 	say_open_requests(wording);
 }
 

@@ -30,7 +30,8 @@ static void word(const struct wording *wording)
 	struct exited children = exits_total(&facts->target->exits, EXIT_SHORT_LIVED);
 	uint64_t running_ns = facts->target->runq.total_ns[TIME_RUNNING];
 
-	say_spending(wording);
+	if (!say_share(wording))
+		say(wording, "It spends its time");
 	say(wording,
 	    " on starting short-lived processes, %.1f a second. They take %s of its CPU time, %s each; most of that goes to %s.",
 	    (double)children.count * NS_PER_SECOND / facts->interval_ns,
@@ -44,7 +45,8 @@ const struct rule short_processes_rule = {
 	.meaning = "Its CPU time goes to processes that live only briefly, as an exec probe's do.",
 	.find = find,
 	.word = word,
-	.remedy = "start them less often, or keep one running; for a probe, use HTTP or TCP",
+	.remedy =
+		"start them less often, or keep one running; a health check can use HTTP in place of exec",
 	.command = "profile --by process",
 	.refines = RULES(&cpu_rule, &quota_rule, &stalled_rule, &unexplained_rule),
 };

@@ -52,7 +52,9 @@ enum part thread_time_part_of(const struct code *code, const struct stack_count 
 
 static int rank_of(const struct thread_time *time, const struct stack_count *stack)
 {
-	return 2 * (thread_time_stuck_at(time, stack) > 0) + is_serving(stack);
+	bool is_stuck = thread_time_stuck_at(time, stack);
+
+	return 4 * is_stuck + 2 * is_serving(stack) + (is_stuck && stack->owners);
 }
 
 static void add_wait(const struct thread_time *time, struct waits *waits,

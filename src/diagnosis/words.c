@@ -105,7 +105,7 @@ void say_endpoint(const struct wording *wording)
 void say_spending(const struct wording *wording)
 {
 	if (!say_share(wording))
-		say(wording, "It spends %s", duration(wording, wording->finding->total_ns));
+		say(wording, "Its threads spend %s", duration(wording, wording->finding->total_ns));
 }
 
 bool say_site(const struct wording *wording, const char *before, const struct stack_count *stack)

@@ -45,15 +45,19 @@ static void print_stack(const struct output *output, const struct trace *trace,
 }
 
 static void print_holders(const struct output *output, const struct trace *trace,
-			  const struct holder_chain *chain)
+			  const struct finding *finding)
 {
+	const struct holder_chain *chain = &finding->chain;
+
 	for (size_t i = 0; i < chain->length; i++) {
 		const struct holder *holder = &chain->holders[i];
 		const struct stack_count *stack = holder->wait ?: holder->release;
 
 		if (!stack || !stack->depth)
 			continue;
-		fputs(holder->wait ? "   Holder waits in " : "   Released in ", output->file);
+		fprintf(output->file, "   %s %s in ",
+			finding->rule->cause == CAUSE_LOCK ? "Holder" : "Waker",
+			holder->wait ? "waits" : "lets go");
 		print_stack_line(output, trace, stack, false);
 	}
 }
@@ -90,7 +94,7 @@ static void print_finding(const struct output *output, const struct diagnosis *d
 	if (finding->stack && finding->stuck_threads)
 		print_other_stuck(output, &diagnosis->facts, finding);
 	if (finding->rule != &deadlock_rule)
-		print_holders(output, diagnosis->facts.trace, &finding->chain);
+		print_holders(output, diagnosis->facts.trace, finding);
 	fputs("   Next: ", output->file);
 	if (finding_remedy(finding))
 		fprintf(output->file, "%s, or  ", finding_remedy(finding));

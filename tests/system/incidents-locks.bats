@@ -20,6 +20,13 @@ prepare() {
 		'target.findings[0].holders | map(.peer.port) | is([7002])'
 }
 
+@test "a client leaves its transaction open, and others wait for the row" {
+	script_start web serve rows 8080 8081
+	script_start batch calls kept 1 0.2 8081
+	load_start 4 0.02
+	first_finding_is lock_wait 'lock in update_row .* held by commit .*, whose thread first waits for its own client'
+}
+
 @test "twin: the semaphore has room, and the backend is quick" {
 	script_start orders serve delay 7002 0
 	script_start web serve limited 8080 7002 1 8

@@ -122,6 +122,14 @@ threads_all_sleep() {
 		'target.stuck | map(select(.cause == "lock")) | [any(passes("seek_file")), any(passes("change_mode"))] | is([true, true])'
 }
 
+@test "the owner of a kernel mutex is named" {
+	printf '%s\n' 6.17 "$(uname -r)" | sort --version-sort --check=quiet || skip 'needs Linux 6.17'
+	CAPABILITIES='"CAP_SYS_PTRACE"' trouble kernel-locks
+	wait_until threads_in_state_d 2
+	trace why --container web -d 0.5 --format json
+	expect 'target.findings[0] | [(.stack | passes("seek_file")), (.holders[0].waits_in | passes("write_page"))] | is([true, true])'
+}
+
 threads_in_state_d() {
 	(($(cat "/proc/$(pid_of web)/task/"*/stat | grep -c ') D ') >= $1))
 }

@@ -46,6 +46,6 @@ for tool in nothing why; do
 		"$(calculate %d '1e9 / a' "$(result_worst $tool request_ns)")"
 done
 echo
-# 1 / 0.93
-target "Time of a request over untraced, median round" "$(result_median why ratio)" 1 1.075
+# 1 / 0.95
+target "Time of a request over untraced, median round" "$(result_median why ratio)" 1 1.053
 all_targets_met

@@ -34,6 +34,28 @@ def charge(connection):
         answer_after_calls(connection)
 
 
+def update_row(connection):
+    """A client on the second port has the row, from one of its requests to the next."""
+    with row:
+        row.wait_for(lambda: not transactions)
+    connection.sendall(ANSWER)
+
+
+def commit():
+    with row:
+        transactions.clear()
+        row.notify_all()
+
+
+def run_transactions():
+    connection = socket.create_server(("", int(arguments[0]))).accept()[0]
+    while connection.recv(4096):
+        commit()
+        time.sleep(0.005)
+        transactions.append(connection)
+        connection.sendall(ANSWER)
+
+
 def never_answer(connection):
     pass
 
@@ -61,6 +83,7 @@ handlers = {
     "two-writes": answer_in_two_writes,
     "calling": answer_after_calls,
     "limited": charge,
+    "rows": update_row,
     "silent": never_answer,
 }
 own = threading.local()
@@ -69,6 +92,9 @@ if port.startswith("/"):
     listener = socket.create_server(port, family=socket.AF_UNIX)
 else:
     listener = socket.create_server(("", int(port)), backlog=1 if kind == "slow-accept" else 128)
+row, transactions = threading.Condition(), []
+if kind == "rows":
+    threading.Thread(target=run_transactions).start()
 if kind == "beside-poll":
     threading.Thread(target=keep_polling).start()
 say_ready()
