@@ -200,9 +200,12 @@ static __always_inline void note_mutex_owner(struct listed_thread *listed, struc
 	listed->owner_tid = identity.tid;
 }
 
-/* Returns false if the output is full. The kernel then runs the program again for this task. */
-static __always_inline bool list_thread(struct seq_file *output, struct task_struct *task,
-					struct thread_state *state)
+/*
+ * Returns false if the output is full. The kernel then runs the program again for this task.
+ * Out of line, since a chain of calls has 512 bytes of stack in all.
+ */
+static __noinline bool list_thread(struct seq_file *output, struct task_struct *task,
+				   struct thread_state *state)
 {
 	__u64 end_ns =
 		live.trace_end_ns ? live.trace_end_ns + queue_clock_offset_ns : clock_anywhere();

@@ -19,7 +19,7 @@ struct wait_call {
 	__u32 facts;
 	/* What it waits on, or 0: a hash of a futex's address, a peer_mark(), or a locked inode. */
 	__u32 object;
-	/* A hash of its stack, which is the same for every thread that waits there. */
+	/* A hash of its stack, the same for every thread that waits there; 0 if it was copied. */
 	__u64 place;
 };
 

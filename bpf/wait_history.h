@@ -64,8 +64,14 @@ __noinline int wait_history_add(struct wait_history *history, const struct wait_
 /* In Java and Python each thread has a futex of its own, so there only the stacks are alike. */
 static __always_inline bool is_same_lock(const struct wait_call *a, const struct wait_call *b)
 {
-	return a->place == b->place || (a->object == b->object &&
-					a->facts & b->facts & (WAIT_IN_FUTEX | WAIT_ON_FILE_LOCK));
+	return (a->place && a->place == b->place) ||
+	       (a->object == b->object &&
+		a->facts & b->facts & (WAIT_IN_FUTEX | WAIT_ON_FILE_LOCK));
+}
+
+static __always_inline bool may_be_same_lock(const struct wait_call *a, const struct wait_call *b)
+{
+	return (!a->place || !b->place) && a->facts & b->facts & WAIT_IN_FUTEX;
 }
 
 /* Of a thread that now ends a wait for `call`, which began at `since_ns`. */
@@ -77,9 +83,12 @@ __noinline int wait_history_recall(const struct wait_history *history, const str
 	for (int i = 0; i < KEPT_WAITS; i++) {
 		const struct past_wait *past = &history->waits[i];
 
-		if (!past->id || !is_same_lock(&past->call, call))
+		if (!past->id)
 			continue;
-		holding->had_waited_for_it = true;
+		if (is_same_lock(&past->call, call))
+			holding->had_waited_for_it = true;
+		else if (!may_be_same_lock(&past->call, call))
+			continue;
 		if (past->ended_ns > since_ns)
 			since_ns = past->ended_ns;
 	}

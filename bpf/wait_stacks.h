@@ -126,10 +126,10 @@ static __always_inline __u64 wait_begin(void *context, struct task_struct *task,
 	if (has_user_stack(task))
 		walk_user_stack(buffer, task, context, SCRIPT_CALLER_WAIT);
 
-	call->place = event->end == WALK_COPIED ? unique_id(task, now_ns) : hash_frames(buffer);
+	call->place = event->end == WALK_COPIED ? 0 : hash_frames(buffer);
 
-	__u64 id =
-		event->end == WALK_COPIED ? call->place : id_of(event, call->place, task, target);
+	__u64 id = event->end == WALK_COPIED ? unique_id(task, now_ns)
+					     : id_of(event, call->place, task, target);
 	struct stored_waits *stored = bpf_map_lookup_elem(&wait_sums, &id);
 
 	if (stored) {
@@ -161,6 +161,7 @@ static __always_inline __u64 wait_describe_sleeper(struct seq_file *output,
 	begin_stack(buffer, EVENT_WAIT_STACK, task, target);
 	buffer->event.wait.id = unique_id(task, buffer->event.header.time_ns);
 	buffer->event.wait.facts = facts_of(task, task_state, false, call);
+	call->place = 0;
 	buffer->event.process = process_key_of(task);
 	note_waiter(&buffer->event, task);
 

@@ -191,6 +191,7 @@ use_clock() {
 	defer use_clock tsc
 	use_clock acpi_pm
 	trace why --container web --container calm -d 2 --format json
-	expect 'target("web").findings[0] | [.rule, (.summary | test("reading the clock.* clock source, acpi_pm, "))] | is(["clock_source", true])' \
+	# On the guest's one CPU, the tracer is a true neighbour.
+	expect 'target("web").findings | map(select(.cause != "neighbour"))[0] | [.rule, (.summary | test("reading the clock.* clock source, acpi_pm, "))] | is(["clock_source", true])' \
 		'target("calm").findings | map(.rule) | is(["nothing"])'
 }

@@ -92,9 +92,12 @@ check_deep() {
 	awk '{ all += $NF } /\[truncated\]|\[unknown\]_\[s\]/ { broken += $NF; next }
 		/heavy \(/ { heavy += $NF } /light \(/ { light += $NF }
 		/(heavy|light) \(/ && gsub(/descend \(/, "") != 500 { wrong += $NF }
-		END { printf "{\"broken\": %f, \"heavy\": %f, \"wrong\": %d}\n", broken / all, heavy / (heavy + light), wrong }' \
+		END { printf "{\"broken\": %f, \"heavy\": %f, \"light\": %f, \"wrong\": %d}\n", broken / all, heavy, light, wrong }' \
 		"$OUT" >"$OUT.sums"
-	OUT=$OUT.sums expect '.broken | between(0; 0.01)' '.heavy | between(0.72; 0.78)' '.wrong | is(0)'
+	# The error is 4% with all 1,500 samples, and grows as a busy machine leaves it fewer.
+	# shellcheck disable=SC2016 # jq's variable
+	OUT=$OUT.sums expect '.broken | between(0; 0.01)' '.wrong | is(0)' '.heavy + .light | at_least(20)' \
+		'(.heavy + .light) as $count | .heavy / $count | near(0.75; 4 * (1500 / $count | sqrt))'
 }
 
 # check_caller MODE FUNCTION: the mode runs split() from that function.
