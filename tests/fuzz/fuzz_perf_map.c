@@ -25,7 +25,9 @@ static void check_name(const struct perf_map *map, uint64_t address, const char 
 	if (!name)
 		return;
 	assert(start <= address && *name && strlen(name) <= MAX_NAME_LENGTH);
-	assert(!strchr(name, '\n') && memmem(text, size, name, strlen(name)));
+	assert(memmem(text, size, name, strlen(name)));
+	/* A jitdump file has no lines, and its names may hold any byte. */
+	assert(!strchr(name, '\n') || strncmp(text, "DTiJ", 4) == 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
