@@ -62,8 +62,9 @@ public class Known {
             return total;
         }
 
-        static void split() {
-            sink = (long) light(heavy(sink, 3000), 1000);
+        /** Turns of one length would fall into step with the samples. */
+        static void split(long rounds) {
+            sink = (long) light(heavy(sink, 3 * rounds), rounds);
         }
     }
 
@@ -161,7 +162,7 @@ public class Known {
             if (round == (arguments[0].matches("callback|hang|churn") ? 0 : 8)) new File("/run/box/ready").createNewFile();
             switch (arguments[0]) {
                 case "split": split(); break;
-                case "inlined": for (int i = 0; i < 3000; i++) Small.split(); break;
+                case "inlined": for (int i = 0; i < 3000; i++) Small.split(500 + i * i % 997); break;
                 case "deep": descend(500); break;
                 case "callback": callback(); break;
                 case "calls": sink = calls(12, steps); break;

@@ -46,8 +46,9 @@ const small = {
     while (rounds-- > 0) total = Math.sqrt(total + 3);
     return total;
   },
-  split() {
-    sink = small.light(small.heavy(sink + 0.5, 3000), 1000) | 0;
+  // Turns of one length would fall into step with the samples.
+  split(rounds) {
+    sink = small.light(small.heavy(sink + 0.5, 3 * rounds), rounds) | 0;
   },
 };
 
@@ -83,7 +84,7 @@ function hang() { rest(600000); }
 
 const modes = {
   split,
-  inlined() { for (let i = 0; i < 3000; i++) small.split(); },
+  inlined() { for (let i = 0; i < 3000; i++) small.split(500 + i * i % 997); },
   deep() { descend(500); },
   generator() { return [...produce()]; },
   callback() { globalThis.compare = compare; vm.runInThisContext('compare()'); },
