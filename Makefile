@@ -4,16 +4,16 @@ BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-LIBRARIES := libbpf libdw libelf jansson libseccomp zlib liblzma nettle
+LIBRARIES := libbpf libdw libelf jansson libseccomp zlib liblzma nettle ncursesw
 WARNINGS := -Wall -Wextra -Werror
 ARCH := $(shell $(CC) -dumpmachine | sed 's/-.*//; s/x86_64/x86/; s/aarch64/arm64/')
 
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -Wshadow -Isrc -iquote . \
-	-isystem $(BUILD)/generated $(shell $(PKG_CONFIG) --cflags $(LIBRARIES))
+	-isystem $(BUILD)/generated $(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES))
 # Version 3 of the instruction set has the atomic exchange that a flush needs.
 BPF_FLAGS := -std=gnu11 -target bpf -mcpu=v3 -O2 -g $(WARNINGS) -Wno-unused-parameter \
 	-D__TARGET_ARCH_$(ARCH) -iquote . -iquote src
-LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lresolv -pthread
+LDLIBS += $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lresolv -lm -pthread
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SOURCES := $(sort $(shell find src -name '*.c' -not -name '*.bpf.c'))
@@ -36,7 +36,7 @@ static: $(BUILD)/static/ctbpf
 $(BUILD)/static/ctbpf: $(filter-out %/library.o,$(OBJECTS)) src/base/library.c
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) -DSTATIC_BUILD $(CFLAGS) $(LDFLAGS) -static-pie -o $@ $^ \
-		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lresolv -pthread
+		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -liberty -lresolv -lm -pthread
 
 $(OBJECTS): $(BUILD)/objects/src/%.o: src/%.c | $(SKELETON)
 	@mkdir -p $(@D)
@@ -44,6 +44,7 @@ $(OBJECTS): $(BUILD)/objects/src/%.o: src/%.c | $(SKELETON)
 
 # The assembler embeds these, so the compiler does not list them.
 $(BUILD)/objects/src/view/flame.o $(BUILD)/sanitized/src/view/flame.o: src/view/flame.js src/view/flame.css
+$(BUILD)/objects/src/page/page.o $(BUILD)/sanitized/src/page/page.o: $(wildcard src/page/*.js src/page/*.css)
 
 $(BUILD)/objects/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)

@@ -23,6 +23,7 @@ static struct {
 	bool is_patient;
 	int request_fd;
 	_Atomic pid_t child;
+	void (*_Atomic last_call)(void);
 
 	pthread_mutex_t lock; /* of the rest */
 	siginfo_t request;
@@ -107,6 +108,8 @@ static void *watch(void *unused)
 	}
 	kill_child();
 	remove_file();
+	if (ending.last_call)
+		ending.last_call();
 	die_of(number);
 }
 
@@ -186,4 +189,9 @@ void ending_removes(const char *path)
 void ending_kills(pid_t child)
 {
 	ending.child = child;
+}
+
+void ending_calls(void (*function)(void))
+{
+	ending.last_call = function;
 }

@@ -26,3 +26,5 @@ void ending_unblock(sigset_t *mask);
 /* What must not outlast a forced end: one file, or NULL; and one child, or 0. */
 void ending_removes(const char *path);
 void ending_kills(pid_t child);
+/* What to call, from another thread, before a forced end. */
+void ending_calls(void (*function)(void));

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
@@ -75,5 +76,17 @@ int write_all(int fd, const void *bytes, size_t size)
 	for (ssize_t count; size; size -= count, bytes = (const char *)bytes + count)
 		if ((count = write(fd, bytes, size)) < 0)
 			return -errno;
+	return 0;
+}
+
+int make_folders_above(const char *path)
+{
+	cleanup_free char *copy = must_copy_string(path);
+
+	for (char *slash = copy; (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		if (mkdir(copy, 0700) < 0 && errno != EEXIST)
+			return -errno;
+	}
 	return 0;
 }

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <locale.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -86,6 +87,20 @@ int text_width(const char *text)
 	uselocale(previous);
 	free(wide);
 	return width;
+}
+
+size_t text_fitting(const char *text, int columns)
+{
+	locale_t previous = use_utf8();
+	size_t size = 0;
+	wchar_t character;
+
+	for (ssize_t length;
+	     (length = mbrtowc(&character, text + size, MB_LEN_MAX, &(mbstate_t){})) > 0 &&
+	     (columns -= wcwidth(character)) >= 0;)
+		size += length;
+	uselocale(previous);
+	return size;
 }
 
 size_t text_edit_distance(const char *typed, const char *name)

@@ -26,7 +26,8 @@ void announce_trace(const struct invocation *invocation, const struct source *so
 	fputs(invocation->program || invocation->duration_ns ? ".\n" : ". Ctrl-C ends the trace.\n",
 	      output.file);
 	/* Other commands go on with -i, so this would come as a surprise. */
-	if (invocation->interval_ns && invocation->duration_ns && !invocation->has_duration)
+	if (invocation->interval_ns && invocation->duration_ns && !invocation->has_duration &&
+	    invocation->format != FORMAT_HTML)
 		fprintf(output.file,
 			"%s stops then even with -i. To run on until Ctrl-C, add -d forever.\n",
 			invocation->command->name);

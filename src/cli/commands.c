@@ -13,6 +13,7 @@
 // clang-format off
 const struct command *const commands[] = {
 	&why_command,
+	&top_command,
 	&list_command,
 	&profile_command,
 	&offcpu_command,
@@ -23,6 +24,7 @@ const struct command *const commands[] = {
 	&stat_command,
 	&record_command,
 	&report_command,
+	&diff_command,
 	&store_command,
 	&serve_command,
 	&export_command,

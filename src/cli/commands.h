@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "cli/moments.h"
 #include "view/view.h"
 
 enum exit_status {
@@ -34,7 +35,9 @@ enum option_group {
 	OPTIONS_EXPORT = 1 << 15,
 	OPTIONS_NET = 1 << 16,
 	OPTIONS_SLOW = 1 << 17,
-	OPTIONS_HELP = 1 << 18, /* every command has it */
+	OPTIONS_TIMELINE = 1 << 18,
+	OPTIONS_DIFF = 1 << 19,
+	OPTIONS_HELP = 1 << 20, /* every command has it */
 
 	OPTIONS_OF_PROBES = OPTIONS_PROFILE | OPTIONS_SYSCALL | OPTIONS_BLOCK | OPTIONS_STAT |
 			    OPTIONS_OFFCPU | OPTIONS_NET | OPTIONS_SLOW,
@@ -73,7 +76,10 @@ struct invocation {
 	uint64_t max_size; /* 0: none was given */
 	uint64_t keep_last_ns;
 	bool skips_store;
-	uint64_t from_ns, to_ns;
+	char *folder_path; /* or NULL */
+
+	struct moments range, before, after;
+	bool wants_timeline;
 
 	char *socket_path; /* or NULL */
 	char *policy_path; /* or NULL */
@@ -98,6 +104,8 @@ struct command {
 	bool accounts_for_all_time;
 	view_function *views[FORMAT_COUNT];
 	view_function *notes;
+	/* A bit for each format that it prints by other means than a view. */
+	unsigned int other_formats;
 };
 
 /* Ends with NULL. */
@@ -106,6 +114,7 @@ extern const struct command why_command, list_command, profile_command, offcpu_c
 extern const struct command syscall_latency_command, runq_latency_command, block_latency_command;
 extern const struct command stat_command, record_command, report_command, store_command;
 extern const struct command net_latency_command, serve_command, export_command, doctor_command;
+extern const struct command top_command, diff_command;
 
 /* NULL if there is none. Letter case does not matter, nor _ for -. */
 const struct command *command_named(const char *name);

@@ -56,14 +56,6 @@ static void add_interval(struct presenter *presenter)
 	exporter_add_interval(&((struct export_run *)presenter)->exporter, &presenter->trace);
 }
 
-static bool was_given(const struct invocation *invocation, const char *name)
-{
-	array_for_each(option, &invocation->given)
-		if (strcmp(option->spec->name, name) == 0)
-			return true;
-	return false;
-}
-
 static int choose(struct invocation *invocation, struct error *err)
 {
 	struct selection *selection = &invocation->selection;
@@ -72,7 +64,7 @@ static int choose(struct invocation *invocation, struct error *err)
 
 	for (size_t i = 0; i < COUNT_OF(exported_by_default); i++) {
 		probes |= exported_by_default[i]->probes;
-		if (!was_given(invocation, "with"))
+		if (!options_has(invocation, "with"))
 			*array_add(&invocation->chosen) = exported_by_default[i];
 	}
 	if (options_choose_probes(invocation, NULL, err) < 0)
@@ -90,10 +82,8 @@ static int choose(struct invocation *invocation, struct error *err)
 		return error_set(
 			err, STATUS_USAGE,
 			"export takes no --by, --errors or --slower-than: each metric has one meaning, for whole containers");
-	/* A client of `serve` gets its own, as with any command. */
-	selection->all |= !selection->selectors.count && !selection->host && !invocation->program &&
-			  !invocation_socket(invocation);
-	if (!was_given(invocation, "max-targets"))
+	options_default_to_all(invocation, invocation_socket(invocation));
+	if (!options_has(invocation, "max-targets"))
 		selection->max_targets = DEFAULT_MAX_TARGETS;
 	invocation->capture.skips_neighbours = !has_why;
 	invocation->interval_ns = invocation->interval_ns

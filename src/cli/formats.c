@@ -14,6 +14,7 @@ static const struct {
 	[FORMAT_PPROF] = { "pprof", .extensions = { ".pprof", ".pb.gz", ".prof" },
 			   .is_one_document = true },
 	[FORMAT_SVG] = { "svg", .extensions = { ".svg" }, .is_one_document = true },
+	[FORMAT_HTML] = { "html", .extensions = { ".html", ".htm" }, .is_one_document = true },
 };
 
 const char *format_name(enum format format)
@@ -29,7 +30,7 @@ bool format_is_one_document(enum format format)
 bool command_has_format(const struct command *command, enum format format)
 {
 	return format == FORMAT_TEXT || format == FORMAT_JSON || command->views[format] ||
-	       command == &report_command;
+	       command->other_formats & 1U << format;
 }
 
 static int list_formats(const struct command *command, struct error *err)

@@ -288,10 +288,22 @@ static int set_max_size(struct invocation *invocation, char *value, struct error
 
 static int set_from(struct invocation *invocation, char *value, struct error *err)
 {
-	if (!parse_duration(value, &invocation->from_ns))
-		return error_set(err, -EINVAL,
-				 "expected a time from the start, such as 0, 90 or 2m");
-	return 0;
+	return moment_set(&invocation->range.from, value, false, err);
+}
+
+static int set_to(struct invocation *invocation, char *value, struct error *err)
+{
+	return moment_set(&invocation->range.to, value, true, err);
+}
+
+static int set_before(struct invocation *invocation, char *value, struct error *err)
+{
+	return moments_set(&invocation->before, value, err);
+}
+
+static int set_after(struct invocation *invocation, char *value, struct error *err)
+{
+	return moments_set(&invocation->after, value, err);
 }
 
 static int set_store_size(struct invocation *invocation, char *value, struct error *err)
@@ -310,12 +322,14 @@ static int set_store_size(struct invocation *invocation, char *value, struct err
 const struct option_spec option_specs[] = {
 	{ OPTIONS_RECORD, 'o', "output", "FILE", "write there (default " DEFAULT_RECORDING ")",
 	  .apply = set_output },
-	{ OPTIONS_RECORD, 0, "with", "COMMAND,...", "what to record (default profile)",
+	{ OPTIONS_RECORD, 0, "dir", "DIR", "keep recording there, and drop the oldest",
+	  TEXT(folder_path) },
+	{ OPTIONS_RECORD, 0, "with", "COMMAND,...", "what to record (default profile; see --dir)",
 	  .apply = choose_commands },
-	{ OPTIONS_RECORD, 0, "max-size", "SIZE", "stop before the file is larger",
+	{ OPTIONS_RECORD, 0, "max-size", "SIZE", "stop before that; with --dir, keep that (1G)",
 	  .apply = set_max_size },
-	{ OPTIONS_RECORD, 0, "keep-last", "TIME", "drop what is older, as it runs",
-	  TIME(keep_last_ns) },
+	{ OPTIONS_RECORD, 0, "keep-last", "TIME",
+	  "drop what is older, as it runs (with --dir, 24h)", TIME(keep_last_ns) },
 	{ OPTIONS_RECORD, 0, "no-store", NULL, "copy no file to the store", FLAG(skips_store) },
 	{ OPTIONS_RECORD, 0, "store-size", "SIZE", "what the store may keep (default 4G)",
 	  .apply = set_store_size },
@@ -335,11 +349,17 @@ const struct option_spec option_specs[] = {
 	{ OPTIONS_EXPORT, 0, "linger", "TIME", "how long ended containers stay (default 1m)",
 	  TIME(linger_ns) },
 
-	{ OPTIONS_REPORT, 0, "view", "COMMAND", "what to show (default: the first recorded)",
+	{ OPTIONS_DIFF, 0, "before", "FROM..TO", "only this time of BEFORE, as for --from and --to",
+	  .apply = set_before },
+	{ OPTIONS_DIFF, 0, "after", "FROM..TO", "only this time of AFTER, which may be left out",
+	  .apply = set_after },
+	{ OPTIONS_REPORT, 0, "view", "COMMAND", "what to show (default: the first; in diff, all)",
 	  .apply = choose_command },
-	{ OPTIONS_REPORT, 0, "from", "TIME", "start this long after the recording does",
+	{ OPTIONS_TIMELINE, 0, "timeline", NULL, "when it happened: spikes, restarts and OOM kills",
+	  FLAG(wants_timeline) },
+	{ OPTIONS_REPORT, 0, "from", "TIME", "03:09, a date and time, 2m in, or -10m from the end",
 	  .apply = set_from },
-	{ OPTIONS_REPORT, 0, "to", "TIME", "end this long after its start", TIME(to_ns) },
+	{ OPTIONS_REPORT, 0, "to", "TIME", "where to end, written likewise", .apply = set_to },
 	{ OPTIONS_PROFILE, 'F', "frequency", "HZ",
 	  "samples for each second of CPU time (default 99)",
 	  COUNT(capture.sample_hz, MAX_SAMPLE_HZ), .is_served = true },
@@ -422,7 +442,7 @@ const struct option_spec option_specs[] = {
 	{ OPTIONS_TRACE, 'd', "duration", "TIME",
 	  "how long: 10, 500ms, 1m30s or forever (until Ctrl-C)", .apply = set_duration,
 	  .is_served = true },
-	{ OPTIONS_TRACE | OPTIONS_REPORT, 'i', "interval", "TIME",
+	{ OPTIONS_TRACE | OPTIONS_TIMELINE, 'i', "interval", "TIME",
 	  "a result for each interval; in a recording, its step", .apply = set_interval,
 	  .is_served = true },
 	{ OPTIONS_TRACE | OPTIONS_REPORT, 0, "by", "container|pod|process|thread|cgroupns",

@@ -123,15 +123,16 @@ static int check_together(struct invocation *invocation, struct error *err)
 	if (invocation->selection.under && !selection_watches(&invocation->selection) &&
 	    !name_lists_may_have_pattern(&invocation->selection) &&
 	    !invocation->selection.wants_parts &&
-	    (invocation->command != &export_command || invocation->selection.selectors.count))
+	    ((invocation->command != &export_command && invocation->command != &top_command) ||
+	     invocation->selection.selectors.count))
 		return error_set(
 			err, -EINVAL,
 			"--under narrows --all, --wait, --pod, --label, --image or --by container; to trace a cgroup, use --cgroup");
 	if (invocation->selection.under && invocation->selection.host)
 		return error_set(err, -EINVAL,
 				 "--host is the whole machine; leave out --under, or use --all");
-	if (invocation->to_ns && invocation->to_ns <= invocation->from_ns)
-		return error_set(err, -EINVAL, "--to must be later than --from");
+	if (moments_check_order(&invocation->range, err) < 0)
+		return -EINVAL;
 	if (!invocation->has_format && invocation->output_path &&
 	    invocation->command->option_groups & OPTIONS_OUTPUT &&
 	    format_of_path(invocation->command, invocation->output_path, &invocation->format, err) <
@@ -208,6 +209,35 @@ int options_parse(struct invocation *invocation, int argc, char **argv, struct e
 	return check_together(invocation, err);
 }
 
+bool options_has(const struct invocation *invocation, const char *name)
+{
+	array_for_each(option, &invocation->given)
+		if (strcmp(option->spec->name, name) == 0)
+			return true;
+	return false;
+}
+
+void options_imply(struct invocation *invocation, const char *name, const char *value)
+{
+	const struct option_spec *spec = option_specs;
+	unsigned int given_groups = invocation->given_groups;
+
+	while (strcmp(spec->name, name) != 0 || !(spec->group & invocation->command->option_groups))
+		spec++;
+	if (!options_has(invocation, name))
+		options_apply(invocation, spec, value, &(struct error){});
+	invocation->given_groups = given_groups;
+}
+
+void options_default_to_all(struct invocation *invocation, bool is_served)
+{
+	struct selection *selection = &invocation->selection;
+
+	/* A client of `serve` gets its own, as with any command. */
+	selection->all |= !selection->selectors.count && !selection->host && !invocation->program &&
+			  !is_served;
+}
+
 void options_add_probes(struct capture_options *options, const struct command *command)
 {
 	options->probes |= command->probes;
@@ -227,6 +257,9 @@ int options_choose_probes(struct invocation *invocation, const struct command *f
 		options_add_probes(options, *command);
 		groups |= (*command)->option_groups;
 	}
+	/* `why` takes samples too, so -F applies to it. */
+	if (options->probes & PROBE_BIT(PROBE_PROFILE))
+		groups |= OPTIONS_PROFILE;
 	for (const struct command *const *command = commands; *command; command++)
 		if ((*command)->probes && (*command)->option_groups & invocation->given_groups &
 						  OPTIONS_OF_PROBES & ~groups)
@@ -252,6 +285,10 @@ void invocation_release(struct invocation *invocation)
 	free(invocation->capture.stacks.store);
 	array_free(&invocation->chosen);
 	array_free(&invocation->given);
+	free(invocation->folder_path);
+	moments_release(&invocation->range);
+	moments_release(&invocation->before);
+	moments_release(&invocation->after);
 	free(invocation->socket_path);
 	free(invocation->policy_path);
 	free(invocation->listen);

@@ -40,6 +40,11 @@ int options_parse(struct invocation *invocation, int argc, char **argv, struct e
 void invocation_init(struct invocation *invocation, const struct command *command);
 int options_apply(struct invocation *invocation, const struct option_spec *spec, const char *typed,
 		  struct error *err);
+bool options_has(const struct invocation *invocation, const char *name);
+/* A default that a server must hear of too. It does nothing if the option was given. */
+void options_imply(struct invocation *invocation, const char *name, const char *value);
+/* For a command that needs no scope. */
+void options_default_to_all(struct invocation *invocation, bool is_served);
 void options_add_probes(struct capture_options *options, const struct command *command);
 /* Sets the probes of --with, and checks that the options which were given are theirs. */
 int options_choose_probes(struct invocation *invocation, const struct command *fallback,

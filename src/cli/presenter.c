@@ -4,14 +4,10 @@
 
 #include "cli/progress.h"
 
-static void show_interval(struct presenter *presenter)
+void present(const struct invocation *invocation, const struct trace *trace, struct sink *sink)
 {
-	const struct invocation *invocation = presenter->invocation;
-	struct sink *sink = &presenter->sink;
-
 	progress_clear();
-	invocation->command->views[invocation->format](&presenter->trace,
-						       &sink->destination.output);
+	invocation->command->views[invocation->format](trace, &sink->destination.output);
 	if (destination_flush(&sink->destination, sink->err) < 0)
 		sink_fail(sink);
 	sink->is_done |= sink->destination.is_closed;
@@ -19,7 +15,7 @@ static void show_interval(struct presenter *presenter)
 	    !sink->destination.is_closed) {
 		struct output notes = output_for(stderr, invocation);
 
-		invocation->command->notes(&presenter->trace, &notes);
+		invocation->command->notes(trace, &notes);
 	}
 }
 
@@ -35,17 +31,17 @@ static void consume(void *context, const struct record *record)
 			presenter->on_start(presenter);
 		break;
 	case TRACE_INTERVAL_ENDED:
-		if (!presenter->skips_interval)
-			(presenter->on_interval ?: show_interval)(presenter);
-		presenter->skips_interval = false;
+		if (presenter->on_interval)
+			presenter->on_interval(presenter);
+		else
+			present(presenter->invocation, &presenter->trace, &presenter->sink);
 		trace_next_interval(&presenter->trace);
 		/* Or the busiest interval would set the memory of all later ones. */
 		malloc_trim(0);
 		break;
 	case TRACE_BAD_RECORD:
-		error_format(presenter->sink.err, "a record of type %d is malformed%s%s",
-			     record->type, presenter->origin ? " in " : "; please report this",
-			     presenter->origin ?: "");
+		error_format(presenter->sink.err,
+			     "a record of type %d is malformed; please report this", record->type);
 		sink_fail(&presenter->sink);
 	}
 }

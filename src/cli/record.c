@@ -6,10 +6,12 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "cli/contents.h"
 #include "cli/server_request.h"
 #include "cli/options.h"
 #include "cli/progress.h"
 #include "cli/run_trace.h"
+#include "recording/folder.h"
 #include "recording/recorder.h"
 #include "stream/reader.h"
 #include "symbols/store.h"
@@ -20,7 +22,9 @@
 struct recording_run {
 	struct sink sink;
 	const struct invocation *invocation;
+	/* One of these is in use. */
 	struct recorder recorder;
+	struct folder folder;
 	uint64_t lost;
 	uint64_t failed_copies;
 	struct table told_causes; /* of those */
@@ -30,6 +34,7 @@ static void release(struct recording_run *run)
 {
 	close_at(&run->recorder.fd);
 	recorder_release(&run->recorder);
+	folder_close(&run->folder);
 	table_clear(&run->told_causes);
 	stream_release(&run->sink.stream);
 	destination_close(&run->sink.destination);
@@ -60,19 +65,22 @@ static void note_if_not_stored(struct recording_run *run, const char *advice)
 	*is_told = true;
 }
 
-static void consume(void *context, const struct record *record)
+static void add_to_folder(struct recording_run *run, const struct record *record)
 {
-	struct recording_run *run = context;
+	if (folder_add(&run->folder, record, run->sink.err) < 0)
+		sink_fail(&run->sink);
+	if (record->type == RECORD_INTERVAL && !run->invocation->program)
+		progress_show("Recorded %s; the folder has %s",
+			      format_duration(run->folder.recorded_ns, false).text,
+			      format_size(folder_size(&run->folder)).text);
+}
+
+static void add_to_file(struct recording_run *run, const struct record *record)
+{
 	struct sink *sink = &run->sink;
 
-	if (sink->is_done)
-		return;
 	if (record->type == RECORD_START)
 		run->recorder.fd = fcntl(fileno(sink->destination.output.file), F_DUPFD_CLOEXEC, 0);
-	if (record->type == RECORD_LOST)
-		run->lost += ((const struct lost_record *)record_body(record))->count;
-	if (record->type == RECORD_ADVICE && run->invocation->capture.stacks.fills_store)
-		note_if_not_stored(run, record_string(record, 0));
 
 	int result = recorder_add(&run->recorder, record, sink->err);
 
@@ -86,31 +94,38 @@ static void consume(void *context, const struct record *record)
 			      format_size(run->recorder.size).text);
 }
 
-static uint16_t details_of(enum split split)
+static void consume(void *context, const struct record *record)
 {
-	static const uint16_t details[] = {
-		[SPLIT_CGROUP_NAMESPACE] = DETAIL_CGROUP_NAMESPACE,
-		[SPLIT_PROCESS] = DETAIL_CGROUP_NAMESPACE | DETAIL_PROCESS,
-		[SPLIT_THREAD] = DETAIL_CGROUP_NAMESPACE | DETAIL_PROCESS | DETAIL_THREAD,
-	};
+	struct recording_run *run = context;
 
-	return details[split];
+	if (run->sink.is_done)
+		return;
+	if (record->type == RECORD_LOST)
+		run->lost += ((const struct lost_record *)record_body(record))->count;
+	if (record->type == RECORD_ADVICE && run->invocation->capture.stacks.fills_store)
+		note_if_not_stored(run, record_string(record, 0));
+	(run->folder.path ? add_to_folder : add_to_file)(run, record);
 }
 
-static void put_contents(struct stream *stream, const struct invocation *invocation)
+/* What can stay on for good. docs/recording.md gives the reasons. */
+static int choose_for_folder(struct invocation *invocation, struct error *err)
 {
-	uint16_t details = details_of(invocation->capture.split) |
-			   (invocation->selection.wants_parts ? DETAIL_CONTAINER : 0);
-	struct contents_record contents = { .details = details,
-					    .io_details = invocation->capture.keeps_io_whole
-								  ? 0
-								  : details,
-					    .is_served = invocation_socket(invocation) != NULL };
+	bool is_default = !invocation->chosen.count;
 
-	stream_begin(stream, RECORD_CONTENTS, 0, &contents, sizeof(contents));
-	array_for_each(command, &invocation->chosen)
-		stream_add_string(stream, (*command)->name);
-	stream_end(stream);
+	if (options_has(invocation, "output"))
+		return error_set(err, -EINVAL,
+				 "--dir and -o both say where to record; give one of them");
+	free(take_pointer(invocation->output_path));
+	if (options_choose_probes(invocation, &why_command, err) < 0)
+		return -EINVAL;
+	if (is_default)
+		invocation->capture.probes &= ~why_command.optional_probes;
+	options_imply(invocation, "frequency", "19");
+	options_imply(invocation, "interval", "5s");
+	options_imply(invocation, "keep-last", "24h");
+	options_imply(invocation, "max-size", "1G");
+	options_imply(invocation, "by", "container");
+	return 0;
 }
 
 static int check_output(const struct invocation *invocation, struct error *err)
@@ -157,13 +172,16 @@ static int prepare_store(struct invocation *invocation, struct error *err)
 static void summarize(const struct recording_run *run)
 {
 	const struct recorder *recorder = &run->recorder;
+	const struct folder *folder = &run->folder;
 	struct output output = output_for(stderr, run->invocation);
 
 	progress_clear();
 	fprintf(stderr, "%s %s in ", recorder->is_full ? "Stopped at --max-size, with" : "Recorded",
-		recorded_time(recorder).text);
-	print_untrusted(&output, recorder->path);
-	fprintf(stderr, " (%s).", format_size(recorder->size).text);
+		(folder->path ? format_duration(folder->recorded_ns, false)
+			      : recorded_time(recorder))
+			.text);
+	print_untrusted(&output, folder->path ?: recorder->path);
+	fprintf(stderr, " (%s).", format_size(recorder->size + folder_size(folder)).text);
 	if (run->lost)
 		fprintf(stderr, " Lost: %s; `ctbpf report` says what.",
 			format_count(run->lost).text);
@@ -175,31 +193,46 @@ static void summarize(const struct recording_run *run)
 			format_count(run->failed_copies).text);
 }
 
+static int open_folder(struct folder *folder, const struct invocation *invocation,
+		       struct error *err)
+{
+	folder->path = invocation->folder_path;
+	folder->keep_ns = invocation->keep_last_ns;
+	folder->max_size = invocation->max_size;
+	folder->on_notice = print_notice;
+	folder->step.keeps_times = invocation->capture.split;
+	return folder->path ? folder_open(folder, err) : 0;
+}
+
 static int run(struct invocation *invocation, struct error *err)
 {
 	cleanup(release) struct recording_run run = {
 		.sink = { .stream = { .consume = consume, .consumer = &run },
 			  .destination.is_private = true,
+			  .ignores_output = invocation->folder_path,
 			  .err = err },
 		.invocation = invocation,
 		.recorder = { .fd = -1,
-			      .path = invocation->output_path ?: "standard output",
 			      .max_size = invocation->max_size,
 			      .window.length_ns = invocation->keep_last_ns },
+		.folder = { .fd = -1, .file = -1 },
 	};
 
-	if (options_choose_probes(invocation, &profile_command, err) < 0 ||
-	    check_output(invocation, err) < 0)
+	if (invocation->folder_path
+		    ? choose_for_folder(invocation, err) < 0
+		    : options_choose_probes(invocation, &profile_command, err) < 0 ||
+			      check_output(invocation, err) < 0)
 		return STATUS_USAGE;
-	if (prepare_store(invocation, err) < 0)
-		return invocation->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
+	run.recorder.path = invocation->output_path ?: "standard output";
 	options_prepare_recording(invocation);
+	if (prepare_store(invocation, err) < 0 || open_folder(&run.folder, invocation, err) < 0)
+		return invocation->program ? STATUS_TRACER_FAILED : STATUS_FAILURE;
 	invocation->interval_ns = invocation->interval_ns ?: DEFAULT_STEP_NS;
 	put_contents(&run.sink.stream, invocation);
 
 	int status = run_trace_into(invocation, &run.sink);
 
-	if (run.recorder.size && !run.sink.has_failed &&
+	if ((run.recorder.size || run.folder.recorded_ns) && !run.sink.has_failed &&
 	    (run.recorder.is_full || !run.sink.is_done))
 		summarize(&run);
 	return status;

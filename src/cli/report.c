@@ -1,149 +1,125 @@
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/stat.h>
+#include <malloc.h>
 
 #include "base/cleanup.h"
-#include "base/file.h"
-#include "stacks/late_names.h"
+#include "cli/formats.h"
+#include "cli/history.h"
 #include "cli/options.h"
+#include "cli/pages.h"
 #include "cli/presenter.h"
 #include "cli/progress.h"
 #include "cli/report_choices.h"
+#include "view/timeline_view.h"
 
 struct report {
-	int fd;
-	struct recording recording;
-	struct replay replay;
-	struct presenter presenter;
-	/* The replay writes here, so that `late` hears of all code too. */
-	struct stream stream;
-	struct late_names *late;
+	const struct invocation *invocation;
+	struct reading reading;
+	struct history history;
+	struct trace trace;
+	struct sink sink;
 };
 
 static void release(struct report *report)
 {
-	late_names_free(report->late);
-	stream_release(&report->stream);
-	presenter_release(&report->presenter);
-	replay_release(&report->replay);
-	recording_close(&report->recording);
-	close_at(&report->fd);
+	trace_release(&report->trace);
+	history_release(&report->history);
+	reading_close(&report->reading);
+	destination_close(&report->sink.destination);
 }
 
-static void consume(void *context, const struct record *record)
+static bool show_interval(void *context, const struct trace *trace)
 {
 	struct report *report = context;
-	struct sink *sink = &report->presenter.sink;
 
-	sink->stream.consume(sink->stream.consumer, record);
-	if (report->late && !sink->is_done)
-		late_names_note(report->late, record);
+	present(report->invocation, trace, &report->sink);
+	/* Or the busiest interval would set the memory of all later ones. */
+	malloc_trim(0);
+	return !report->sink.is_done;
 }
 
-static void show_reading(size_t done, size_t total)
+static int show_view(struct report *report)
 {
-	progress_show("Reading the recording: %zu%%", done * 100 / total);
+	struct reading *reading = &report->reading;
+	struct replay_choices choices = reading->choices;
+	int result = 0;
+
+	choices.interval_ns = report->invocation->interval_ns;
+	if (report->invocation->command == &why_command && !choices.interval_ns)
+		result = history_read(&report->history, reading, 0)
+				 ?: history_find_stretches(&report->history, reading);
+	report->sink.destination.output.stretches = &report->history.stretches;
+	return result ?: reading_play(reading, &choices, &report->trace, show_interval, report);
 }
 
-static void show_naming(size_t done, size_t total)
+static int show_timeline(struct report *report)
 {
-	progress_show("Looking for names: %zu%%", done * 100 / total);
-}
+	struct output *output = &report->sink.destination.output;
+	int result =
+		history_read(&report->history, &report->reading, report->invocation->interval_ns);
 
-static bool is_same_file(int fd, const char *path)
-{
-	struct stat a, b;
-
-	return path && fstat(fd, &a) == 0 && stat(path, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
-static int open_recording(struct report *report, const char *path, struct error *err)
-{
-	report->fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO)
-					    : file_open(O_RDONLY | O_NONBLOCK, "%s", path);
-	if (report->fd >= 0)
-		return recording_open(&report->recording, report->fd, path, err);
-
-	int result = error_from_errno(err, "cannot open %s", path);
-
-	if (result == -EACCES)
-		error_append(err,
-			     "; a recording is private to whoever made it, until they chown it");
+	output->command = "timeline";
+	output->probes = report->reading.choices.probes;
+	progress_clear();
+	if (result == 0)
+		(report->invocation->format == FORMAT_JSON ? view_timeline_json
+							   : view_timeline_text)(
+			&report->history.timeline, &report->history.whole, output);
 	return result;
 }
 
-/* Whoever reads a recording may not know how it was made. */
-static void tell_of_filters(const struct filters *filters, uint32_t probes)
+static int choose(struct reading *reading, struct invocation *invocation, struct error *err)
 {
-	struct error told = {};
+	bool is_page = invocation->format == FORMAT_HTML;
+	bool shows_all = is_page || (invocation->wants_timeline && !invocation->chosen.count);
 
-	array_for_each(filter, &filters->given)
-		if (filter_narrows(filter, probes))
-			error_append(&told, "%s --%s%s%s", *told.message ? "" : "recorded with",
-				     filter->option, *filter->value ? " " : "", filter->value);
-	if (*told.message) {
-		error_append(&told, ", so the rest is left out");
-		print_notice(told.message);
-	}
-}
-
-static int show(struct report *report, struct invocation *invocation, struct error *err)
-{
-	static const struct late_listener listener = { show_naming, print_notice };
-	struct sink *sink = &report->presenter.sink;
-	bool has_stacks = report->replay.topics & 1 << ADVICE_ON_FILE;
-
-	if (destination_open(&sink->destination, invocation, err) < 0 ||
-	    (has_stacks &&
-	     late_names_find(report->late, &sink->stream, report_is_served(&report->replay),
-			     &listener, err) < 0) ||
-	    destination_claim(&sink->destination, err) < 0)
+	if (report_choose_view(reading, invocation, err))
 		return STATUS_FAILURE;
-	late_names_free(take_pointer(report->late));
-	tell_of_filters(&report->presenter.trace.filters, invocation->command->probes);
-	if (*report->recording.warning.message)
-		print_notice(report->recording.warning.message);
-	return replay_events(&report->replay, err) < 0 || sink->has_failed ? STATUS_FAILURE
-									   : STATUS_OK;
+	if (invocation->wants_timeline && invocation->format > FORMAT_JSON && !is_page)
+		return error_set(err, STATUS_USAGE,
+				 "the formats of --timeline are: text, json, html");
+	if (!is_page && format_check(invocation->command, invocation->format, err) < 0)
+		return STATUS_USAGE;
+	if (report_choose_records(reading, shows_all ? NULL : invocation->command, invocation, err))
+		return STATUS_FAILURE;
+	report_note_steps(reading, invocation);
+	return STATUS_OK;
 }
 
 static int run(struct invocation *invocation, struct error *err)
 {
+	cleanup(release) struct report report = { .invocation = invocation, .sink.err = err };
+	struct destination *destination = &report.sink.destination;
 	const char *path = invocation->arguments[0] ?: DEFAULT_RECORDING;
-	cleanup(release) struct report report = {
-		.fd = -1,
-		.stream = { .consume = consume, .consumer = &report },
-		.replay = { .recording = &report.recording,
-			    .stream = &report.stream,
-			    .must_stop = &report.presenter.sink.is_done,
-			    .on_progress = show_reading },
-		.late = late_names_new(&invocation->capture.stacks),
-	};
 
-	signal(SIGPIPE, SIG_IGN);
-	presenter_init(&report.presenter, invocation, err);
-	report.presenter.skips_interval = true;
-	report.presenter.origin = path;
 	if (invocation->arguments[0] && invocation->arguments[1])
 		return error_set(err, STATUS_USAGE, "report takes one recording, and got '%s' too",
 				 invocation->arguments[1]);
-	if (open_recording(&report, path, err) < 0)
+
+	int status = reading_open(&report.reading, path, &invocation->range, invocation, err)
+			     ?: choose(&report.reading, invocation, err);
+
+	if (status)
+		return status;
+	if (destination_open(destination, invocation, err) < 0 ||
+	    reading_complete(&report.reading, err) < 0 || destination_claim(destination, err) < 0)
 		return STATUS_FAILURE;
-	if (is_same_file(report.fd, invocation->output_path))
-		return error_set(err, STATUS_USAGE,
-				 "-o would overwrite the recording; name another file");
-	if (replay_definitions(&report.replay, err) < 0 || report.presenter.sink.has_failed)
-		return STATUS_FAILURE;
-	return report_choose(&report.replay, invocation, err) ?: show(&report, invocation, err);
+	destination->output.origin = &report.reading.origin;
+
+	int result = invocation->format == FORMAT_HTML
+			     ? page_of_reading(&report.reading, &destination->output)
+		     : invocation->wants_timeline ? show_timeline(&report)
+						  : show_view(&report);
+
+	return result < 0 || report.sink.has_failed || destination_flush(destination, err) < 0
+		       ? STATUS_FAILURE
+		       : STATUS_OK;
 }
 
 const struct command report_command = {
 	.name = "report",
 	.summary = "Show a saved trace. Needs no privilege.",
-	.example = "web.rec --view offcpu --from 2m --to 2.5m -o waits.svg",
+	.example = "web.rec --view offcpu --from 03:09 --to 03:14 -o waits.svg",
 	.arguments = "FILE",
-	.option_groups = OPTIONS_REPORT | OPTIONS_OUTPUT,
+	.option_groups = OPTIONS_REPORT | OPTIONS_TIMELINE | OPTIONS_OUTPUT,
 	.run = run,
+	.other_formats = (1U << FORMAT_COUNT) - 1,
 };

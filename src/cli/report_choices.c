@@ -4,7 +4,6 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "cli/formats.h"
 #include "scope/name_lists.h"
 #include "stream/reader.h"
 #include "view/text.h"
@@ -12,25 +11,25 @@
 #define MAX_LISTED 20
 #define BIT(topic) (1U << (topic))
 
-bool report_is_served(const struct replay *replay)
-{
-	return ((const struct contents_record *)record_body(replay->contents))->is_served;
-}
-
 static bool can_show(const struct command *view, uint32_t recorded)
 {
 	return view->probes && !(view->probes & ~view->optional_probes & ~recorded);
 }
 
-static int choose_view(const struct replay *replay, struct invocation *invocation,
-		       struct error *err)
+static void add_name(struct table *names, const char *name)
 {
+	table_find_or_add(names, name, strlen(name), 0);
+}
+
+int report_choose_view(struct reading *reading, struct invocation *invocation, struct error *err)
+{
+	const struct catalogue *catalogue = &reading->catalogue;
 	const struct command *view =
 		invocation->chosen.count ? invocation->chosen.items[invocation->chosen.count - 1]
 					 : NULL;
 	uint32_t recorded = 0;
 	size_t size;
-	const char *names = record_tail(replay->contents, &size);
+	const char *names = record_tail(catalogue->contents, &size);
 
 	for (const char *name = names; name < names + size; name += strlen(name) + 1) {
 		const struct command *command = command_named(name);
@@ -40,45 +39,50 @@ static int choose_view(const struct replay *replay, struct invocation *invocatio
 			recorded |= command->probes;
 		}
 	}
-	if (!(replay->traits & TRAIT_NETWORK))
+	if (!(catalogue->traits & TRAIT_NETWORK))
 		recorded &= ~PROBE_BIT(PROBE_NET);
+	reading->recorded_probes = recorded;
+	for (const struct command *const *command = commands; *command; command++)
+		if (can_show(*command, recorded))
+			add_name(&reading->origin.views, (*command)->name);
 	if (view && can_show(view, recorded)) {
 		invocation->command = view;
 		return STATUS_OK;
 	}
-	error_format(err, "%s has no %s; its views are:", replay->recording->path,
+	error_format(err, "%s has no %s; its views are:", catalogue->path,
 		     view ? view->name : "view that this ctbpf knows");
-	for (const struct command *const *command = commands; *command; command++)
-		if (can_show(*command, recorded))
-			error_append(err, " %s", (*command)->name);
+	table_for_each(char, name, &reading->origin.views)
+		error_append(err, " %s", (const char *)table_key(name));
 	return STATUS_FAILURE;
 }
 
-static int choose_records(struct replay *replay, const struct invocation *invocation,
-			  struct error *err)
+static int choose_probes(struct reading *reading, const struct command *view,
+			 const struct invocation *invocation, struct error *err)
 {
 	static const uint16_t needed_details[] = { [BY_PROCESS] = DETAIL_PROCESS,
 						   [BY_THREAD] = DETAIL_THREAD,
 						   [BY_CGROUP_NAMESPACE] =
 							   DETAIL_CGROUP_NAMESPACE };
-	const struct contents_record *contents = record_body(replay->contents);
-	const struct command *view = invocation->command;
-	uint32_t probes = view->probes, needed = needed_details[invocation->grouping];
+	const struct contents_record *contents = record_body(reading->catalogue.contents);
+	uint32_t probes = view ? view->probes : reading->recorded_probes,
+		 needed = needed_details[invocation->grouping];
 
 	/* `why` takes only a piece of evidence from there. */
 	if (needed & ~contents->io_details)
 		probes &= ~PROBE_BIT(PROBE_BLOCK);
-	if (!probes || (needed & ~contents->details && view != &profile_command))
+	if (!probes || (needed & ~contents->details && probes != profile_command.probes))
 		return error_set(
 			err, STATUS_FAILURE,
 			"the sums of %s in %s are not kept apart that finely; give the same --by to `ctbpf record`",
-			view->name, replay->recording->path);
-	replay->probes = probes;
-	replay->topics =
+			invocation->command->name, reading->archive.path);
+	reading->choices.probes = probes;
+	reading->choices.topics =
 		BIT(ADVICE_ON_TARGET) |
 		(probes & PROBE_BIT(PROBE_BLOCK) ? BIT(ADVICE_ON_DISK) : 0) |
-		(view->option_groups & OPTIONS_STACKS ? BIT(ADVICE_ON_FILE) | BIT(ADVICE_ON_PROCESS)
-						      : 0);
+		((view ? view->option_groups & OPTIONS_STACKS
+		       : probes & (PROBE_BIT(PROBE_PROFILE) | PROBE_BIT(PROBE_OFFCPU)))
+			 ? BIT(ADVICE_ON_FILE) | BIT(ADVICE_ON_PROCESS)
+			 : 0);
 	return STATUS_OK;
 }
 
@@ -94,12 +98,12 @@ static struct container as_container(const struct recorded_target *target)
 				   .image = (char *)record_string(record, TARGET_IMAGE) };
 }
 
-static int list_targets(const struct replay *replay, struct error *err)
+static int list_targets(const struct catalogue *catalogue, struct error *err)
 {
 	size_t count = 0;
 
 	error_append(err, " It has:");
-	table_for_each(struct recorded_target, target, &replay->targets) {
+	table_for_each(struct recorded_target, target, &catalogue->targets) {
 		struct container container = as_container(target);
 
 		if (count++ < MAX_LISTED)
@@ -112,12 +116,13 @@ static int list_targets(const struct replay *replay, struct error *err)
 }
 
 /* What names no target must be the start of exactly one id. */
-static int spell_out(const struct replay *replay, struct selector *selector, struct error *err)
+static int spell_out(const struct catalogue *catalogue, struct selector *selector,
+		     struct error *err)
 {
 	const char *id = NULL;
 	size_t count = 0;
 
-	table_for_each(struct recorded_target, target, &replay->targets) {
+	table_for_each(struct recorded_target, target, &catalogue->targets) {
 		struct container container = as_container(target);
 
 		if (selection_names(selector->text, &container))
@@ -133,34 +138,48 @@ static int spell_out(const struct replay *replay, struct selector *selector, str
 			     : name_is_pattern(selector->text)
 				     ? "no container matches '%s' in %s."
 				     : "no container has the name or id '%s' in %s.",
-			     selector->text, replay->recording->path);
-		return list_targets(replay, err);
+			     selector->text, catalogue->path);
+		return list_targets(catalogue, err);
 	}
 	free(selector->text);
 	selector->text = must_copy_string(id);
 	return STATUS_OK;
 }
 
-static void split_lists(const struct replay *replay, struct selection *selection)
+static void split_lists(const struct catalogue *catalogue, struct selection *selection)
 {
 	ARRAY(struct container) recorded = {};
 
-	table_for_each(struct recorded_target, target, &replay->targets)
+	table_for_each(struct recorded_target, target, &catalogue->targets)
 		*array_add(&recorded) = as_container(target);
 	name_lists_split(selection, recorded.items, recorded.count);
 	array_free(&recorded);
 }
 
-static int choose_targets(struct replay *replay, struct selection *selection, struct error *err)
+/* Choosing spells out ids and splits lists, which may come out otherwise for another recording. */
+static struct selection selection_for_recording(const struct selection *given)
+{
+	struct selection copy = {};
+
+	array_for_each(selector, &given->selectors)
+		*array_add(&copy.selectors) =
+			(struct selector){ selector->kind, must_copy_string(selector->text) };
+	array_for_each(pattern, &given->excluded)
+		*array_add(&copy.excluded) = must_copy_string(*pattern);
+	return copy;
+}
+
+static int choose_targets(struct catalogue *catalogue, struct selection *selection,
+			  struct error *err)
 {
 	size_t chosen = 0;
 
-	split_lists(replay, selection);
+	split_lists(catalogue, selection);
 	array_for_each(selector, &selection->selectors)
-		if (selector->kind == SELECT_CONTAINER && spell_out(replay, selector, err))
+		if (selector->kind == SELECT_CONTAINER && spell_out(catalogue, selector, err))
 			return STATUS_FAILURE;
 	selection->all = !selection->selectors.count;
-	table_for_each(struct recorded_target, target, &replay->targets) {
+	table_for_each(struct recorded_target, target, &catalogue->targets) {
 		struct container container = as_container(target);
 
 		target->is_left_out = selection_choose(selection, &container) != CHOICE_SELECTED;
@@ -168,8 +187,8 @@ static int choose_targets(struct replay *replay, struct selection *selection, st
 	}
 	if (chosen || selection->all)
 		return STATUS_OK;
-	error_format(err, "no container in %s matches.", replay->recording->path);
-	return list_targets(replay, err);
+	error_format(err, "no container in %s matches.", catalogue->path);
+	return list_targets(catalogue, err);
 }
 
 /* A target with no runtime, other than the rest of --host or a container that got no name. */
@@ -181,13 +200,14 @@ static bool may_hold_containers(const struct record *target)
 	       strcmp(id, record_string(target, TARGET_CGROUP)) != 0;
 }
 
-static void note_merged_containers(const struct replay *replay, const struct invocation *invocation)
+static void note_merged_containers(const struct catalogue *catalogue,
+				   const struct invocation *invocation)
 {
-	const struct contents_record *contents = record_body(replay->contents);
+	const struct contents_record *contents = record_body(catalogue->contents);
 
 	if (!invocation->selection.wants_parts || contents->details & DETAIL_CONTAINER)
 		return;
-	table_for_each(struct recorded_target, target, &replay->targets) {
+	table_for_each(struct recorded_target, target, &catalogue->targets) {
 		if (target->is_left_out || !may_hold_containers(target->record))
 			continue;
 
@@ -205,47 +225,39 @@ static bool is_far_from(uint64_t wanted_ns, uint64_t got_ns, const struct step *
 	return (uint64_t)llabs((int64_t)(wanted_ns - got_ns)) > (step->to_ns - step->from_ns) / 10;
 }
 
-static int choose_time(struct replay *replay, const struct invocation *invocation,
-		       struct error *err)
+void report_note_steps(const struct reading *reading, const struct invocation *invocation)
 {
-	const struct recording *recording = replay->recording;
-	const struct step *steps = recording->steps.items;
-	uint64_t origin_ns = steps->from_ns,
-		 length_ns = steps[recording->steps.count - 1].to_ns - origin_ns;
-	struct short_text step = format_duration(steps->to_ns - origin_ns, false);
+	const struct step *step = reading->catalogue.pieces.items->piece.first;
+	struct time_range wanted = reading->choices.range,
+			  got = catalogue_range(&reading->catalogue);
+	uint64_t origin_ns = reading->archive.span.from_ns, step_ns = step->to_ns - step->from_ns;
+	struct error note;
 
-	replay->interval_ns = invocation->interval_ns;
-	if (!replay_choose_steps(replay, invocation->from_ns, invocation->to_ns ?: UINT64_MAX))
-		return error_set(err, STATUS_FAILURE,
-				 "%s has nothing from then: it is %s long, in steps of %s",
-				 recording->path, format_duration(length_ns, false).text,
-				 step.text);
-
-	uint64_t from_ns = replay->first->from_ns - origin_ns,
-		 to_ns = replay->last->to_ns - origin_ns;
-
-	if (is_far_from(invocation->from_ns, from_ns, steps) ||
-	    (invocation->to_ns && is_far_from(invocation->to_ns, to_ns, steps)) ||
-	    (invocation->interval_ns && invocation->interval_ns < steps->to_ns - origin_ns &&
-	     is_far_from(invocation->interval_ns, steps->to_ns - origin_ns, steps))) {
-		cleanup_free char *note = must_format(
-			"the recording has steps of %s, so this is from %.2f s to %.2f s, in whole steps",
-			step.text, (double)from_ns / NS_PER_SECOND, (double)to_ns / NS_PER_SECOND);
-
-		print_notice(note);
-	}
-	return STATUS_OK;
+	if (!(invocation->range.from && is_far_from(wanted.from_ns, got.from_ns, step)) &&
+	    !(invocation->range.to && is_far_from(wanted.to_ns, got.to_ns, step)) &&
+	    !(invocation->interval_ns && invocation->interval_ns < step_ns &&
+	      is_far_from(invocation->interval_ns, step_ns, step)))
+		return;
+	error_format(
+		&note,
+		"the recording has steps of %s, so this is from %.2f s to %.2f s, in whole steps: %s",
+		format_duration(step_ns, false).text,
+		(double)(got.from_ns - origin_ns) / NS_PER_SECOND,
+		(double)(got.to_ns - origin_ns) / NS_PER_SECOND, format_range(got).text);
+	print_notice(note.message);
 }
 
-int report_choose(struct replay *replay, struct invocation *invocation, struct error *err)
+int report_choose_records(struct reading *reading, const struct command *view,
+			  struct invocation *invocation, struct error *err)
 {
-	if (choose_view(replay, invocation, err))
+	cleanup(selection_release) struct selection selection =
+		selection_for_recording(&invocation->selection);
+
+	if (choose_probes(reading, view, invocation, err) ||
+	    choose_targets(&reading->catalogue, &selection, err))
 		return STATUS_FAILURE;
-	if (format_check(invocation->command, invocation->format, err) < 0)
-		return STATUS_USAGE;
-	if (choose_records(replay, invocation, err) ||
-	    choose_targets(replay, &invocation->selection, err))
-		return STATUS_FAILURE;
-	note_merged_containers(replay, invocation);
-	return choose_time(replay, invocation, err);
+	note_merged_containers(&reading->catalogue, invocation);
+	table_for_each(struct recorded_target, target, &reading->catalogue.targets)
+		add_name(&reading->origin.targets, record_string(target->record, TARGET_NAME));
+	return STATUS_OK;
 }

@@ -73,7 +73,8 @@ static void read_signals(struct run *run)
 static void wait_for_work(struct run *run, uint64_t deadline_ns)
 {
 	struct pollfd sources[] = {
-		{ .fd = fileno(run->sink->destination.output.file) },
+		{ .fd = run->sink->ignores_output ? -1
+						  : fileno(run->sink->destination.output.file) },
 		{ .fd = run->child_fd, .events = POLLIN },
 		{ .fd = ending_request_fd(), .events = POLLIN },
 		{ .fd = source_fd(&run->source), .events = POLLIN },
@@ -147,7 +148,7 @@ static int trace_program(struct run *run, uint64_t start_ns)
 	int result = program_start(
 		&run->program, invocation->program, &run->inheritance,
 		(invocation->format != FORMAT_TEXT || invocation->command == &record_command) &&
-			!invocation->output_path,
+			!invocation->output_path && !invocation->folder_path,
 		run->err);
 
 	check(run, source_adopt_children(&run->source, false, run->err));

@@ -7,6 +7,8 @@
 struct sink {
 	struct stream stream;
 	struct destination destination;
+	/* It writes elsewhere, so it goes on when nobody reads its standard output any more. */
+	bool ignores_output;
 	/* It wants no more records. If that is a failure, `err` says why. */
 	bool is_done;
 	bool has_failed;

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "cli/pages.h"
 #include "cli/run_trace.h"
 
 #define DEFAULT_DURATION_NS (10 * NS_PER_SECOND)
@@ -7,7 +8,7 @@ static int run(struct invocation *invocation, struct error *err)
 {
 	if (!invocation->has_duration && !invocation->program)
 		invocation->duration_ns = DEFAULT_DURATION_NS;
-	return run_trace(invocation, err);
+	return (invocation->format == FORMAT_HTML ? page_of_trace : run_trace)(invocation, err);
 }
 
 const struct command why_command = {
@@ -23,4 +24,5 @@ const struct command why_command = {
 		[FORMAT_TEXT] = view_why_text,
 		[FORMAT_JSON] = view_why_json,
 	},
+	.other_formats = 1U << FORMAT_HTML,
 };

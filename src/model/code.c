@@ -1,5 +1,7 @@
 #include "model/code.h"
 
+#include <sys/param.h>
+
 #include "stream/reader.h"
 
 /* NULL for "". */
@@ -145,7 +147,7 @@ bool code_use_frames(struct code *code, const struct record *record)
 		struct frame *frame = find(code, numbers[i]);
 
 		if (frame)
-			frame->used_ns = record->time_ns;
+			frame->used_ns = MAX(frame->used_ns, record->time_ns);
 		else if (!is_defined(code, numbers[i]))
 			return false;
 	}

@@ -17,6 +17,10 @@ struct filters {
 };
 
 void filters_add(struct filters *filters, const struct record *record);
+/* Those that narrow the probes, as they were typed. The caller frees it. */
+char *filters_text(const struct filters *filters, uint32_t probes);
+/* In any order. Those that are not known count as none. */
+bool filters_are_same(const struct filters *a, const struct filters *b, uint32_t probes);
 void filters_release(struct filters *filters);
 
 static inline bool filter_narrows(const struct filter *filter, uint32_t probes)

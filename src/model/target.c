@@ -73,6 +73,38 @@ void target_set_string(struct traced_target *target, enum target_string which, c
 	target->strings[which] = must_copy_string(text);
 }
 
+void target_copy_identity(struct traced_target *to, const struct traced_target *from)
+{
+	for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
+		target_set_string(to, i, from->strings[i]);
+	free(to->copied_container);
+	to->container = to->copied_container =
+		from->container ? must_copy_string(from->container) : NULL;
+	to->facts = from->facts;
+	to->task = from->task;
+	to->state = from->state;
+	to->state_ns = from->state_ns;
+	to->restarts = from->restarts;
+}
+
+char *target_key(const struct traced_target *target)
+{
+	return must_format("%s\n%s\n%s\n%s", target->strings[TARGET_RUNTIME],
+			   target->strings[TARGET_POD], target->container ?: "",
+			   target->strings[TARGET_NAME]);
+}
+
+char *target_full_name(const struct traced_target *target)
+{
+	const char *name = target->strings[TARGET_NAME], *pod = target->strings[TARGET_POD];
+
+	if (target->container)
+		return must_format("%s (%u in %s)", name, target->task.container_pid,
+				   target->container);
+	return *pod && strcmp(pod, name) != 0 ? must_format("%s (%s)", name, pod)
+					      : must_copy_string(name);
+}
+
 void target_set_state(struct traced_target *target, enum target_state state, uint64_t time_ns)
 {
 	time_ns = MAX(time_ns, target->state_ns);
@@ -102,6 +134,7 @@ void target_finish(struct traced_target *target, uint64_t from_ns, uint64_t to_n
 void target_clear_results(struct traced_target *target)
 {
 	target->has_records = false;
+	target->restarts_before_interval = target->restarts;
 	target->frozen_ns = 0;
 	target->moves_omitted = 0;
 	table_clear(&target->advice);
@@ -125,4 +158,5 @@ void target_release_all(struct traced_target *target)
 	target_clear_results(target);
 	for (size_t i = 0; i < TARGET_STRING_COUNT; i++)
 		free(target->strings[i]);
+	free(target->copied_container);
 }

@@ -27,7 +27,7 @@ struct traced_target {
 	/* In this interval, up to `state_ns`, and when the interval has ended up to there. */
 	uint64_t frozen_ns;
 	uint64_t state_ns;
-	uint64_t restarts;
+	uint64_t restarts, restarts_before_interval;
 	/* An earlier interval has shown its end. */
 	bool has_been_shown_ended;
 	bool is_forgotten;
@@ -37,6 +37,7 @@ struct traced_target {
 	uint64_t task_named_ns;
 	uint64_t task_start_ns;
 	const char *container;
+	char *copied_container;
 	/* For a process, if it is known; with spaces between the arguments. */
 	const char *command_line;
 
@@ -63,6 +64,12 @@ struct traced_target {
 bool target_add_record(struct traced_target *target, struct code *code,
 		       const struct record *record);
 void target_set_string(struct traced_target *target, enum target_string which, const char *text);
+/* Who it is, with none of its results. `to` must be empty, or such a copy. */
+void target_copy_identity(struct traced_target *to, const struct traced_target *from);
+/* The caller frees these. The first stays the same from one interval or restart to the next. */
+char *target_key(const struct traced_target *target);
+/* With its pod or container, since the name alone is often the same in many. */
+char *target_full_name(const struct traced_target *target);
 void target_set_state(struct traced_target *target, enum target_state state, uint64_t time_ns);
 /* The first sentence of its advice that starts so, or NULL. */
 const char *target_advice(const struct traced_target *target, const char *start);
@@ -70,6 +77,13 @@ const char *target_advice(const struct traced_target *target, const char *start)
 void target_finish(struct traced_target *target, uint64_t from_ns, uint64_t to_ns);
 void target_clear_results(struct traced_target *target);
 void target_release_all(struct traced_target *target);
+
+/* False for one that had ended before the interval began. */
+static inline bool target_was_there(const struct traced_target *target)
+{
+	return target->state != TARGET_ENDED || target->has_records ||
+	       target->restarts != target->restarts_before_interval;
+}
 
 static inline const struct limits *target_limits(const struct traced_target *target)
 {

@@ -121,6 +121,19 @@ static bool end_interval(struct trace *trace, const struct record *record)
 	return true;
 }
 
+static void add_gap(struct trace *trace, const struct record *record)
+{
+	const struct gap_record *gap = record_body(record);
+	uint64_t earlier_ns =
+		trace->gaps.count ? trace->gaps.items[trace->gaps.count - 1].with_earlier_ns : 0;
+
+	if (gap->is_at_start)
+		trace->start.realtime_ns += gap->length_ns;
+	else
+		*array_add(&trace->gaps) = (struct gap){ record->time_ns, gap->length_ns,
+							 earlier_ns + gap->length_ns };
+}
+
 static bool apply(struct trace *trace, const struct record *record)
 {
 	const void *body = record_body(record);
@@ -138,6 +151,9 @@ static bool apply(struct trace *trace, const struct record *record)
 		return add_target(trace, record);
 	case RECORD_INTERVAL:
 		return end_interval(trace, record);
+	case RECORD_GAP:
+		add_gap(trace, record);
+		return true;
 	case RECORD_LOST:
 		tally_add(&trace->lost, record_string(record, 0),
 			  ((const struct lost_record *)body)->count);
@@ -176,7 +192,8 @@ void trace_next_interval(struct trace *trace)
 	table_clear(&trace->lost);
 	trace->targets.count = 0;
 	groups_clear(&trace->groups);
-	code_sweep(&trace->code, trace->to_ns);
+	if (!trace->is_branch)
+		code_sweep(&trace->code, trace->to_ns);
 	table_for_each(struct traced_target, source, &trace->sources) {
 		target_clear_results(source);
 		if (source->is_forgotten) {
@@ -194,10 +211,63 @@ void trace_release(struct trace *trace)
 	table_clear(&trace->sources);
 	command_lines_release(&trace->groups.command_lines);
 	array_free(&trace->targets);
+	array_free(&trace->gaps);
+	stream_release(&trace->widener);
+	if (trace->is_branch)
+		return;
 	code_release(&trace->code);
 	counters_release(&trace->counters);
 	filters_release(&trace->filters);
-	stream_release(&trace->widener);
+}
+
+struct trace trace_branch(const struct trace *trunk)
+{
+	struct trace branch = { .start = trunk->start,
+				.filters = trunk->filters,
+				.groups.by = trunk->groups.by,
+				.code = trunk->code,
+				.counters = trunk->counters,
+				.is_branch = true };
+
+	memcpy(branch.clock_source, trunk->clock_source, sizeof(branch.clock_source));
+	return branch;
+}
+
+void trace_adopt(struct trace *branch, const struct traced_target *source)
+{
+	const uint32_t *number = &source->facts.target;
+
+	target_copy_identity(table_add(&branch->sources, number, sizeof(*number), sizeof(*source)),
+			     source);
+	branch->last_number = MAX(branch->last_number, *number);
+}
+
+/* The clock at a time of the stream, with the gaps up to `through_ns`. */
+static uint64_t clock_at(const struct trace *trace, uint64_t time_ns, uint64_t through_ns)
+{
+	size_t count = array_count_up_to(&trace->gaps, time_ns, through_ns);
+
+	return trace->start.realtime_ns + time_ns +
+	       (count ? trace->gaps.items[count - 1].with_earlier_ns : 0);
+}
+
+struct time_range trace_range(const struct trace *trace)
+{
+	return (struct time_range){ clock_at(trace, trace->from_ns, trace->from_ns),
+				    clock_at(trace, trace->to_ns,
+					     MAX(trace->to_ns, trace->from_ns + 1) - 1) };
+}
+
+struct time_range trace_gap_range(const struct trace *trace, const struct gap *gap)
+{
+	uint64_t end_ns = trace->start.realtime_ns + gap->time_ns + gap->with_earlier_ns;
+
+	return (struct time_range){ end_ns - gap->length_ns, end_ns };
+}
+
+bool trace_shows_gap(const struct trace *trace, const struct gap *gap)
+{
+	return gap->length_ns > 0 && gap->time_ns >= trace->from_ns && gap->time_ns < trace->to_ns;
 }
 
 const char *target_state_name(enum target_state state)

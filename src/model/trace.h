@@ -1,9 +1,15 @@
 /* What the records say of the current interval. */
 #pragma once
 
+#include "base/wall_clock.h"
 #include "model/filters.h"
 #include "model/groups.h"
 #include "stream/writer.h"
+
+struct gap {
+	uint64_t time_ns;
+	int64_t length_ns, with_earlier_ns;
+};
 
 struct trace {
 	struct start_record start;
@@ -22,7 +28,10 @@ struct trace {
 	counter_list counters;
 	struct table lost; /* a tally */
 	uint64_t samples_taken;
+	ARRAY(struct gap) gaps;
 	struct stream widener;
+	/* Its code, counters and filters are another trace's. */
+	bool is_branch;
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -43,6 +52,20 @@ enum trace_progress {
 enum trace_progress trace_apply(struct trace *trace, const struct record *record);
 void trace_next_interval(struct trace *trace);
 void trace_release(struct trace *trace);
+
+/*
+ * A trace with no target yet, which knows all the code that `trunk` does. It takes no record that
+ * defines code, and is of no use once the trunk has taken one.
+ */
+struct trace trace_branch(const struct trace *trunk);
+/* Gives a branch one of its trunk's targets, with no results. */
+void trace_adopt(struct trace *branch, const struct traced_target *source);
+
+/* By the clock: the interval, and a gap. */
+struct time_range trace_range(const struct trace *trace);
+struct time_range trace_gap_range(const struct trace *trace, const struct gap *gap);
+/* Whether time was left out in the interval, or just before it. */
+bool trace_shows_gap(const struct trace *trace, const struct gap *gap);
 
 /* The target of the stream with that number, or NULL. */
 struct traced_target *trace_source(const struct trace *trace, uint32_t number);

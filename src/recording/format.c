@@ -2,8 +2,6 @@
 
 #include <zlib.h>
 
-#include "stream/reader.h"
-
 void format_add_header(byte_list *bytes)
 {
 	struct file_header header = { RECORDING_MAGIC, RECORDING_VERSION, 0 };

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/memory.h"
-#include "stream/records.h"
+#include "stream/reader.h"
 
 #define RECORDING_MAGIC \
 	"\x89"          \
@@ -43,6 +43,14 @@ struct chunk_header {
 _Static_assert(sizeof(struct chunk_header) == 32, "is stored");
 
 typedef ARRAY(char) byte_list;
+
+/* Over what format_add_record() has appended. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is being declared
+#define records_for_each(item, bytes)                                \
+	for (struct record *item = (void *)(bytes)->items;           \
+	     item && (char *)item < (bytes)->items + (bytes)->count; \
+	     item = (void *)((char *)item + record_padded_size(item)))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* These append to `bytes`. */
 void format_add_header(byte_list *bytes);

@@ -14,6 +14,8 @@
 #define FREE_INFLATION (16 << 20)
 #define MAX_TIME_NS (UINT64_C(1) << 62)
 
+const char recording_unfinished[] = "is unfinished: it is still being written, or it was cut short";
+
 static int cannot_read(const struct recording *recording, struct error *err)
 {
 	return error_from_errno(err, "cannot read %s", recording->path);
@@ -63,8 +65,14 @@ static int read_packed(struct recording *recording, const struct chunk *chunk, s
 	return size < 0 ? cannot_read(recording, err) : size == chunk->header.packed_size;
 }
 
+static bool has_right_crc(const struct recording *recording, const struct chunk *chunk)
+{
+	return crc32(0, (const void *)recording->packed.items, chunk->header.packed_size) ==
+	       chunk->header.packed_crc;
+}
+
 struct scan {
-	off_t at;
+	off_t at, size;
 	uint64_t time_ns;
 	uint64_t unpacked_size;
 	/* How it ended, if not well. */
@@ -80,14 +88,13 @@ static int stop_scan(struct scan *scan, const char *fault)
 /* Returns 1 if there is more. */
 static int scan_chunk(struct recording *recording, struct scan *scan, struct error *err)
 {
-	static const char unfinished[] =
-		"is unfinished: it is still being written, or it was cut short";
 	struct chunk chunk = { .at = scan->at };
 	const struct chunk_header *header = &chunk.header;
 	ssize_t size = pread(recording->fd, &chunk.header, sizeof(*header), scan->at);
 
 	if (size < (ssize_t)sizeof(*header))
-		return size < 0 ? cannot_read(recording, err) : stop_scan(scan, unfinished);
+		return size < 0 ? cannot_read(recording, err)
+				: stop_scan(scan, recording_unfinished);
 	if (header->header_crc != format_header_crc(header) || header->time_ns > MAX_TIME_NS)
 		return stop_scan(scan, "is damaged");
 	scan->at += sizeof(*header) + header->packed_size;
@@ -99,14 +106,13 @@ static int scan_chunk(struct recording *recording, struct scan *scan, struct err
 			"%s unpacks to more than any recording does: the limits are 4 MiB for a chunk, and %d times the file's size",
 			recording->path, MAX_INFLATION);
 
-	int result = read_packed(recording, &chunk, err);
+	bool defines = header->kind == CHUNK_DEFINITIONS;
+	int result = defines ? read_packed(recording, &chunk, err) : scan->at <= scan->size;
 
 	if (result <= 0)
-		return result ?: stop_scan(scan, unfinished);
-	chunk.is_damaged = crc32(0, (const void *)recording->packed.items, header->packed_size) !=
-			   header->packed_crc;
+		return result ?: stop_scan(scan, recording_unfinished);
 	/* Events can be done without; what is defined cannot. */
-	if ((chunk.is_damaged && header->kind == CHUNK_DEFINITIONS) ||
+	if ((defines && !has_right_crc(recording, &chunk)) ||
 	    (header->kind == CHUNK_INTERVAL_END && header->time_ns < scan->time_ns))
 		return stop_scan(scan, "is damaged");
 	*array_add(&recording->chunks) = chunk;
@@ -121,7 +127,9 @@ static int scan_chunk(struct recording *recording, struct scan *scan, struct err
 
 int recording_open(struct recording *recording, int fd, const char *path, struct error *err)
 {
-	struct scan scan = { .at = sizeof(struct file_header) };
+	struct stat status;
+	struct scan scan = { .at = sizeof(struct file_header),
+			     .size = fstat(fd, &status) == 0 ? status.st_size : 0 };
 
 	*recording = (struct recording){ .fd = fd, .path = path };
 
@@ -135,19 +143,30 @@ int recording_open(struct recording *recording, int fd, const char *path, struct
 		return error_set(err, -ENODATA, "%s holds no whole interval%s%s", path,
 				 scan.fault ? ", and " : "", scan.fault ?: "");
 	recording->chunks.count = recording->steps.items[recording->steps.count - 1].end_chunk;
-	if (scan.fault)
-		error_format(
-			&recording->warning, "%s %s. Its first %.1f s are read.", path, scan.fault,
-			(double)(scan.time_ns - recording->steps.items->from_ns) / NS_PER_SECOND);
+	recording->fault = scan.fault;
 	return 0;
+}
+
+void recording_warn(const struct recording *recording, struct error *warning)
+{
+	const struct step *steps = recording->steps.items;
+
+	error_format(
+		warning, "%s %s. Its first %.1f s are read.", recording->path, recording->fault,
+		(double)(steps[recording->steps.count - 1].to_ns - steps->from_ns) / NS_PER_SECOND);
+}
+
+void recording_rest(struct recording *recording)
+{
+	array_free(&recording->packed);
+	array_free(&recording->unpacked);
 }
 
 void recording_close(struct recording *recording)
 {
 	array_free(&recording->chunks);
 	array_free(&recording->steps);
-	array_free(&recording->packed);
-	array_free(&recording->unpacked);
+	recording_rest(recording);
 }
 
 int recording_read(struct recording *recording, const struct chunk *chunk, record_visitor *visit,
@@ -158,6 +177,8 @@ int recording_read(struct recording *recording, const struct chunk *chunk, recor
 
 	if (result < 0)
 		return result;
+	if (result && chunk->header.kind == CHUNK_EVENTS && !has_right_crc(recording, chunk))
+		return -EILSEQ;
 	recording->unpacked.count = 0;
 
 	char *records = array_extend(&recording->unpacked, size);

@@ -8,7 +8,6 @@
 struct chunk {
 	struct chunk_header header;
 	off_t at; /* of the header */
-	bool is_damaged;
 };
 
 /* The time between two ends of an interval. */
@@ -23,23 +22,35 @@ struct recording {
 	/* Only those of whole steps. */
 	ARRAY(struct chunk) chunks;
 	ARRAY(struct step) steps;
-	/* Why it is not all there, or "". */
-	struct error warning;
+	/* Why it is not all there, or NULL. */
+	const char *fault;
 	byte_list packed, unpacked;
 };
 
-/* Checks every chunk, and unpacks none. */
+/* One such fault. */
+extern const char recording_unfinished[];
+
+/* Checks all but the events, and unpacks nothing. */
 int recording_open(struct recording *recording, int fd, const char *path, struct error *err);
+/* For one that has a fault. */
+void recording_warn(const struct recording *recording, struct error *warning);
+/* Frees its buffers until it is read again. */
+void recording_rest(struct recording *recording);
 void recording_close(struct recording *recording);
 
 /* It may change the record. False means that the record is malformed. */
 typedef bool record_visitor(void *context, struct record *record);
 
-/* Visits the chunk's records, each of them sound. */
+/* Visits the chunk's records, each of them sound. A damaged chunk of events gives -EILSEQ. */
 int recording_read(struct recording *recording, const struct chunk *chunk, record_visitor *visit,
 		   void *context, struct error *err);
 
 static inline size_t step_first_chunk(const struct recording *recording, const struct step *step)
 {
 	return step == recording->steps.items ? 0 : step[-1].end_chunk;
+}
+
+static inline uint64_t step_middle_ns(const struct step *step)
+{
+	return step->from_ns + (step->to_ns - step->from_ns) / 2;
 }

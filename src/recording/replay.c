@@ -1,107 +1,54 @@
 #include "recording/replay.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
-#include "stream/reader.h"
+#include "base/cleanup.h"
 
-static void pass_on(const struct replay *replay, const struct record *record)
+/* A target as the stream knows it so far. */
+struct replayed_target {
+	uint32_t number;
+	struct target_record facts;
+	enum target_state state;
+	/* The part that is being read has introduced it. */
+	bool is_in_part;
+};
+
+struct replay {
+	const struct catalogue *catalogue;
+	const struct replay_choices *choices;
+	const struct reader_hooks *hooks;
+	struct stream *stream;
+	struct table targets; /* by the address of its struct recorded_target */
+	uint32_t last_number;
+
+	const struct listed_piece *listed;
+	/* From the part's times to the stream's. No record comes before `earliest_ns`. */
+	uint64_t shift_ns, earliest_ns;
+	/* Of the last step, in the stream's time and by the clock; 0 before the first. */
+	uint64_t end_ns, clock_end_ns;
+	/* From which intervals are counted. */
+	uint64_t origin_ns;
+	size_t steps_done, step_count;
+	bool is_before, is_end_of_interval;
+	/* Advice that waits for the end of the interval, by what it is on. */
+	struct table advice;
+};
+
+static void pass_on(const struct replay *replay, struct record *record)
 {
-	replay->stream->consume(replay->stream->consumer, record);
+	uint64_t time_ns = record->time_ns + replay->shift_ns;
+
+	record->time_ns =
+		(int64_t)time_ns < (int64_t)replay->earliest_ns ? replay->earliest_ns : time_ns;
+	stream_pass_on(replay->stream, record);
 }
 
-/* The number of a target, a file or a frame, which most bodies start with. */
-static uint32_t *first_field(struct record *record)
-{
-	return (uint32_t *)(record + 1);
-}
-
-static void keep_copy(struct record **slot, const struct record *record)
-{
-	free(*slot);
-	*slot = must_copy(record, record->size);
-}
-
-/* Returns false for one that refers to what has been dropped. */
-static bool renumber_code(struct replay *replay, struct record *record)
-{
-	const struct record_traits *traits = record_traits_of(record->type);
-	struct numbering *numbering =
-		traits->subject == SUBJECT_FILE ? &replay->files : &replay->frames;
-	struct frame_record *frame = (void *)(record + 1);
-	uint32_t *number = first_field(record);
-
-	*number = traits->introduces ? numbering_add(numbering, *number)
-				     : numbering_find(numbering, *number);
-	if (record->type == RECORD_FRAME)
-		frame->file = numbering_find(&replay->files, frame->file);
-	return *number || traits->introduces;
-}
-
-/* What concerns a target waits for its step; see define_target(). */
-static bool define_code(void *context, struct record *record)
-{
-	struct replay *replay = context;
-	uint32_t *number = first_field(record);
-
-	if (record->type == RECORD_START && record->body_size >= sizeof(struct start_record))
-		replay->traits = ((const struct start_record *)record_body(record))->traits;
-	if (record->type == RECORD_CONTENTS) {
-		keep_copy(&replay->contents, record);
-	} else if (record->type == RECORD_TARGET) {
-		struct recorded_target *target = table_find_or_add(
-			&replay->targets, number, sizeof(*number), sizeof(*target));
-
-		keep_copy(&target->record, record);
-	} else if (record_role(record) == ROLE_DEFINITION && !record_has_target(record) &&
-		   (record_traits_of(record->type)->subject == SUBJECT_NONE ||
-		    renumber_code(replay, record))) {
-		pass_on(replay, record);
-	}
-	return true;
-}
-
-int replay_definitions(struct replay *replay, struct error *err)
-{
-	struct recording *recording = replay->recording;
-	int result = 0;
-
-	array_for_each(chunk, &recording->chunks)
-		if (!result && !*replay->must_stop && chunk->header.kind == CHUNK_DEFINITIONS)
-			result = recording_read(recording, chunk, define_code, replay, err);
-	if (result < 0 || *replay->must_stop)
-		return result;
-	if (!replay->contents)
-		return error_set(err, -EBADMSG, "%s is malformed: it does not say what it holds",
-				 recording->path);
-	replay->unknown_frame = replay->frames.count + 1;
-	stream_put(replay->stream, RECORD_FRAME, 0,
-		   &(struct frame_record){ .frame = replay->unknown_frame });
-	return 0;
-}
-
-static uint64_t middle_of(const struct step *step, uint64_t origin_ns)
-{
-	return step->from_ns + (step->to_ns - step->from_ns) / 2 - origin_ns;
-}
-
-bool replay_choose_steps(struct replay *replay, uint64_t from_ns, uint64_t to_ns)
-{
-	array_for_each(step, &replay->recording->steps) {
-		uint64_t middle_ns = middle_of(step, replay->recording->steps.items->from_ns);
-
-		if (middle_ns >= from_ns && middle_ns < to_ns) {
-			replay->first = replay->first ?: step;
-			replay->last = step;
-		}
-	}
-	return replay->first;
-}
-
-static void hold_advice(struct replay *replay, const struct record *record)
+static void hold_advice(struct replay *replay, struct record *record)
 {
 	const struct advice_record *advice = record_body(record);
 
-	if (advice->topic >= 32 || !(replay->topics & 1U << advice->topic))
+	if (advice->topic >= 32 || !(replay->choices->topics & 1U << advice->topic))
 		return;
 
 	byte_list *held =
@@ -118,42 +65,80 @@ static void hold_advice(struct replay *replay, const struct record *record)
 static void release_advice(struct replay *replay, bool passes_on)
 {
 	table_for_each(byte_list, held, &replay->advice) {
-		for (size_t at = 0; passes_on && at < held->count;) {
-			const struct record *record = (const void *)(held->items + at);
-
-			at += record_padded_size(record);
-			pass_on(replay, record);
-		}
+		records_for_each(record, held) if (passes_on)
+			stream_pass_on(replay->stream, record);
 		array_free(held);
 	}
 	table_clear(&replay->advice);
 }
 
-static bool is_left_out(const struct replay *replay, uint32_t number)
+static void release(struct replay *replay)
 {
-	const struct recorded_target *target =
-		table_find(&replay->targets, &number, sizeof(number));
+	release_advice(replay, false);
+	table_clear(&replay->targets);
+}
 
-	return target && target->is_left_out;
+static bool is_left_out(const struct replay *replay, const struct recorded_target *target)
+{
+	const char *only_name = replay->choices->only_name;
+
+	return target &&
+	       (target->is_left_out ||
+		(only_name && strcmp(only_name, record_string(target->record, TARGET_NAME)) != 0));
+}
+
+static void put_state(const struct replay *replay, struct replayed_target *target,
+		      enum target_state state)
+{
+	if (target->state != state)
+		stream_put(replay->stream, RECORD_TARGET_STATE, replay->earliest_ns,
+			   (&(struct target_state_record){ target->number, state }));
+	target->state = state;
+}
+
+/* Returns false if it only says again, at the start of a part, who the target is. */
+static bool introduce(struct replay *replay, struct replayed_target *target,
+		      const struct target_record *facts)
+{
+	bool is_known = target->number && target->state != TARGET_FORGOTTEN;
+	bool goes_on = is_known && !target->is_in_part && target->facts.pid == facts->pid &&
+		       target->facts.cgroup_id == facts->cgroup_id;
+
+	if (!is_known)
+		target->number = ++replay->last_number;
+	if (goes_on)
+		put_state(replay, target, TARGET_RUNNING);
+	target->facts = *facts;
+	target->state = TARGET_RUNNING;
+	target->is_in_part = true;
+	return !goes_on;
 }
 
 static bool define_target(void *context, struct record *record)
 {
 	struct replay *replay = context;
-	uint32_t *number = first_field(record);
 
-	if (record_role(record) != ROLE_DEFINITION || !record_has_target(record) ||
-	    is_left_out(replay, *number))
+	if (record_role(record) != ROLE_DEFINITION || !record_has_target(record))
 		return true;
 
-	uint32_t known = numbering_find(&replay->target_numbers, *number);
+	const struct recorded_target *recorded =
+		listed_target(replay->listed, *record_subject(record));
 
-	*number = known || !record_traits_of(record->type)->introduces
-			  ? known
-			  : numbering_add(&replay->target_numbers, *number);
-	if (*number && record->type == RECORD_ADVICE)
+	if (!recorded || is_left_out(replay, recorded))
+		return true;
+
+	struct replayed_target *target =
+		table_find_or_add(&replay->targets, &recorded, sizeof(recorded), sizeof(*target));
+
+	if (record->type == RECORD_TARGET ? !introduce(replay, target, record_body(record))
+					  : !target->is_in_part)
+		return true;
+	if (record->type == RECORD_TARGET_STATE)
+		target->state = ((const struct target_state_record *)record_body(record))->state;
+	*record_subject(record) = target->number;
+	if (record->type == RECORD_ADVICE)
 		hold_advice(replay, record);
-	else if (*number)
+	else
 		pass_on(replay, record);
 	return true;
 }
@@ -164,7 +149,7 @@ static void renumber_frames(const struct replay *replay, struct record *record)
 	uint32_t *frames = (uint32_t *)record_tail(record, &size);
 
 	for (size_t i = 0; i < size / sizeof(*frames); i++)
-		frames[i] = numbering_find(&replay->frames, frames[i]) ?: replay->unknown_frame;
+		frames[i] = catalogue_frame(replay->catalogue, replay->listed, frames[i]);
 }
 
 static bool is_wanted(const struct replay *replay, const struct record *record)
@@ -173,30 +158,41 @@ static bool is_wanted(const struct replay *replay, const struct record *record)
 	enum record_role role = record_role(record);
 
 	return traits->body_size && (role == ROLE_EVENT || role == ROLE_SNAPSHOT) &&
-	       (!traits->probes || traits->probes & replay->probes);
+	       (!traits->probes || traits->probes & replay->choices->probes);
+}
+
+/* Returns whether the record is to be passed on. */
+static bool renumber_target(const struct replay *replay, struct record *record)
+{
+	const struct recorded_target *recorded =
+		listed_target(replay->listed, *record_subject(record));
+
+	if (is_left_out(replay, recorded)) {
+		/* So that those shown and those lost still add up to those taken. */
+		if (record->type == RECORD_SAMPLE)
+			stream_put(replay->stream, RECORD_SAMPLES_TAKEN, 0,
+				   &(struct samples_taken_record){ -1 });
+		return false;
+	}
+
+	const struct replayed_target *target =
+		table_find(&replay->targets, &recorded, sizeof(recorded));
+
+	*record_subject(record) = target ? target->number : 0;
+	if (!*record_subject(record))
+		stream_put(replay->stream, RECORD_LOST, 0, &(struct lost_record){ 1 },
+			   "long_after_end");
+	return *record_subject(record);
 }
 
 static bool replay_event(void *context, struct record *record)
 {
 	struct replay *replay = context;
-	uint32_t *number = first_field(record);
 
 	if (!is_wanted(replay, record) ||
-	    (!replay->is_end_of_interval && !record_outlast_interval(record)))
+	    (!replay->is_end_of_interval && !record_outlast_interval(record)) ||
+	    (record_has_target(record) && !renumber_target(replay, record)))
 		return true;
-	if (record_has_target(record) && is_left_out(replay, *number)) {
-		/* So that those shown and those lost still add up to those taken. */
-		if (record->type == RECORD_SAMPLE)
-			stream_put(replay->stream, RECORD_SAMPLES_TAKEN, 0,
-				   &(struct samples_taken_record){ -1 });
-		return true;
-	}
-	if (record_has_target(record) &&
-	    !(*number = numbering_find(&replay->target_numbers, *number))) {
-		stream_put(replay->stream, RECORD_LOST, 0, &(struct lost_record){ 1 },
-			   "long_after_end");
-		return true;
-	}
 	if (record_has_frames(record))
 		renumber_frames(replay, record);
 	if (record->type == RECORD_ADVICE)
@@ -208,66 +204,125 @@ static bool replay_event(void *context, struct record *record)
 
 static int replay_step(struct replay *replay, const struct step *step, struct error *err)
 {
-	struct recording *recording = replay->recording;
+	struct recording *recording = &replay->listed->piece.part->recording;
 	int result = 0;
 
 	for (size_t i = step_first_chunk(recording, step);
-	     !result && !*replay->must_stop && i < step->end_chunk; i++) {
+	     !result && !*replay->hooks->must_stop && i < step->end_chunk; i++) {
 		const struct chunk *chunk = &recording->chunks.items[i];
 
-		replay->on_progress(i, replay->last->end_chunk);
 		if (chunk->header.kind == CHUNK_DEFINITIONS)
 			result = recording_read(recording, chunk, define_target, replay, err);
-		else if (chunk->header.kind != CHUNK_EVENTS || replay->is_before)
-			continue;
-		else if (chunk->is_damaged)
+		else if (chunk->header.kind == CHUNK_EVENTS && !replay->is_before)
+			result = recording_read(recording, chunk, replay_event, replay, err);
+		if (result == -EILSEQ) {
 			stream_put(replay->stream, RECORD_LOST, 0, &(struct lost_record){ 1 },
 				   "damaged_chunk");
-		else
-			result = recording_read(recording, chunk, replay_event, replay, err);
+			result = 0;
+		}
 	}
+	/* A part starts with all targets that are still there. */
+	table_for_each(struct replayed_target, target, &replay->targets)
+		if (step == recording->steps.items && target->number && !target->is_in_part &&
+		    target->state < TARGET_ENDED)
+			put_state(replay, target, TARGET_ENDED);
 	return result;
 }
 
-static bool ends_interval(const struct replay *replay, const struct step *step)
+/* The stream's time goes on where it was, so that no rate counts what was not recorded. */
+static void begin_piece(struct replay *replay, const struct piece *piece)
 {
-	uint64_t origin_ns = replay->first->from_ns;
+	bool is_first = !replay->clock_end_ns;
+	/* The stream's start is that of the catalogue's first part. */
+	int64_t gap_ns = is_first ? piece->part->realtime_ns -
+					    replay->catalogue->pieces.items->piece.part->realtime_ns
+				  : piece_range(piece).from_ns - replay->clock_end_ns;
 
-	return step == replay->last ||
-	       (replay->interval_ns &&
-		middle_of(step, origin_ns) / replay->interval_ns !=
-			middle_of(step + 1, origin_ns) / replay->interval_ns);
+	replay->earliest_ns = replay->end_ns;
+	replay->shift_ns = is_first ? 0 : replay->end_ns - piece->first->from_ns;
+	if (gap_ns)
+		stream_put(replay->stream, RECORD_GAP, replay->end_ns,
+			   (&(struct gap_record){ gap_ns, is_first }));
+	if (is_first || gap_ns)
+		replay->origin_ns = piece->first->from_ns + replay->shift_ns;
+	table_for_each(struct replayed_target, target, &replay->targets)
+		target->is_in_part = false;
 }
 
-int replay_events(struct replay *replay, struct error *err)
+/* `next` is the piece that follows, or NULL. */
+static bool ends_interval(const struct replay *replay, const struct piece *piece,
+			  const struct step *step, const struct piece *next)
 {
+	uint64_t interval_ns = replay->choices->interval_ns;
+	uint64_t end_ns = step->to_ns + replay->shift_ns - replay->origin_ns;
+
+	if (step == piece->last &&
+	    (!next || (interval_ns && piece_range(next).from_ns != piece_range(piece).to_ns)))
+		return true;
+
+	const struct step *following = step == piece->last ? next->first : step + 1;
+
+	return interval_ns &&
+	       (end_ns - (step->to_ns - step_middle_ns(step))) / interval_ns !=
+		       (end_ns + step_middle_ns(following) - following->from_ns) / interval_ns;
+}
+
+static int replay_piece(struct replay *replay, const struct piece *piece, const struct piece *next,
+			struct error *err)
+{
+	const bool *must_stop = replay->hooks->must_stop;
 	int result = 0;
 
-	for (const struct step *step = replay->recording->steps.items;
-	     !result && !*replay->must_stop && step <= replay->last; step++) {
-		if (step == replay->first)
+	begin_piece(replay, piece);
+	for (const struct step *step = piece->part->recording.steps.items;
+	     !result && !*must_stop && step <= piece->last; step++) {
+		if (step == piece->first && !replay->clock_end_ns)
 			stream_put(replay->stream, RECORD_INTERVAL, step->from_ns,
 				   &(struct interval_record){});
-		replay->is_before = step < replay->first;
-		replay->is_end_of_interval = !replay->is_before && ends_interval(replay, step);
+		replay->is_before = step < piece->first;
+		replay->is_end_of_interval =
+			!replay->is_before && ends_interval(replay, piece, step, next);
+		if (!replay->is_before)
+			replay->hooks->on_progress(replay->steps_done++, replay->step_count);
 		result = replay_step(replay, step, err);
-		if (result < 0 || *replay->must_stop || !replay->is_end_of_interval)
+		if (result < 0 || *must_stop || !replay->is_end_of_interval)
 			continue;
 		release_advice(replay, true);
-		stream_put(replay->stream, RECORD_INTERVAL, step->to_ns,
-			   &(struct interval_record){ step == replay->last });
+		stream_put(replay->stream, RECORD_INTERVAL, step->to_ns + replay->shift_ns,
+			   &(struct interval_record){ step == piece->last && !next });
 	}
+	replay->end_ns = piece->last->to_ns + replay->shift_ns;
+	replay->clock_end_ns = MAX(piece_range(piece).to_ns, 1);
+	recording_rest(&piece->part->recording);
 	return result;
 }
 
-void replay_release(struct replay *replay)
+int replay_events(const struct catalogue *catalogue, const struct replay_choices *choices,
+		  const struct reader_hooks *hooks, struct error *err)
 {
-	release_advice(replay, false);
-	table_for_each(struct recorded_target, target, &replay->targets)
-		free(target->record);
-	table_clear(&replay->targets);
-	free(replay->contents);
-	array_free(&replay->files.runs);
-	array_free(&replay->frames.runs);
-	array_free(&replay->target_numbers.runs);
+	cleanup(release) struct replay replay = { catalogue, choices, hooks,
+						  .stream = hooks->stream };
+	ARRAY(struct {
+		const struct listed_piece *listed;
+		struct piece piece;
+	})
+	chosen = {};
+	int result = 0;
+
+	array_for_each(listed, &catalogue->pieces) {
+		struct piece piece = listed->piece;
+
+		if (!piece_narrow(&piece, choices->range))
+			continue;
+		*array_add(&chosen) = (typeof(*chosen.items)){ listed, piece };
+		replay.step_count += piece.last - piece.first + 1;
+	}
+	for (size_t i = 0; !result && !*hooks->must_stop && i < chosen.count; i++) {
+		replay.listed = chosen.items[i].listed;
+		result =
+			replay_piece(&replay, &chosen.items[i].piece,
+				     i + 1 < chosen.count ? &chosen.items[i + 1].piece : NULL, err);
+	}
+	array_free(&chosen);
+	return result;
 }

@@ -39,6 +39,12 @@ static inline const void *record_body(const struct record *record)
 	return record + 1;
 }
 
+/* The number of the target, the file or the frame that the body starts with. */
+static inline uint32_t *record_subject(const struct record *record)
+{
+	return (uint32_t *)(record + 1);
+}
+
 const void *record_tail(const struct record *record, size_t *size);
 /* The tail's string at `index`, or "" past the last. */
 const char *record_string(const struct record *record, size_t index);

@@ -47,6 +47,7 @@ static const struct record_traits types[RECORD_TYPE_END] = {
 	[RECORD_FILTERS]	= { BODY(filters), .role = ROLE_DEFINITION },
 	[RECORD_START]		= { GROWN(start, traits), .role = ROLE_DEFINITION, .redaction = REDACT_NOTHING },
 	[RECORD_INTERVAL]	= { BODY(interval), .role = ROLE_SIGNAL, .redaction = REDACT_NOTHING },
+	[RECORD_GAP]		= { BODY(gap), .role = ROLE_SIGNAL },
 	[RECORD_LOST]		= { BODY(lost), .redaction = REDACT_NOTHING },
 
 	[RECORD_TARGET]		= { BODY(target), .role = ROLE_DEFINITION, .subject = SUBJECT_TARGET, .introduces = true,

@@ -62,6 +62,7 @@ enum record_type {
 	RECORD_GOROUTINES,
 	RECORD_EXITS,
 	RECORD_BAD_CLOSE,
+	RECORD_GAP,
 	RECORD_TYPE_END,
 };
 
@@ -159,6 +160,13 @@ struct target_state_record {
 /* Closes the interval that began at the previous one, or at the start. */
 struct interval_record {
 	uint64_t is_last;
+};
+
+/* Nothing was recorded for so long. The stream's times leave that out. Only a replay writes it. */
+struct gap_record {
+	int64_t length_ns; /* below 0 if the clock was set back */
+	/* It lies before the first interval, and so only moves the start. */
+	uint64_t is_at_start;
 };
 
 /* Tail: the cause. */

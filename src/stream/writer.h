@@ -26,6 +26,11 @@ void stream_add_bytes(struct stream *stream, const void *bytes, size_t size);
 void stream_add_string(struct stream *stream, const char *string);
 void stream_end(struct stream *stream);
 
+static inline void stream_pass_on(const struct stream *stream, const struct record *record)
+{
+	stream->consume(stream->consumer, record);
+}
+
 void stream_put_strings(struct stream *stream, struct record_extras extras, enum record_type type,
 			uint64_t time_ns, const void *body, size_t body_size,
 			const char *const *strings, size_t string_count);

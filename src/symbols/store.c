@@ -45,12 +45,10 @@ int store_create(const char *store)
 {
 	for (enum shelf shelf = 0; shelf < SHELF_COUNT; shelf++) {
 		cleanup_free char *path = path_of(store, shelf, "");
+		int result = make_folders_above(path);
 
-		for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-			*slash = '\0';
-			if (mkdir(path, 0700) < 0 && errno != EEXIST)
-				return -errno;
-		}
+		if (result < 0)
+			return result;
 		if (eaccess(path, W_OK) < 0)
 			return -errno;
 	}

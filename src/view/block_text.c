@@ -105,5 +105,5 @@ void view_block_text(const struct trace *trace, const struct output *output)
 		print_target(output, trace, target);
 	if (table_count(&trace->lost))
 		fputc('\n', output->file);
-	print_losses(output, trace);
+	print_closing(output, trace);
 }

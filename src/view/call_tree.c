@@ -170,7 +170,9 @@ static const char *label_at(struct call_tree *tree, const struct call_path *path
 static struct call_node child_at(const struct call_tree *tree, const struct call_node *parent,
 				 uint32_t first)
 {
-	struct call_node child = { .first = first, .end = first, .level = parent->level + 1 };
+	struct call_node child = {
+		.first = first, .end = first, .first_own = first, .level = parent->level + 1
+	};
 
 	do {
 		const struct call_path *path = &tree->paths.items[child.end++];

@@ -46,7 +46,8 @@ struct call_node {
 	uint64_t start;
 	/* Its paths, but for those that end in it. */
 	uint32_t first, end;
-	uint32_t level; /* 0 for the root, which has no label */
+	uint32_t first_own; /* of those */
+	uint32_t level;	    /* 0 for the root, which has no label */
 };
 
 typedef ARRAY(struct call_node) call_list;

@@ -22,20 +22,6 @@ static int compare_rows(const void *left, const void *right)
 		       ?: compare_numbers(a->index, b->index);
 }
 
-/* With the pod or container, since the name alone is often the same in many. */
-static char *full_name(const struct traced_target *target)
-{
-	const char *name = target->strings[TARGET_NAME], *pod = target->strings[TARGET_POD];
-	cleanup_free char *text = NULL;
-
-	if (target->container)
-		text = must_format("%s (%u in %s)", name, target->task.container_pid,
-				   target->container);
-	else if (*pod && strcmp(pod, name) != 0)
-		text = must_format("%s (%s)", name, pod);
-	return text_as_printable(text ?: name, "");
-}
-
 void print_comparison(const struct output *output, const struct trace *trace,
 		      const struct comparison *comparison)
 {
@@ -48,9 +34,10 @@ void print_comparison(const struct output *output, const struct trace *trace,
 		return;
 	trace_for_each_target(target, trace) {
 		struct row *row = array_add(&rows);
+		cleanup_free char *name = target_full_name(target);
 
 		*row = (struct row){ comparison->summarize(trace, target, output), rows.count,
-				     full_name(target) };
+				     text_as_printable(name, "") };
 		name_width = MAX(name_width, MIN(text_width(row->name), MAX_NAME_WIDTH));
 	}
 	array_sort(&rows, compare_rows);

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
-#include "base/text.h"
+#include "diagnosis/wait_site.h"
 #include "view/text.h"
 
 const char *const part_names[PART_COUNT] = {
@@ -32,68 +32,37 @@ char *finding_summary(const struct diagnosis *diagnosis, const struct finding *f
 	return text;
 }
 
-/* A container chooses its name, and this may be pasted into a shell. */
-static void put_word(FILE *file, const char *option, const char *word)
+char *finding_culprit(const struct diagnosis *diagnosis, const struct finding *finding)
 {
-	fprintf(file, " %s ", option);
-	if (*word && text_is_plain_word(word)) {
-		fputs(word, file);
-		return;
-	}
-	fputc('\'', file);
-	for (; *word; word++)
-		fputs(*word == '\'' ? "'\\''" : (char[]){ *word, '\0' }, file);
-	fputc('\'', file);
+	const struct facts *facts = &diagnosis->facts;
+	const char *name = finding->name	     ? finding->name->name
+			   : finding->neighbour.name ? finding->neighbour.name
+			   : finding->device	     ? finding->device->device
+						     : NULL;
+
+	if (!name && finding->endpoint)
+		return endpoint_title(finding->endpoint);
+	if (!name && finding->stack && finding->stack == facts->threads.hot_spot.stack)
+		name = facts->threads.hot_spot.function;
+	else if (!name && finding->stack)
+		name = wait_site_name(&facts->trace->code, finding->stack);
+	return name ? must_copy_string(name) : NULL;
 }
 
-static void put_scope(FILE *file, const struct traced_target *target)
+json_t *json_parts(const uint64_t *parts_ns, int count)
 {
-	char *const *strings = target->strings;
-	cleanup_free char *pid = must_format("%u", target->facts.pid);
+	json_t *object = json_object();
 
-	if (target->container || strcmp(strings[TARGET_ID], pid) == 0) {
-		put_word(file, "--pid", pid);
-	} else if (*strings[TARGET_RUNTIME]) {
-		if (*strings[TARGET_POD])
-			put_word(file, "--pod", strings[TARGET_POD]);
-		if (strcmp(strings[TARGET_POD], strings[TARGET_NAME]) != 0)
-			put_word(file, "-c", strings[TARGET_NAME]);
-	} else if (*strings[TARGET_NAME] == '/') {
-		put_word(file, "--cgroup",
-			 strncmp(strings[TARGET_ID], "0::", 3) == 0 ? strings[TARGET_NAME]
-								    : strings[TARGET_ID]);
-	} else if (strstr(strings[TARGET_NAME], ":[")) {
-		put_word(file, "--ns", strings[TARGET_NAME]);
-	} else if (!target->facts.cgroup_id && strcmp(strings[TARGET_ID], "host") == 0) {
-		fputs(" --host", file);
-	} else if (strcmp(basename(strings[TARGET_ID]), strings[TARGET_NAME]) == 0) {
-		put_word(file, "--", strings[TARGET_ID]);
-	}
+	for (int part = 0; part < count; part++)
+		json_add_number(object, part_names[part], parts_ns[part]);
+	return object;
 }
 
-char *finding_next(const struct diagnosis *diagnosis, const struct finding *finding)
+const struct stretch *stretch_of(const struct output *output, const struct traced_target *target)
 {
-	const struct traced_target *target = diagnosis->facts.target;
-	const struct net_endpoint *endpoint = finding->endpoint;
-	char *text;
-	size_t size;
-	FILE *file = must(open_memstream(&text, &size));
+	cleanup_free char *key = target_key(target);
 
-	if (finding->rule->blames_peer && endpoint->container &&
-	    (strcmp(endpoint->container, target->strings[TARGET_NAME]) != 0 ||
-	     strcmp(endpoint->pod ?: "", target->strings[TARGET_POD]) != 0)) {
-		fputs("ctbpf why", file);
-		if (endpoint->pod)
-			put_word(file, "--pod", endpoint->pod);
-		put_word(file, "-c", endpoint->container);
-	} else {
-		fprintf(file, "ctbpf %s", finding->command ?: finding->rule->command);
-		if (endpoint && endpoint->id.port && finding->rule != &network_rule)
-			fprintf(file, " --port %u", endpoint->id.port);
-		put_scope(file, target);
-	}
-	fclose(file);
-	return text;
+	return output->stretches ? table_find(output->stretches, key, strlen(key)) : NULL;
 }
 
 char *diagnosis_caveat(const struct diagnosis *diagnosis, bool unicode)

@@ -3,14 +3,15 @@
  * that run no script. The whole tree follows as data, from which flame.js zooms and searches.
  */
 #include <inttypes.h>
+#include <math.h>
 #include <sys/param.h>
 #include <zlib.h>
 
 #include "base/cleanup.h"
+#include "base/embed.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "view/call_tree.h"
-#include "view/stack_view.h"
+#include "view/flame.h"
 #include "view/text.h"
 
 #define WIDTH 1200
@@ -24,10 +25,6 @@
 /* A box is drawn if it has one part in so many of the width. */
 #define FINEST_PARTS 2048
 #define COARSEST_PARTS 32
-
-#define EMBED(name, path)                                                                       \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
-	extern __attribute__((visibility("hidden"))) const char name[] /* NOLINT: a declaration */
 
 EMBED(flame_script, "src/view/flame.js");
 EMBED(flame_style, "src/view/flame.css");
@@ -46,14 +43,24 @@ static const struct {
 	[LABEL_GROUP] = { "group", "target, thread" },
 };
 
+struct sides {
+	uint64_t before, after;
+};
+
 struct flame {
 	FILE *file;
-	const struct stack_view *view;
-	const struct trace *trace;
+	const struct flame_picture *picture;
 	struct call_tree *tree;
 	uint64_t total;
 	uint64_t narrowest; /* the least weight that is drawn */
+	/* For a comparison: of the paths before each, the sums of both sides. */
+	ARRAY(struct sides) earlier;
 };
+
+const char *flame_class_of(enum label_kind kind)
+{
+	return kinds[kind].class;
+}
 
 /* `text` is printable, so only markup is left to escape. It never goes into an attribute. */
 static void print_xml(FILE *file, const char *text, size_t length)
@@ -73,7 +80,7 @@ static void print_text(FILE *file, const char *text)
 
 static void print_weight(const struct flame *flame, uint64_t weight)
 {
-	if (flame->view->unit == UNIT_NANOSECONDS)
+	if (flame->picture->unit == UNIT_NANOSECONDS)
 		fputs(format_duration(weight, true).text, flame->file);
 	else
 		fprintf(flame->file, "%s sample%s", format_count(weight).text, plural(weight));
@@ -89,41 +96,59 @@ static struct short_text classes_of(const char *label)
 	return classes;
 }
 
-static void print_subject(const struct flame *flame)
+static struct sides sides_of(const struct flame *flame, const struct call_node *node)
 {
-	const struct trace *trace = flame->trace;
+	const struct sides *first = &flame->earlier.items[node->first_own],
+			   *end = &flame->earlier.items[node->end];
 
-	fprintf(flame->file, "%s of ", flame->view->title);
-	if (trace->targets.count != 1) {
-		fprintf(flame->file, "%zu targets", trace->targets.count);
-		return;
-	}
+	return (struct sides){ end->before - first->before, end->after - first->after };
+}
 
-	cleanup_free char *name =
-		text_as_printable(trace->targets.items[0]->strings[TARGET_NAME], "");
+/* flame.js has the same steps. */
+static struct short_text classes_of_change(struct sides sides)
+{
+	double change =
+		((double)sides.after - sides.before) / MAX(MAX(sides.before, sides.after), 1);
+	int step = (fabs(change) >= 0.05) + (fabs(change) >= 0.2) + (fabs(change) >= 0.5);
+	struct short_text classes;
 
-	print_text(flame->file, name);
+	snprintf(classes.text, sizeof(classes.text), "%s%d", change < 0 && step ? "less" : "more",
+		 step);
+	return classes;
+}
+
+static void print_key(FILE *file, int place, const char *class, const char *legend)
+{
+	fprintf(file,
+		"<svg class='%s key' x='%d%%' y='36'><rect width='12' height='12'/>"
+		"<text x='16' y='10'>%s</text></svg>\n",
+		class, 1 + place * LEGEND_STEP, legend);
 }
 
 static void print_heading(const struct flame *flame)
 {
-	const struct trace *trace = flame->trace;
+	static const char *const changes[][2] = { { "less3", "far less" },
+						  { "less1", "less" },
+						  { "more0", "the same" },
+						  { "more1", "more" },
+						  { "more3", "far more" } };
+	const struct flame_picture *picture = flame->picture;
 	FILE *file = flame->file;
 
 	fputs("<text id='heading' x='1%' y='24'><tspan class='subject'>", file);
-	print_subject(flame);
+	print_text(file, picture->subject);
 	fputs("</tspan> <tspan dx='12'>", file);
-	print_weight(flame, flame->total);
-	fprintf(file, " in %s</tspan></text>\n",
-		format_duration(trace->to_ns - trace->from_ns, true).text);
-	if (table_count(&trace->lost))
+	if (!picture->sides_of)
+		print_weight(flame, flame->total);
+	print_text(file, picture->details);
+	fputs("</tspan></text>\n", file);
+	if (picture->lost)
 		fprintf(file, "<text class='lost' x='59%%' y='46'>%s lost: see below</text>\n",
-			format_count(tally_total(&trace->lost)).text);
-	for (int kind = 0; flame->total && kind < LABEL_KIND_COUNT; kind++)
-		fprintf(file,
-			"<svg class='%s key' x='%d%%' y='36'><rect width='12' height='12'/>"
-			"<text x='16' y='10'>%s</text></svg>\n",
-			kinds[kind].class, 1 + kind * LEGEND_STEP, kinds[kind].legend);
+			format_count(picture->lost).text);
+	for (int kind = 0; flame->total && !picture->sides_of && kind < LABEL_KIND_COUNT; kind++)
+		print_key(file, kind, kinds[kind].class, kinds[kind].legend);
+	for (size_t i = 0; picture->sides_of && i < COUNT_OF(changes); i++)
+		print_key(file, i, changes[i][0], changes[i][1]);
 }
 
 /* Returns how many rows that takes. */
@@ -151,9 +176,16 @@ static void print_box(const struct flame *flame, const char *classes, const stru
 		100.0 * node->total / flame->total, ROW_HEIGHT);
 	print_text(file, node->label);
 	fputc('\n', file);
-	print_weight(flame, node->total);
-	fprintf(file, ", %s</title><rect width='100%%' height='100%%'/>",
-		format_percent(node->total, flame->total).text);
+	if (flame->picture->sides_of && node->end) {
+		print_weight(flame, sides_of(flame, node).before);
+		fputs(" before, ", file);
+		print_weight(flame, sides_of(flame, node).after);
+		fputs(" after", file);
+	} else {
+		print_weight(flame, node->total);
+		fprintf(file, ", %s", format_percent(node->total, flame->total).text);
+	}
+	fputs("</title><rect width='100%' height='100%'/>", file);
 	if (node->total > flame->total / 50) {
 		fputs("<text x='4' y='13'>", file);
 		print_text(file, node->label);
@@ -181,7 +213,11 @@ static void print_boxes(const struct flame *flame)
 
 	fprintf(flame->file, "<svg id='boxes' x='1%%' y='%d' width='98%%'>\n", GRAPH_TOP);
 	while (call_walk_next(&walk)) {
-		print_box(flame, classes_of(walk.node.label).text, &walk.node);
+		struct short_text classes = flame->picture->sides_of
+						    ? classes_of_change(sides_of(flame, &walk.node))
+						    : classes_of(walk.node.label);
+
+		print_box(flame, classes.text, &walk.node);
 		print_narrow_callees(flame, &walk);
 	}
 	fputs("</svg>\n", flame->file);
@@ -232,12 +268,70 @@ static void print_data(const struct flame *flame)
 	fprintf(file,
 		"</metadata>\n<metadata id='nodes' data-settings='{\"unit\": \"%s\","
 		" \"rowHeight\": %d, \"maxBoxes\": %d, \"finestParts\": %d, \"coarsestParts\": %d}'>",
-		flame->view->unit == UNIT_NANOSECONDS ? "ns" : "samples", ROW_HEIGHT, MAX_BOXES,
+		flame->picture->unit == UNIT_NANOSECONDS ? "ns" : "samples", ROW_HEIGHT, MAX_BOXES,
 		FINEST_PARTS, COARSEST_PARTS);
-	for (struct call_walk walk = { .tree = flame->tree }; call_walk_next(&walk);)
-		fprintf(file, "%u %zu %" PRIu64 "\n", walk.node.level - 1,
+	for (struct call_walk walk = { .tree = flame->tree }; call_walk_next(&walk);
+	     fputc('\n', file)) {
+		fprintf(file, "%u %zu %" PRIu64, walk.node.level - 1,
 			labels_number_of(&flame->tree->labels, walk.node.label), walk.node.total);
+		if (flame->picture->sides_of)
+			fprintf(file, " %" PRIu64 " %" PRIu64, sides_of(flame, &walk.node).before,
+				sides_of(flame, &walk.node).after);
+	}
 	fputs("</metadata>\n", file);
+}
+
+static void sum_sides(struct flame *flame)
+{
+	struct sides sums = {}, own;
+
+	array_add(&flame->earlier);
+	array_for_each(path, &flame->tree->paths) {
+		flame->picture->sides_of(path->stack, &own.before, &own.after);
+		sums = (struct sides){ sums.before + own.before, sums.after + own.after };
+		*array_add(&flame->earlier) = sums;
+	}
+}
+
+void flame_draw(const struct flame_picture *picture, FILE *file)
+{
+	struct flame flame = { .file = file,
+			       .picture = picture,
+			       .tree = picture->tree,
+			       .total = picture->tree->total };
+	size_t notes_top = GRAPH_TOP + choose_narrowest(&flame) * ROW_HEIGHT;
+
+	if (picture->sides_of)
+		sum_sides(&flame);
+	fprintf(file,
+		"<?xml version='1.0' encoding='UTF-8'?>\n"
+		"<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%zu'>\n<title>",
+		WIDTH, notes_top + (wrap(picture->notes) + 1) * ROW_HEIGHT);
+	print_text(file, picture->subject);
+	fprintf(file,
+		"</title>\n<style><![CDATA[\n%s]]></style>\n"
+		"<rect id='paper' width='100%%' height='100%%'/>\n",
+		flame_style);
+	print_heading(&flame);
+	print_boxes(&flame);
+	print_notes(file, picture->notes, notes_top);
+	if (flame.total) {
+		print_data(&flame);
+		fprintf(file, "<script><![CDATA[\n%s]]></script>\n", flame_script);
+	}
+	fputs("</svg>\n", file);
+	array_free(&flame.earlier);
+}
+
+static char *subject_of(const struct stack_view *view, const struct trace *trace)
+{
+	if (trace->targets.count != 1)
+		return must_format("%s of %zu targets", view->title, trace->targets.count);
+
+	cleanup_free char *name =
+		text_as_printable(trace->targets.items[0]->strings[TARGET_NAME], "");
+
+	return must_format("%s of %s", view->title, name);
 }
 
 void flame_print(const struct stack_view *view, const struct trace *trace,
@@ -247,30 +341,15 @@ void flame_print(const struct stack_view *view, const struct trace *trace,
 									 .reserved = "",
 									 .merge_unnamed = true,
 									 .keeps_kinds = true } };
-	struct flame flame = { .file = output->file, .view = view, .trace = trace, .tree = &tree };
 	cleanup_free char *notes = stack_view_notes(view, trace);
+	cleanup_free char *subject = subject_of(view, trace);
+	cleanup_free char *details =
+		must_format(" in %s, %s", format_duration(trace->to_ns - trace->from_ns, true).text,
+			    format_range(trace_range(trace)).text);
 
 	tree.top = labels_of_group(&tree.labels, "all");
 	stack_view_fill(view, trace, &tree);
-	flame.total = tree.total;
-
-	size_t notes_top = GRAPH_TOP + choose_narrowest(&flame) * ROW_HEIGHT;
-
-	fprintf(flame.file,
-		"<?xml version='1.0' encoding='UTF-8'?>\n"
-		"<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%zu'>\n<title>",
-		WIDTH, notes_top + (wrap(notes) + 1) * ROW_HEIGHT);
-	print_subject(&flame);
-	fprintf(flame.file,
-		"</title>\n<style><![CDATA[\n%s]]></style>\n"
-		"<rect id='paper' width='100%%' height='100%%'/>\n",
-		flame_style);
-	print_heading(&flame);
-	print_boxes(&flame);
-	print_notes(flame.file, notes, notes_top);
-	if (flame.total) {
-		print_data(&flame);
-		fprintf(flame.file, "<script><![CDATA[\n%s]]></script>\n", flame_script);
-	}
-	fputs("</svg>\n", flame.file);
+	flame_draw(&(struct flame_picture){ &tree, view->unit, subject, details, notes,
+					    tally_total(&trace->lost), NULL },
+		   output->file);
 }

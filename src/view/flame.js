@@ -27,7 +27,8 @@ function linesOf(element) {
 	return element.textContent.split('\n').slice(0, -1);
 }
 
-// Each line is "DEPTH LABEL TOTAL". A node's descendants follow it, up to the index `end`.
+// Each line is "DEPTH LABEL TOTAL", and in a comparison "BEFORE AFTER" too. A node's descendants
+// follow it, up to the index `end`.
 function readNodes() {
 	const path = [];
 	const list = linesOf(nodeData).map((line, index) => {
@@ -40,6 +41,7 @@ function readNodes() {
 			parent.self -= total;
 		return path[depth] = {
 			index, end: index + 1, parent, depth, label: labels[label], start, total, self: total,
+			sides: fields.length > 3 ? fields.slice(3).map(Number) : null,
 		};
 	});
 
@@ -77,7 +79,20 @@ function formatPercent(part, whole) {
 	return `${(part < whole ? Math.min(percent, 99.9) : percent).toFixed(1)}%`;
 }
 
+function classesOf({ label, sides }) {
+	if (!sides)
+		return label.classes;
+
+	const change = (sides[1] - sides[0]) / Math.max(...sides, 1);
+	const step = [0.05, 0.2, 0.5].filter(least => Math.abs(change) >= least).length;
+
+	return (change < 0 && step ? 'less' : 'more') + step;
+}
+
 function describe(node) {
+	if (node.sides)
+		return `${formatWeight(node.sides[0])} before, ${formatWeight(node.sides[1])} after`;
+
 	const self = node.self ? `; ${formatWeight(node.self)} in itself` : '';
 
 	return `${formatWeight(node.total)}, ${formatPercent(node.total, all.total)} of all${self}`;
@@ -97,6 +112,7 @@ function narrowRest(node) {
 		label: { classes: 'narrow', text: 'too narrow to draw' },
 		total: parent.start + parent.total - parent.self - node.start,
 		self: 0,
+		sides: null,
 		isRest: true,
 	};
 }
@@ -127,7 +143,7 @@ function drawBox(parent, node) {
 	const isCaller = node.depth < focused.depth;
 	const width = isCaller ? 100 : 100 * node.total / focused.total;
 	const box = add(parent, 'svg', {
-		class: node.label.classes,
+		class: classesOf(node),
 		x: `${isCaller ? 0 : 100 * (node.start - focused.start) / focused.total}%`,
 		y: node.depth * rowHeight,
 		width: `${width}%`,

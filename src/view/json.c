@@ -74,6 +74,31 @@ static json_t *json_filters(const struct filters *filters, uint32_t probes)
 	return array;
 }
 
+static json_t *json_gaps(const struct trace *trace)
+{
+	json_t *array = json_array();
+
+	array_for_each(gap, &trace->gaps)
+		if (trace_shows_gap(trace, gap))
+			json_add_range(json_append_object(array), trace_gap_range(trace, gap));
+	return array;
+}
+
+void json_add_range(json_t *object, struct time_range range)
+{
+	json_add(object, "start", json_time(range.from_ns));
+	json_add_number(object, "duration_ns", range.to_ns - range.from_ns);
+}
+
+void json_add_interval(json_t *object, const struct trace *trace, uint32_t probes)
+{
+	json_add(object, "start", json_time(trace_range(trace).from_ns));
+	json_add_number(object, "duration_ns", trace->to_ns - trace->from_ns);
+	json_add(object, "lost", json_tally(&trace->lost));
+	json_add(object, "filters", json_filters(&trace->filters, probes));
+	json_add(object, "gaps", json_gaps(trace));
+}
+
 struct json_writer json_begin_result(const struct trace *trace, const struct output *output)
 {
 	struct json_writer writer = { .file = output->file };
@@ -81,10 +106,7 @@ struct json_writer json_begin_result(const struct trace *trace, const struct out
 
 	json_add_number(result, "schema", JSON_SCHEMA);
 	json_add(result, "command", json_text(output->command));
-	json_add(result, "start", json_time(trace->start.realtime_ns + trace->from_ns));
-	json_add_number(result, "duration_ns", trace->to_ns - trace->from_ns);
-	json_add(result, "lost", json_tally(&trace->lost));
-	json_add(result, "filters", json_filters(&trace->filters, output->probes));
+	json_add_interval(result, trace, output->probes);
 	json_open_object(&writer, result);
 	json_open_array(&writer, "targets");
 	return writer;

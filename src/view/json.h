@@ -15,6 +15,11 @@ void json_add_histogram(json_t *object, const struct histogram *histogram);
 json_t *json_address(const struct net_endpoint *endpoint);
 void json_add_pids(json_t *object, const struct record_thread *thread);
 
+/* Its start and its duration. */
+void json_add_range(json_t *object, struct time_range range);
+/* The same of a trace's interval, and all that it lacks for those probes. */
+void json_add_interval(json_t *object, const struct trace *trace, uint32_t probes);
+
 /* Prints the keys that every result has, and leaves the array "targets" open. */
 struct json_writer json_begin_result(const struct trace *trace, const struct output *output);
 /* Ends the line. `last_members` may be NULL. */

@@ -1,5 +1,6 @@
 #include "view/labels.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/cleanup.h"
@@ -48,7 +49,16 @@ const char *labels_of_group(struct labels *labels, const char *name)
 
 static const char *labels_of_thread(struct labels *labels, const struct stack_count *stack)
 {
-	return intern(labels, LABEL_GROUP, *stack->comm ? stack->comm : "[unnamed]");
+	cleanup_free char *name = must_copy_string(*stack->comm ? stack->comm : "[unnamed]");
+	char *end = name;
+
+	for (const char *at = name; *at; at++)
+		if (!labels->is_for_comparing || !isdigit((unsigned char)*at))
+			*end++ = *at;
+		else if (end == name || end[-1] != '#')
+			*end++ = '#';
+	*end = '\0';
+	return intern(labels, LABEL_GROUP, name);
 }
 
 const char *labels_of_truncation(struct labels *labels)
@@ -88,7 +98,7 @@ static char *spell_level(const struct labels *labels, const struct frame *frame,
 	cleanup_free char *function = spell_function(labels, frame, source.function);
 	const char *suffix = level ? "_[i]" : label_suffix(frame);
 
-	if (!source.path)
+	if (!source.path || labels->is_for_comparing)
 		return must_format("%s%s", function, suffix);
 	if (!source.line && frame->role == FRAME_IS_SCRIPT)
 		return must_format("%s (%s)%s", function, basename(source.path), suffix);

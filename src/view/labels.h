@@ -28,6 +28,9 @@ struct labels {
 	const char *reserved;
 	/* Without offsets, so that the unnamed code of one file adds up. */
 	bool merge_unnamed;
+	/* Without lines and the digits of thread names, which another build or run has others of.
+	 */
+	bool is_for_comparing;
 	/* Equal texts of different kinds are different labels. */
 	bool keeps_kinds;
 

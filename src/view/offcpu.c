@@ -52,7 +52,7 @@ void view_offcpu_text(const struct trace *trace, const struct output *output)
 		if (trace->start.traits & TRAIT_GOROUTINES)
 			print_goroutines(output, trace, target);
 	}
-	print_losses(output, trace);
+	print_closing(output, trace);
 }
 
 static void write_stacks(struct json_writer *writer, struct json_frames *frames,

@@ -210,7 +210,7 @@ static void add_header(struct pprof *pprof, const struct trace *trace)
 	}
 	add_string_pair(pprof, profile, PROFILE_SAMPLE_TYPE, time_type, "nanoseconds");
 	add_string_pair(pprof, profile, PROFILE_PERIOD_TYPE, time_type, "nanoseconds");
-	wire_add_number(profile, PROFILE_TIME_NS, trace->start.realtime_ns + trace->from_ns);
+	wire_add_number(profile, PROFILE_TIME_NS, trace_range(trace).from_ns);
 	wire_add_number(profile, PROFILE_DURATION_NS, trace->to_ns - trace->from_ns);
 	for (char *rest = notes, *line; (line = next_line(&rest));)
 		wire_add_number(profile, PROFILE_COMMENT, string_index(pprof, line));

@@ -24,5 +24,5 @@ void view_profile_text(const struct trace *trace, const struct output *output)
 		print_target_heading(output, trace, target, target->profile.samples, "sample");
 		print_stacks(output, trace, target, &target->profile);
 	}
-	print_losses(output, trace);
+	print_closing(output, trace);
 }

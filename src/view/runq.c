@@ -82,7 +82,7 @@ void view_runq_text(const struct trace *trace, const struct output *output)
 					.text);
 		print_advice(output, target);
 	}
-	print_losses(output, trace);
+	print_closing(output, trace);
 }
 
 static json_t *json_delayers(const struct runq *runq)

@@ -1,5 +1,7 @@
 #include "view/stack_view.h"
 
+#include "view/text.h"
+
 const struct profile *stack_view_goroutines(const struct stack_view *view,
 					    const struct trace *trace,
 					    const struct traced_target *target)
@@ -24,11 +26,8 @@ void stack_view_fill(const struct stack_view *view, const struct trace *trace,
 
 char *stack_view_notes(const struct stack_view *view, const struct trace *trace)
 {
-	char *text;
-	size_t size;
-	struct output plain = { .file = must(open_memstream(&text, &size)), .unicode = true };
+	struct captured notes;
 
-	view->notes(trace, &plain);
-	fclose(plain.file);
-	return text;
+	view->notes(trace, capture_output(&notes, &(struct output){ .unicode = true }));
+	return captured_text(&notes);
 }

@@ -157,5 +157,5 @@ void view_stat_text(const struct trace *trace, const struct output *output)
 	}
 	if (table_count(&trace->lost))
 		fputc('\n', output->file);
-	print_losses(output, trace);
+	print_closing(output, trace);
 }

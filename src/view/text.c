@@ -1,14 +1,27 @@
 #include "view/text.h"
 
 #include <sys/param.h>
-#include <time.h>
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/text.h"
 
 #define MAX_ADVICE_LINES 5
+#define MAX_GAP_LINES 3
 #define MAX_BAR_WIDTH 40
+
+const struct output *capture_output(struct captured *captured, const struct output *like)
+{
+	captured->output = *like;
+	captured->output.colour = false;
+	captured->output.file = must(open_memstream(&captured->text, &captured->size));
+	return &captured->output;
+}
+
+char *captured_text(struct captured *captured)
+{
+	fclose(captured->output.file);
+	return captured->text;
+}
 
 void print_style(const struct output *output, enum style style)
 {
@@ -31,6 +44,19 @@ void print_padded(const struct output *output, const char *text, int width)
 		width < 0 ? padding : 0, "");
 }
 
+void print_cell(const struct output *output, const char *bytes, int width)
+{
+	cleanup_free char *text = text_as_printable(bytes, "");
+	bool fits = text_width(text) <= width;
+	cleanup_free char *shown =
+		must_format("%.*s%s", (int)text_fitting(text, width - !fits), text,
+			    fits	      ? ""
+			    : output->unicode ? "…"
+					      : "~");
+
+	print_padded(output, shown, -width);
+}
+
 void print_bar(const struct output *output, uint64_t value, uint64_t largest, int width)
 {
 	static const char *const eighths[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
@@ -42,7 +68,7 @@ void print_bar(const struct output *output, uint64_t value, uint64_t largest, in
 	fputs(eighths[length % steps], output->file);
 }
 
-static void print_identity(const struct output *output, const struct traced_target *target)
+void print_identity(const struct output *output, const struct traced_target *target)
 {
 	char *const *strings = target->strings;
 	cleanup_free char *short_id = must(strndup(strings[TARGET_ID], SHORT_ID_LENGTH));
@@ -98,13 +124,8 @@ void print_target_title_with(const struct output *output, const struct trace *tr
 {
 	if (trace->from_ns || trace->targets.count > 1)
 		fputc('\n', output->file);
-	if (output->has_intervals) {
-		time_t end = (trace->start.realtime_ns + trace->to_ns) / NS_PER_SECOND;
-		char clock[16];
-
-		strftime(clock, sizeof(clock), "%T", localtime(&end));
-		fprintf(output->file, "%s   ", clock);
-	}
+	if (output->has_intervals)
+		fprintf(output->file, "%s   ", format_clock("%T", trace_range(trace).to_ns).text);
 	print_identity(output, target);
 	fprintf(output->file, "   %s   %s %s%s",
 		format_duration(trace->to_ns - trace->from_ns, output->unicode).text,
@@ -178,8 +199,29 @@ static const char *explain_loss(const char *name)
 	return "events";
 }
 
+static void print_gaps(const struct output *output, const struct trace *trace)
+{
+	size_t count = 0;
+
+	array_for_each(gap, &trace->gaps)
+		if (trace_shows_gap(trace, gap) && count++ < MAX_GAP_LINES)
+			fprintf(output->file, "Gap: nothing was recorded from %s (%s).\n",
+				format_range(trace_gap_range(trace, gap)).text,
+				format_duration(gap->length_ns, output->unicode).text);
+	if (count > MAX_GAP_LINES)
+		fprintf(output->file, "Gaps: %zu more are in --format json.\n",
+			count - MAX_GAP_LINES);
+}
+
+void print_closing(const struct output *output, const struct trace *trace)
+{
+	print_losses(output, trace);
+	fprintf(output->file, "Taken %s.\n", format_range(trace_range(trace)).text);
+}
+
 void print_losses(const struct output *output, const struct trace *trace)
 {
+	print_gaps(output, trace);
 	table_for_each(uint64_t, count, &trace->lost) {
 		print_style(output, STYLE_RED);
 		fprintf(output->file, "Lost: %s %s (", format_count(*count).text,

@@ -13,7 +13,23 @@ enum format {
 	FORMAT_FOLDED,
 	FORMAT_PPROF,
 	FORMAT_SVG,
+	FORMAT_HTML,
 	FORMAT_COUNT,
+};
+
+/* The recording that a result comes from. */
+struct origin {
+	const char *path;
+	/* What a report shows if it is given no times. For a folder, which changes, it is empty. */
+	struct time_range whole;
+	/* Sets of names. */
+	struct table views, targets;
+};
+
+/* A short part of a long result, in which one target did worst. */
+struct stretch {
+	struct trace trace;
+	const struct traced_target *target;
 };
 
 struct output {
@@ -25,6 +41,10 @@ struct output {
 	bool unicode;
 	bool colour;
 	int width;
+	/* For a report; else NULL. The table has a struct stretch for some values of target_key().
+	 */
+	const struct origin *origin;
+	const struct table *stretches;
 };
 
 typedef void view_function(const struct trace *trace, const struct output *output);

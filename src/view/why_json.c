@@ -1,5 +1,6 @@
 #include "base/cleanup.h"
 #include "view/findings.h"
+#include "view/next_command.h"
 #include "view/wakers.h"
 
 static json_t *json_stack(struct json_frames *frames, const struct stack_count *stack)
@@ -67,13 +68,14 @@ static void add_evidence(json_t *object, struct json_frames *frames, const struc
 	}
 }
 
-static json_t *json_findings(struct json_frames *frames, const struct diagnosis *diagnosis)
+static json_t *json_findings(const struct output *output, struct json_frames *frames,
+			     const struct diagnosis *diagnosis)
 {
 	json_t *array = json_array();
 
 	array_for_each(finding, &diagnosis->findings) {
 		cleanup_free char *summary = finding_summary(diagnosis, finding, false);
-		cleanup_free char *next = finding_next(diagnosis, finding);
+		cleanup_free char *next = finding_next(output, diagnosis, finding);
 		json_t *object = json_append_object(array);
 
 		json_add(object, "cause", json_text(cause_names[finding->rule->cause]));
@@ -111,15 +113,6 @@ static void write_stuck(struct json_writer *writer, const struct trace *trace,
 	json_close_array(writer);
 }
 
-static json_t *json_parts(const uint64_t *parts_ns, int count)
-{
-	json_t *object = json_object();
-
-	for (int part = 0; part < count; part++)
-		json_add_number(object, part_names[part], parts_ns[part]);
-	return object;
-}
-
 static json_t *json_requests(const struct request_time *requests)
 {
 	if (!requests->busiest)
@@ -134,6 +127,37 @@ static json_t *json_requests(const struct request_time *requests)
 	json_add_number(object, "unread_ns", requests->unread_ns);
 	json_add(object, "time_ns", json_parts(requests->parts_ns, PART_IDLE));
 	return object;
+}
+
+/* A script that reads only the findings must not take a spike for health. */
+static void add_stretch(json_t *object, const struct output *output, struct json_frames *frames,
+			const struct diagnosis *whole)
+{
+	const struct stretch *stretch = stretch_of(output, whole->facts.target);
+	json_t *added = json_add(object, "worst_stretch", stretch ? json_object() : json_null());
+
+	if (!stretch)
+		return;
+
+	cleanup(diagnosis_release) struct diagnosis then =
+		diagnose(&stretch->trace, stretch->target);
+	struct clock_text when = format_range(trace_range(&stretch->trace));
+	json_t *finding;
+	size_t index;
+
+	json_add_range(added, trace_range(&stretch->trace));
+	json_add(added, "requests", json_requests(&then.facts.requests));
+	json_add(added, "time_ns", json_parts(then.facts.threads.parts_ns, PART_COUNT));
+	json_add(added, "findings", json_findings(output, frames, &then));
+	if (whole->findings.items->rule != &nothing_rule)
+		return;
+
+	json_t *findings = json_add(object, "findings", json_findings(output, frames, &then));
+
+	json_array_foreach(findings, index, finding)
+		json_add(finding, "summary",
+			 json_sprintf("From %s: %s", when.text,
+				      json_string_value(json_object_get(finding, "summary"))));
 }
 
 void view_why_json(const struct trace *trace, const struct output *output)
@@ -156,7 +180,9 @@ void view_why_json(const struct trace *trace, const struct output *output)
 		json_add_number(object, "frozen_ns", facts->target->frozen_ns);
 		json_add_number(object, "unclear_ns", threads->unclear_ns);
 		json_add(object, "caveat", json_text(caveat));
-		json_add(object, "findings", json_findings(&frames, diagnosis));
+		json_add(object, "findings", json_findings(output, &frames, diagnosis));
+		if (output->origin)
+			add_stretch(object, output, &frames, diagnosis);
 		json_open_object(&writer, object);
 		write_stuck(&writer, trace, &frames, diagnosis);
 		json_close_object(&writer, NULL);

@@ -3,7 +3,9 @@
 #include "base/cleanup.h"
 #include "view/comparison.h"
 #include "view/findings.h"
+#include "view/next_command.h"
 #include "view/stack_line.h"
+#include "view/why_text.h"
 
 #define MAX_STUCK_STACKS 4
 #define BAR_WIDTH 40
@@ -80,7 +82,7 @@ static void print_finding(const struct output *output, const struct diagnosis *d
 			  const struct finding *finding)
 {
 	cleanup_free char *summary = finding_summary(diagnosis, finding, output->unicode);
-	cleanup_free char *next = finding_next(diagnosis, finding);
+	cleanup_free char *next = finding_next(output, diagnosis, finding);
 
 	if (finding->rule != &nothing_rule)
 		fprintf(output->file, "%td. ", finding - diagnosis->findings.items + 1);
@@ -147,7 +149,8 @@ static void print_threads(const struct output *output, const struct facts *facts
 		print_parts(output, threads->parts_ns, busy_ns, busy_ns);
 }
 
-static void print_diagnosis(const struct output *output, const struct diagnosis *diagnosis)
+static void print_one_range(const struct output *output, const struct diagnosis *diagnosis,
+			    bool has_stretch)
 {
 	const struct facts *facts = &diagnosis->facts;
 	cleanup_free char *caveat = diagnosis_caveat(diagnosis, output->unicode);
@@ -159,7 +162,11 @@ static void print_diagnosis(const struct output *output, const struct diagnosis 
 		print_threads(output, facts);
 	fputc('\n', output->file);
 	array_for_each(finding, &diagnosis->findings) {
-		print_finding(output, diagnosis, finding);
+		if (has_stretch && finding->rule == &nothing_rule)
+			fputs("The average shows no fault, but it hides a bad stretch.\n",
+			      output->file);
+		else
+			print_finding(output, diagnosis, finding);
 		involves_disk |= finding->rule == &disk_rule;
 	}
 	if (caveat)
@@ -172,6 +179,22 @@ static void print_diagnosis(const struct output *output, const struct diagnosis 
 	    target_advice(facts->target, ADVICE_NAMES_LATE) ||
 	    (facts->threads.unclear_ns && target_advice(facts->target, ADVICE_NO_NAMES)))
 		print_advice(output, facts->target);
+}
+
+void print_diagnosis(const struct output *output, const struct diagnosis *diagnosis)
+{
+	const struct stretch *stretch = stretch_of(output, diagnosis->facts.target);
+
+	print_one_range(output, diagnosis, stretch);
+	if (!stretch)
+		return;
+
+	cleanup(diagnosis_release) struct diagnosis then =
+		diagnose(&stretch->trace, stretch->target);
+
+	fprintf(output->file, "\nIts worst stretch was %s:\n",
+		format_range(trace_range(&stretch->trace)).text);
+	print_one_range(output, &then, false);
 }
 
 static struct compared summarize(const struct trace *trace, const struct traced_target *target,
@@ -188,7 +211,7 @@ static struct compared summarize(const struct trace *trace, const struct traced_
 		  format_duration(thread_time_busy_ns(threads) - threads->parts_ns[PART_RUNNING],
 				  output->unicode) },
 		is_healthy
-			? must_copy_string("nothing")
+			? must_copy_string(stretch_of(output, target) ? "a bad stretch" : "nothing")
 			: must_format("%s (%s)", cause_names[first->rule->cause],
 				      format_duration(finding_time_ns(first), output->unicode).text)
 	};
@@ -203,5 +226,5 @@ void view_why_text(const struct trace *trace, const struct output *output)
 		&(struct comparison){ { "RUNNING", "HELD UP" }, "WHAT STANDS OUT", summarize });
 	array_for_each(diagnosis, &diagnoses)
 		print_diagnosis(output, diagnosis);
-	print_losses(output, trace);
+	print_closing(output, trace);
 }

@@ -2,24 +2,13 @@
 # Flame graphs and pprof, each in the program that people open it with.
 
 load lib/harness
+load lib/browser
 
 RESULT=$BATS_TEST_TMPDIR/result
 
-# cpu-split, with markup and a terminal escape in the name of its thread and of burn().
 start_hostile_split() {
-	mkdir -p "$BOXES/web"
-	objcopy --redefine-sym $'burn=</title><script>burn()</script>]]>&x;\'\e[2J\xff' \
-		"$ROOTFS/bin/cpu-split" "$BOXES/web/ev<!--&"
+	hostile_copy cpu-split burn
 	container_start web sh -c 'exec /run/box/ev* 400'
-}
-
-# use_flame_graph FILE STEPS: $OUT gets what lib/flame-user.html saw.
-use_flame_graph() {
-	(cgroup_exec "$SANDBOX_CGROUP/browser" chromium --headless --no-sandbox --disable-gpu \
-		--allow-file-access-from-files --dump-dom \
-		"file://$(realpath "$HARNESS")/flame-user.html?open=$1&$2") \
-		>"$RESULT.html" 2>"$ERR" 3>&- 4>&-
-	grep '^\[' "$RESULT.html" >"$OUT"
 }
 
 pprof() {
@@ -36,10 +25,9 @@ pprof_total() {
 	local box='def box($name): exactly_one($name; .boxes[] | select(.name == $name));'
 	local share='(.matched | capture("(?<all>[0-9.]+)% of all").all | tonumber / 100)'
 
-	need_command chromium
 	start_hostile_split
 	trace_round web profile -c web -F 999 -o "$RESULT.svg"
-	use_flame_graph "$RESULT.svg" 'search=HEAVY&search=/^(main|heavy)$/&click=light&key=Escape'
+	use_in_browser flame-user "$RESULT.svg" 'search=HEAVY&search=/^(main|heavy)$/&click=light&key=Escape'
 	expect "$box"'.[0] | box("heavy").width / box("light").width | near(3; 20)' \
 		"$box"'.[0] | box("ev<!--&").tooltip | test("^[0-9,]+ samples, 100.0%")' \
 		'.[0] | any(.boxes[].name; . == "</title><script>burn()</script>]]>&x;\u0027\\x1b[2J\\xff")' \

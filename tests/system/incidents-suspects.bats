@@ -90,10 +90,14 @@ has_had_oom_kill() {
 # bats test_tags=guest-only,suspects
 @test "a process is killed for memory" {
 	grow_start grow-children 40 memory.max
-	trace_start why --container web --format json -d 1000
+	trace_start record --container web --with why --no-store -o "$BATS_TEST_TMPDIR/oom.rec"
 	workload_run web
 	wait_until has_had_oom_kill
 	trace_stop
+	trace report "$BATS_TEST_TMPDIR/oom.rec" --timeline
+	assert_matches "$OUT" '^K [0-9:]{8} to [0-9:]{8}  OOM kill of a process$'
+	assert_matches "$OUT" '^ {14}[ ^]*K[ ^K]*$'
+	trace report "$BATS_TEST_TMPDIR/oom.rec" --format json
 	expect 'target.findings[0] | [.rule, (.summary | test("killed importer \\(pid [0-9]+\\).* own memory limit \\(24 MiB\\)"))] | is(["oom_kill", true])'
 	start_over
 	grow_start grow-children 1 memory.max

@@ -31,32 +31,46 @@ static void ignore_progress(size_t done, size_t total)
 		abort();
 }
 
+static struct error last_warning;
+
+static void note_warning(const char *sentence)
+{
+	error_format(&last_warning, "%s", sentence);
+}
+
 int playback_run(struct playback *playback, int fd, enum grouping by)
 {
+	static const struct replay_choices all = { UINT32_MAX, UINT32_MAX,
+						   .range = { 0, UINT64_MAX } };
+	static char path[32];
+	struct reader_hooks hooks = { &playback->stream, &playback->is_refused, ignore_progress };
+
 	*playback = (struct playback){
-		.replay = { .recording = &playback->recording,
-			    .stream = &playback->stream,
-			    .must_stop = &playback->is_refused,
-			    .on_progress = ignore_progress,
-			    .probes = UINT32_MAX,
-			    .topics = UINT32_MAX },
+		.archive.on_warning = note_warning,
+		.catalogue.path = path,
 		.sketch = sketch_blank(),
 		.stream = { .consume = consume, .consumer = playback },
 	};
 	playback->sketch->trace.groups.by = by;
+	*last_warning.message = '\0';
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 
-	int result = recording_open(&playback->recording, fd, "it", &playback->err)
-			     ?: replay_definitions(&playback->replay, &playback->err);
+	int result = archive_open(&playback->archive, dup(fd), path, &playback->err);
+	piece_list pieces = result ? (piece_list){} : archive_choose(&playback->archive, all.range);
 
-	if (result == 0 && replay_choose_steps(&playback->replay, 0, UINT64_MAX))
-		result = replay_events(&playback->replay, &playback->err);
+	if (pieces.count)
+		result = catalogue_read(&playback->catalogue, &pieces, &hooks, &playback->err)
+				 ?: replay_events(&playback->catalogue, &all, &hooks,
+						  &playback->err);
+	array_free(&pieces);
+	playback->warning = last_warning;
 	return result ?: playback->is_refused ? -EBADMSG : 0;
 }
 
 void playback_release(struct playback *playback)
 {
-	replay_release(&playback->replay);
-	recording_close(&playback->recording);
+	catalogue_release(&playback->catalogue);
+	archive_close(&playback->archive);
 	stream_release(&playback->stream);
 	sketch_free(playback->sketch);
 }

@@ -6,16 +6,17 @@
 #include "tests/unit/sketch.h"
 
 struct playback {
-	struct recording recording;
-	struct replay replay;
+	struct archive archive;
+	struct catalogue catalogue;
 	/* It holds the last interval. */
 	struct sketch *sketch;
 	struct stream stream;
 	bool is_refused;
-	struct error err;
+	struct error err, warning;
 };
 
 int memory_file(const void *bytes, size_t size);
-/* Replays all of the file as one interval. Returns a negative errno. */
+/* Replays all of a file or a folder as one interval. Returns a negative errno. */
 int playback_run(struct playback *playback, int fd, enum grouping by);
 void playback_release(struct playback *playback);
+#define cleanup_playback cleanup(playback_release)

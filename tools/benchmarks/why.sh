@@ -1,5 +1,5 @@
 #!/bin/bash
-# What `why` costs redis under redis-benchmark. docs/benchmarks.md has the method.
+# What `why` and `record --dir` cost redis under redis-benchmark. docs/benchmarks.md has the method.
 # shellcheck source=tools/benchmarks/lib/harness.sh
 . tools/benchmarks/lib/harness.sh
 # shellcheck source=tools/benchmarks/lib/tracer.sh
@@ -25,27 +25,40 @@ time_requests() {
 
 # A machine's speed drifts, so each traced run is held against the untraced ones on either side.
 time_requests nothing
-for ((round = 0; round < CTBPF_BENCH_ROUNDS * 3; round++)); do
-	before_ns=$request_ns
-	tracer_start build/ctbpf why --cgroup "$cgroups/traced" -d 1h --format json
-	tracer_wait_until_announced || fail "why did not start: $(<"$scratch/stderr")"
-	time_requests why
+# time_beside TOOL ARGS...
+time_beside() {
+	local before_ns=$request_ns traced_ns
+
+	tracer_start build/ctbpf "${@:2}" --cgroup "$cgroups/traced"
+	tracer_wait_until_announced || fail "$1 did not start: $(<"$scratch/stderr")"
+	sleep 0.3
+	time_requests "$1"
 	traced_ns=$request_ns
 	tracer_stop
+	if [[ $1 == folder ]]; then
+		build/ctbpf report "$scratch/folder" --format json >"$scratch/stdout"
+		rm -r "$scratch/folder"
+	fi
 	jq -e '.targets[0].time_ns.running > 1e8 and .lost == {}' "$scratch/stdout" >/dev/null ||
-		fail 'why did not see redis run'
+		fail "$1 did not see redis run"
 	time_requests nothing
-	result_add why ratio "$(calculate %f "2 * $traced_ns / (a + b)" "$before_ns" "$request_ns")"
+	result_add "$1" ratio "$(calculate %f "2 * $traced_ns / (a + b)" "$before_ns" "$request_ns")"
+}
+
+for ((round = 0; round < CTBPF_BENCH_ROUNDS * 3; round++)); do
+	time_beside why why -d 1h --format json
+	time_beside folder record --dir "$scratch/folder" --store "$scratch/store"
 done
 
 echo "why: redis under redis-benchmark, 50 clients, no pipelining; Linux $(uname -rm)"
 printf '\n%-8s %18s %8s %8s\n' TOOL 'BEST requests/s' MEDIAN WORST
-for tool in nothing why; do
+for tool in nothing why folder; do
 	printf '%-8s %18s %8s %8s\n' $tool "$(calculate %d '1e9 / a' "$(result_best $tool request_ns)")" \
 		"$(calculate %d '1e9 / a' "$(result_median $tool request_ns)")" \
 		"$(calculate %d '1e9 / a' "$(result_worst $tool request_ns)")"
 done
 echo
-# 1 / 0.95
-target "Time of a request over untraced, median round" "$(result_median why ratio)" 1 1.053
+# 1 / 0.95, and 1 / 0.98
+target "why: a request's time over untraced, median" "$(result_median why ratio)" 1 1.053
+target "record --dir: the same" "$(result_median folder ratio)" 1 1.02
 all_targets_met

@@ -1,4 +1,5 @@
 """serve.py KIND PORT [ARGUMENT...]: a threaded HTTP server with one known trait."""
+import contextlib
 import socket
 import sys
 import threading
@@ -12,6 +13,13 @@ kind, port, *arguments = sys.argv[1:]
 def answer_after(connection):
     time.sleep(float(arguments[0]))
     connection.sendall(ANSWER)
+
+
+def answer_after_set_time(connection):
+    """The file /run/box/delay, once it is there, takes the argument's place."""
+    with contextlib.suppress(FileNotFoundError), open("/run/box/delay") as file:
+        arguments[0] = file.read()
+    answer_after(connection)
 
 
 def answer_in_two_writes(connection):
@@ -78,6 +86,7 @@ def serve(connection):
 
 handlers = {
     "delay": answer_after,
+    "delay-in-file": answer_after_set_time,
     "slow-accept": answer_after,
     "beside-poll": answer_after,
     "two-writes": answer_in_two_writes,

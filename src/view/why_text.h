@@ -1,0 +1,7 @@
+#pragma once
+
+#include "diagnosis/diagnosis.h"
+#include "view/view.h"
+
+/* All that `why` prints of one target. */
+void print_diagnosis(const struct output *output, const struct diagnosis *diagnosis);

@@ -1,0 +1,158 @@
+#include "base/clock.h"
+#include "diff/diff.h"
+#include "tests/unit/sketch.h"
+#include "tests/unit/unit.h"
+
+#define SECONDS 20
+#define FUNCTIONS 4
+
+static const char *const names[FUNCTIONS] = { "parse", "render", "store", "tidy" };
+
+/* Samples and requests a second. */
+struct workload {
+	int samples[FUNCTIONS];
+	uint64_t requests, request_ns;
+};
+
+static void put_requests(struct sketch *sketch, const struct workload *workload)
+{
+	unsigned int bucket = bucket_of(workload->request_ns);
+	struct exchanges_record record = { .thread.target = 1,
+					   .endpoint = { PROTOCOL_TCP, true, 80 },
+					   .kind = EXCHANGE_ANSWERED,
+					   .first_bucket = bucket - bucket % BAND_BUCKETS,
+					   .total_ns = workload->requests * workload->request_ns,
+					   .max_ns = workload->request_ns };
+
+	record.counts[bucket % BAND_BUCKETS] = workload->requests;
+	if (workload->requests)
+		(void)sketch_put(sketch, RECORD_EXCHANGES, &record, "0.0.0.0");
+}
+
+/* Each of 1,000 ticks a second hits a function by chance. */
+static void run(struct side *side, const struct workload *workload)
+{
+	cleanup_sketch struct sketch *sketch = sketch_new("web");
+	uint32_t frames[FUNCTIONS];
+
+	side->kinds = 1U << MEASURE_FUNCTION | 1U << MEASURE_LISTENER;
+	for (int function = 0; function < FUNCTIONS; function++)
+		frames[function] =
+			sketch_frame(sketch, FRAME_USER, 0, random_below(9999), names[function]);
+	for (uint64_t second = 1; second <= SECONDS; second++) {
+		for (int function = 0; function < FUNCTIONS; function++) {
+			int hits = 0;
+
+			for (int tick = 0; tick < 1000; tick++)
+				hits += (int)random_below(1000) < workload->samples[function];
+			sketch_samples(sketch, hits,
+				       (struct sketched_stack){ FRAMES(frames[function]) });
+		}
+		put_requests(sketch, workload);
+		sketch_end_interval(sketch, second * NS_PER_SECOND);
+		side_add(side, &sketch->trace);
+		trace_next_interval(&sketch->trace);
+	}
+}
+
+/* The name of the first change if that is clear, or "". */
+static const char *first_change(struct workload before, struct workload after)
+{
+	static struct error name;
+	cleanup(diff_release) struct diff diff = {};
+
+	run(&diff.sides[BEFORE], &before);
+	run(&diff.sides[AFTER], &after);
+	diff_compare(&diff);
+	assert_int_equal(diff.pairs.count, 1);
+
+	const struct pair *pair = *diff.pairs.items;
+
+	error_format(&name, "%s", pair_has_changed(pair) ? pair->changes.items->measure->name : "");
+	return name.message;
+}
+
+#define WORK(...) ((struct workload){ __VA_ARGS__ })
+
+TEST(chance_alone_is_no_change)
+{
+	for (int round = 0; round < 20; round++)
+		assert_string_equal(first_change(WORK({ 40, 30, 20, 10 }, 0, 0),
+						 WORK({ 40, 30, 20, 10 }, 0, 0)),
+				    "");
+}
+
+TEST(a_tenth_more_comes_first_though_a_full_cpu_takes_it_from_another)
+{
+	assert_string_equal(
+		first_change(WORK({ 40, 30, 20, 10 }, 0, 0), WORK({ 40, 30, 30, 10 }, 0, 0)),
+		"store");
+	assert_string_equal(first_change(WORK({ 500, 500 }, 0, 0), WORK({ 400, 600 }, 0, 0)),
+			    "render");
+	assert_string_equal(first_change(WORK({ 600, 200 }, 0, 0), WORK({ 660, 200 }, 0, 0)),
+			    "parse");
+}
+
+TEST(a_machine_that_is_a_little_slower_is_no_change_but_one_that_is_half_as_fast_is)
+{
+	assert_string_equal(first_change(WORK({ 400, 300 }, 0, 0), WORK({ 448, 336 }, 0, 0)), "");
+	assert_string_equal(first_change(WORK({ 200, 100 }, 0, 0), WORK({ 400, 200 }, 0, 0)),
+			    "parse");
+}
+
+TEST(other_traffic_is_no_change_for_requests_nor_for_work_in_the_background)
+{
+	assert_string_equal(first_change(WORK({ 200, 100, 0, 100 }, 400, NS_PER_MS),
+					 WORK({ 100, 50, 0, 100 }, 200, NS_PER_MS)),
+			    "");
+}
+
+TEST(a_full_cpu_that_answers_fewer_requests_has_become_slower)
+{
+	assert_string_equal(
+		first_change(WORK({ 990 }, 1000, NS_PER_MS), WORK({ 990 }, 900, 1111 * NS_PER_US)),
+		"parse");
+}
+
+static void add_target(struct side *side, const char *name, const char *pod, const char *image)
+{
+	cleanup_sketch struct sketch *sketch = sketch_blank();
+
+	(void)sketch_put(sketch, RECORD_TARGET, &(struct target_record){ .target = 1 }, "id", name,
+			 "containerd", pod, image);
+	sketch_end_interval(sketch, NS_PER_SECOND);
+	side_add(side, &sketch->trace);
+}
+
+TEST(containers_match_by_name_or_image_whatever_their_pods_and_tags)
+{
+	cleanup(diff_release) struct diff diff = {};
+	struct error pairs = {};
+
+	add_target(&diff.sides[BEFORE], "app", "shop/web-1", "registry.test:5000/web:1");
+	add_target(&diff.sides[BEFORE], "app", "shop/web-2", "registry.test:5000/web:1");
+	add_target(&diff.sides[BEFORE], "app", "shop/cart-1", "cart:1");
+	add_target(&diff.sides[BEFORE], "brave_otter", "", "db@sha256:aa");
+	add_target(&diff.sides[BEFORE], "gone", "", "old");
+	add_target(&diff.sides[AFTER], "app", "shop/cart-7", "cart:2");
+	add_target(&diff.sides[AFTER], "app", "shop/web-8", "registry.test:5000/web:2");
+	add_target(&diff.sides[AFTER], "calm_heron", "", "db:16");
+	add_target(&diff.sides[AFTER], "new", "", "other");
+	diff_compare(&diff);
+	array_for_each(pair, &diff.pairs)
+		error_append(&pairs, "%zu %s>%s;", (*pair)->counts[BEFORE],
+			     (*pair)->sides[BEFORE].identity.strings[TARGET_IMAGE],
+			     (*pair)->sides[AFTER].identity.strings[TARGET_IMAGE]);
+	assert_int_equal(diff.pairs.count, 3);
+	assert_contains(pairs.message, "2 registry.test:5000/web:1>registry.test:5000/web:2;");
+	assert_contains(pairs.message, "1 cart:1>cart:2;");
+	assert_contains(pairs.message, "1 db@sha256:aa>db:16;");
+}
+
+RUN_TESTS(cmocka_unit_test(chance_alone_is_no_change),
+	  cmocka_unit_test(a_tenth_more_comes_first_though_a_full_cpu_takes_it_from_another),
+	  cmocka_unit_test(
+		  a_machine_that_is_a_little_slower_is_no_change_but_one_that_is_half_as_fast_is),
+	  cmocka_unit_test(other_traffic_is_no_change_for_requests_nor_for_work_in_the_background),
+	  cmocka_unit_test(a_full_cpu_that_answers_fewer_requests_has_become_slower),
+	  cmocka_unit_test(containers_match_by_name_or_image_whatever_their_pods_and_tags))
