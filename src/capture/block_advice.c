@@ -1,6 +1,7 @@
 #include "capture/block_advice.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/parse.h"
 #include "capture/block_devices.h"
@@ -133,6 +134,7 @@ void block_setup_read(struct block_setup *setup, const struct tracer *tracer,
 	bool is_v2 = mount && mount->hierarchy == HIERARCHY_V2;
 
 	block_setup_release(setup);
+	setup->read_ns = monotonic_ns();
 	setup->blind_spot = blind_spot_of(tracer, target, mount, path);
 	setup->limit_file = is_v2 ? "io.max" : "blkio.throttle";
 	if (!mount || !path)

@@ -11,6 +11,7 @@ struct block_setup {
 	const char *limit_file;
 	/* Whether requests that a limit held back are still known to be its own. */
 	bool keeps_throttled;
+	uint64_t read_ns;
 };
 
 /* Replaces what `setup` holds. */

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "capture/block_advice.h"
 #include "capture/block_devices.h"
 #include "capture/histograms.h"
@@ -137,7 +138,10 @@ static int list_requests_in_flight(void *context, bool is_last, struct error *er
 	return result;
 }
 
-static void advise(struct block_state *state)
+/* Reading a setup takes a dozen calls, and it seldom changes. */
+#define SETUP_LIFE_NS (10 * NS_PER_SECOND)
+
+static void advise(struct block_state *state, bool is_last)
 {
 	const struct tracer *tracer = state->tracer;
 	/* A target has several tags if it began under a provisional one, or was restarted. */
@@ -154,7 +158,8 @@ static void advise(struct block_state *state)
 			table_find(&tracer->targets->entries, &tag, sizeof(tag));
 		uint64_t *throttled = table_find(&by_number, &number, sizeof(number));
 
-		if (entry)
+		if (entry &&
+		    (throttled || is_last || monotonic_ns() - setup->read_ns >= SETUP_LIFE_NS))
 			block_setup_read(setup, tracer, &entry->target);
 		block_advise(tracer, tag, setup, throttled ? *throttled : 0);
 		if (throttled)
@@ -177,8 +182,7 @@ static void summarize(void *context, bool is_last)
 {
 	struct block_state *state = context;
 
-	(void)is_last;
-	advise(state);
+	advise(state, is_last);
 	forget_names(state);
 }
 

@@ -15,6 +15,11 @@
 
 /* Histograms are flushed this often in any case, so that idle cells free their memory. */
 #define UPKEEP_NS NS_PER_SECOND
+/* So that intervals of one second need no flush but their own. */
+#define UPKEEP_DELAY_AFTER_INTERVAL_NS (UPKEEP_NS / 4)
+/* Each look at a target's state takes a few system calls, so many are looked at less often. */
+#define STATE_CHECK_NS_A_TARGET (5 * NS_PER_MS)
+#define MAX_STATE_CHECK_NS (500 * NS_PER_MS)
 #define CLOCK_SOURCE_PATH "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 
 static const struct probe *const all_probes[PROBE_COUNT] = {
@@ -46,7 +51,7 @@ struct capture {
 	struct target_table targets;
 	struct watch watch;
 	uint64_t states_checked_ns;
-	uint64_t upkeep_ns;
+	uint64_t upkeep_due_ns;
 	uint64_t end_ns; /* when the trace is to end, if that is known */
 	uint64_t reported_losses[LOSS_COUNT];
 };
@@ -238,7 +243,7 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	tracer->start_ns = loader_now_ns(loader);
 	loader->live->trace_start_ns = tracer->start_ns;
 	loader->live->tracing = true;
-	capture->upkeep_ns = monotonic_ns();
+	capture->upkeep_due_ns = monotonic_ns() + UPKEEP_NS;
 	put_start(tracer, stream);
 	capture->targets.introduce = introduce;
 	capture->targets.listener = capture;
@@ -303,7 +308,7 @@ static int flush(struct capture *capture, struct error *err)
 {
 	int more = 1;
 
-	capture->upkeep_ns = monotonic_ns();
+	capture->upkeep_due_ns = monotonic_ns() + UPKEEP_NS;
 	for (bool is_first = true; more > 0; is_first = false) {
 		more = histograms_flush(&capture->tracer, is_first, err);
 		array_for_each(probe, &capture->probes)
@@ -316,10 +321,13 @@ static int flush(struct capture *capture, struct error *err)
 
 int capture_poll(struct capture *capture, struct error *err)
 {
-	bool needs_upkeep = monotonic_ns() - capture->upkeep_ns >= UPKEEP_NS;
+	bool needs_upkeep = monotonic_ns() >= capture->upkeep_due_ns;
+	uint64_t state_check_ns = MAX(
+		MIN(capture->targets.selected_count * STATE_CHECK_NS_A_TARGET, MAX_STATE_CHECK_NS),
+		CAPTURE_POLL_NS / 2);
 
 	handle_events(capture, DECIDE_WHEN_SURE);
-	if (needs_upkeep || monotonic_ns() - capture->states_checked_ns >= CAPTURE_POLL_NS / 2) {
+	if (needs_upkeep || monotonic_ns() - capture->states_checked_ns >= state_check_ns) {
 		capture->states_checked_ns = monotonic_ns();
 		target_table_update(&capture->targets,
 				    needs_upkeep ? UPDATE_NAMESPACES : UPDATE_ENDED);
@@ -393,6 +401,7 @@ int capture_end_interval(struct capture *capture, bool is_last, struct error *er
 	result = result ?: flush(capture, err);
 	if (result < 0)
 		return result;
+	capture->upkeep_due_ns += UPKEEP_DELAY_AFTER_INTERVAL_NS;
 	handle_events(capture, urgency);
 	if (tracer->stacks)
 		stacks_end_interval(tracer->stacks, is_last, capture->end_ns);

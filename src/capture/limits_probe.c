@@ -10,6 +10,10 @@
 /* v1 spells "no limit" as a number near 2^63. */
 #define NO_MEMORY_LIMIT (UINT64_C(1) << 62)
 
+/* Among many targets, one that has no limit of a kind is looked at only in each such round. */
+#define MANY_TARGETS 16
+#define ROUNDS_WITHOUT_LIMIT 5
+
 struct counts {
 	uint64_t periods, hits, reread_bytes;
 	uint64_t read_in_round;
@@ -19,6 +23,10 @@ struct limits_state {
 	struct tracer *tracer;
 	struct table last; /* by tag, kind and cgroup */
 	uint64_t round;
+	/* From a directory to its limit, in this round: many targets have the same cgroups above
+	 * them. */
+	struct table read[LIMIT_KIND_COUNT];
+	struct table unlimited; /* a set of tags and kinds */
 };
 
 static int configure(void *context, struct tracer *tracer, struct error *err)
@@ -104,17 +112,31 @@ static void read_kind(struct limits_state *state, const struct target_entry *ent
 {
 	const struct cgroup_mount *mount = cgroup_layout_with(&state->tracer->scope->layout,
 							      kind == LIMIT_CPU ? "cpu" : "memory");
+	const uint32_t key[] = { entry->tag, kind };
+
+	if (table_find(&state->unlimited, key, sizeof(key)))
+		return;
+
 	cleanup_free char *path = target_path_in(&entry->target, mount);
+	bool has_limit = false;
 
 	for (bool is_own = true; path && *path; is_own = false) {
 		cleanup_free char *directory = cgroup_mount_directory(mount, path);
 
 		if (!directory)
-			return;
+			break;
 
-		struct limit_record limit = (kind == LIMIT_CPU ? read_cpu : read_memory)(
-			directory, mount->hierarchy == HIERARCHY_V2);
+		struct limit_record *known =
+			table_find(&state->read[kind], directory, strlen(directory));
+		struct limit_record limit =
+			known ? *known
+			      : (kind == LIMIT_CPU ? read_cpu : read_memory)(
+					directory, mount->hierarchy == HIERARCHY_V2);
 
+		if (!known)
+			*(struct limit_record *)table_add(&state->read[kind], directory,
+							  strlen(directory), sizeof(limit)) = limit;
+		has_limit |= limit.amount != 0;
 		limit.target = entry->tag;
 		limit.kind = kind;
 		limit.is_own = is_own;
@@ -122,12 +144,26 @@ static void read_kind(struct limits_state *state, const struct target_entry *ent
 			put_change(state, limit, path);
 		*(strrchr(path, '/') ?: path) = '\0';
 	}
+	if (!has_limit && state->tracer->targets->selected_count > MANY_TARGETS)
+		table_add(&state->unlimited, key, sizeof(key), 0);
+}
+
+static void read_target(struct limits_state *state, const struct target_entry *entry)
+{
+	for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
+		read_kind(state, entry, kind);
+}
+
+static void end_reading(struct limits_state *state)
+{
+	for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
+		table_clear(&state->read[kind]);
 }
 
 static void meet(void *context, const struct target_entry *entry)
 {
-	for (enum limit_kind kind = 0; kind < LIMIT_KIND_COUNT; kind++)
-		read_kind(context, entry, kind);
+	read_target(context, entry);
+	end_reading(context);
 }
 
 /* Each second, since a container takes its files with it when it ends. */
@@ -136,10 +172,12 @@ static int flush(void *context, struct error *err)
 	struct limits_state *state = context;
 
 	(void)err;
-	state->round++;
+	if (++state->round % ROUNDS_WITHOUT_LIMIT == 0)
+		table_clear(&state->unlimited);
 	table_for_each(struct target_entry, entry, &state->tracer->targets->entries)
 		if (entry->number != ROUTE_NOWHERE)
-			meet(state, entry);
+			read_target(state, entry);
+	end_reading(state);
 	table_for_each(struct counts, last, &state->last)
 		if (last->read_in_round <= state->round)
 			table_remove(&state->last, last);
@@ -148,7 +186,10 @@ static int flush(void *context, struct error *err)
 
 static void release(void *context)
 {
-	table_clear(&((struct limits_state *)context)->last);
+	struct limits_state *state = context;
+
+	table_clear(&state->last);
+	table_clear(&state->unlimited);
 }
 
 const struct probe limits_probe = {

@@ -55,9 +55,29 @@ void neighbour_names_sweep(struct neighbour_names *names)
 	}
 }
 
+/* That saves reading the state of every container again. */
+static const struct target *traced_container_at(const struct neighbour_names *names,
+						const char *path)
+{
+	table_for_each(struct target_entry, entry, &names->tracer->targets->entries)
+		if (entry->target.kind == SELECT_CONTAINER &&
+		    target_matches_by_cgroup(&entry->target) &&
+		    entry->target.cgroup.mount->hierarchy == names->neighbours.mount->hierarchy &&
+		    strcmp(entry->target.cgroup.path, path) == 0)
+			return &entry->target;
+	return NULL;
+}
+
 static struct neighbour describe(struct neighbour_names *names, uint32_t cgroup_id)
 {
 	cleanup_free char *path = path_of(names, cgroup_id);
+	const struct target *traced = path ? traced_container_at(names, path) : NULL;
+
+	if (traced)
+		return (struct neighbour){ .kind = TIME_BEHIND_CONTAINER,
+					   .name = must_copy_string(traced->name),
+					   .pod = must_copy_string(traced->pod ?: "") };
+
 	const struct container *container =
 		path ? neighbours_container(&names->neighbours, path) : NULL;
 

@@ -149,6 +149,8 @@ static struct target_entry *enrol(struct target_table *targets, struct target *t
 	return entry;
 }
 
+#define STARTING_INTERVALS 2
+
 static void check_frozen(struct target_table *targets, struct target_entry *entry,
 			 enum update update)
 {
@@ -165,8 +167,9 @@ static void check_frozen(struct target_table *targets, struct target_entry *entr
 	if (state != entry->state)
 		put_state(targets, entry->number, state);
 	entry->state = state;
-	/* Its process may move to other cgroups. */
-	if (update == UPDATE_ALL)
+	/* Its process may move to other cgroups. A container's does so only as it starts. */
+	if (update == UPDATE_ALL && (!times_freezes || entry->target.kind != SELECT_CONTAINER ||
+				     entry->intervals++ < STARTING_INTERVALS))
 		freezer_close(&entry->freezer);
 }
 

@@ -10,6 +10,7 @@ struct target_entry {
 	enum target_number number; /* in the stream, or ROUTE_NOWHERE */
 	enum target_state state;
 	struct freezer freezer; /* open between updates only for `why` */
+	uint64_t intervals;	/* that have ended with it */
 	bool is_installed;
 	/* A namespace that has had a process in it ends with its last one. */
 	bool has_been_inhabited;

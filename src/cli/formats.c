@@ -76,6 +76,11 @@ int format_of_path(const struct command *command, const char *path, enum format 
 	*format = FORMAT_COUNT - 1;
 	while (*format != FORMAT_TEXT && !has_extension(path, *format))
 		--*format;
+	/* Scripts that were written before there were pages may give such a name. */
+	if (*format == FORMAT_HTML && !command_has_format(command, *format)) {
+		print_notice("only why, report and diff make a page, so this is text");
+		*format = FORMAT_TEXT;
+	}
 	if (command_has_format(command, *format))
 		return 0;
 	error_format(err, "%s would be %s, and ", path, formats[*format].name);

@@ -1,5 +1,4 @@
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "cli/contents.h"
 #include "cli/options.h"
 #include "cli/run_trace.h"
@@ -99,7 +98,9 @@ static int run(struct invocation *invocation, struct error *err)
 	if (options_choose_probes(invocation, &why_command, err) < 0)
 		return STATUS_USAGE;
 	options_default_to_all(invocation, invocation_socket(invocation));
-	invocation->interval_ns = invocation->interval_ns ?: NS_PER_SECOND;
+	options_imply(invocation, "interval", "1s");
+	/* Each interval walks all of the kernel's maps, however empty. */
+	options_imply(invocation, "map-size", "32768");
 	invocation->capture.stacks.wants_addresses = true;
 	if (run.wants_screen &&
 	    (feed_open(&run.feed, err) < 0 || (run.screen.signal_fd = terminal_prepare(err)) < 0))

@@ -221,7 +221,6 @@ void side_add(struct side *side, const struct trace *trace)
 		[MEASURE_CALL] = take_calls,	     [MEASURE_DISK] = take_disks,
 		[MEASURE_LISTENER] = take_listeners, [MEASURE_COUNTER] = take_counters,
 	};
-	cleanup(table_clear) struct table counted = {};
 
 	side->slice_count = MIN(side->slice_count + 1, MAX_DIFF_SLICES);
 	trace_for_each_target(target, trace) {
@@ -232,15 +231,12 @@ void side_add(struct side *side, const struct trace *trace)
 		struct measured *measured =
 			table_find_or_add(&side->targets, key, strlen(key), sizeof(*measured));
 		struct taking taking = { side, trace, target, measured, side->slice_count - 1 };
-		/* In the slice of a restart there may be two of one name. */
-		bool *is_counted =
-			table_find_or_add(&counted, key, strlen(key), sizeof(*is_counted));
+		uint64_t slice_ns = trace->to_ns - trace->from_ns;
 
 		target_copy_identity(&measured->identity, target);
-		if (!*is_counted)
-			measured->seconds.slices[taking.slice] +=
-				(double)(trace->to_ns - trace->from_ns) / NS_PER_SECOND;
-		*is_counted = true;
+		/* One that was gone before it was seen has no time of its own. */
+		measured->seconds.slices[taking.slice] +=
+			(double)MIN(target->alive_ns ?: slice_ns, slice_ns) / NS_PER_SECOND;
 		table_for_each(struct net_endpoint, listener, &target->net.listeners) {
 			measured->requests.slices[taking.slice] +=
 				listener->exchanges[EXCHANGE_ANSWERED].count;

@@ -42,7 +42,7 @@ struct measure {
 struct measured {
 	struct traced_target identity;
 	struct table measures; /* by kind and name */
-	/* Of each slice, the seconds if it was there. */
+	/* Of each slice, the seconds for which it was there. */
 	struct series seconds;
 	struct series requests, requests_ns;
 };

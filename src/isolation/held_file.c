@@ -1,6 +1,7 @@
 #include "isolation/held_file.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "goroutines/goroutines.h"
@@ -16,12 +17,18 @@
 /* The deadline for a reply is meant for one hard question, and not for a batch of them. */
 #define BATCH_TIME_NS (100 * NS_PER_MS)
 
+/* What was parsed is kept for so long after its last use, or for so many times as long as it took.
+ */
+#define MIN_KEPT_NS (10 * NS_PER_SECOND)
+#define KEPT_FACTOR 200
+
 struct held_file {
 	int fd;
 	struct file_stamp stamp;
 	struct binary *binary;
 	struct rule_source *rules;
 	struct held_file *alt;
+	uint64_t used_ns, work_ns;
 };
 
 struct held_file *held_file_new(int fd)
@@ -43,6 +50,17 @@ void held_file_free(struct held_file *file)
 	held_file_free(file->alt);
 	close_at(&file->fd);
 	free(file);
+}
+
+bool held_file_rest(struct held_file *file)
+{
+	if (!file || !file->binary || file->alt ||
+	    monotonic_ns() - file->used_ns < MAX(MIN_KEPT_NS, file->work_ns * KEPT_FACTOR))
+		return false;
+	rule_source_free(take_pointer(file->rules));
+	binary_free(take_pointer(file->binary));
+	file->work_ns = 0;
+	return true;
 }
 
 void held_file_adopt_alt(struct held_file *file, struct held_file *alt)
@@ -199,9 +217,12 @@ int held_file_answer(struct held_file *file, const struct work_request *request,
 		return message_send(HELPER_HANDOVER_FD, &(uint32_t){ request->offset },
 				    sizeof(uint32_t), file->fd);
 
+	uint64_t start_ns = monotonic_ns();
 	int result = request->kind == WORK_BATCH ? ask_each(file, (const void *)request, payload)
 						 : ask_binary(file, request, payload);
 
+	file->used_ns = monotonic_ns();
+	file->work_ns += file->used_ns - start_ns;
 	/* And after, so that an answer read from a file that was being rewritten is withheld. */
 	return has_changed(file) ? -ESTALE : result;
 }

@@ -9,6 +9,8 @@ struct held_file;
 struct held_file *held_file_new(int fd);
 void held_file_free(struct held_file *file);
 /* Takes over `alt`. */
+/* Frees what was parsed, if nobody has asked for long. Returns whether it did. Takes NULL too. */
+bool held_file_rest(struct held_file *file);
 void held_file_adopt_alt(struct held_file *file, struct held_file *alt);
 
 /* Returns the size of the payload, or a negative errno. */

@@ -1,6 +1,8 @@
 /* The worker's main loop. It holds the files, and answers questions about them. */
 #include <errno.h>
 #include <libelf.h>
+#include <malloc.h>
+#include <poll.h>
 #include <stddef.h>
 #include <sys/prctl.h>
 
@@ -16,6 +18,8 @@
 _Static_assert(sizeof(struct perf_map_changes) < WORK_REPLY_CAPACITY, "is sent in one reply");
 _Static_assert(sizeof(struct script_code_request) <= sizeof(struct work_batch),
 	       "is received there");
+
+#define REST_NS (5 * NS_PER_SECOND)
 
 /* What a number stands for: one of the two. */
 struct holding {
@@ -115,6 +119,25 @@ static int answer(struct table *holdings, const struct work_request *request, ch
 	return held_file_answer(holding->file, request, payload);
 }
 
+/* Most files of an idle container are needed once, and there may be hundreds of containers. */
+static void rest_until_asked(struct table *holdings)
+{
+	static uint64_t due_ns;
+
+	do {
+		bool has_freed = false;
+
+		if (monotonic_ns() < due_ns)
+			continue;
+		table_for_each(struct holding, holding, holdings)
+			has_freed |= held_file_rest(holding->file);
+		if (has_freed)
+			malloc_trim(0);
+		due_ns = monotonic_ns() + REST_NS;
+	} while (ppoll(&(struct pollfd){ .fd = HELPER_REQUEST_FD, .events = POLLIN }, 1,
+		       &(struct timespec){ REST_NS / NS_PER_SECOND, 0 }, NULL) == 0);
+}
+
 int worker_main(void)
 {
 	static struct work_reply reply;
@@ -131,6 +154,7 @@ int worker_main(void)
 			     offsetof(struct work_reply, payload) +
 				     (reply.result > 0 ? reply.result : 0),
 			     -1);
+		rest_until_asked(&holdings);
 	}
 	return EXIT_SUCCESS;
 }

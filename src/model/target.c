@@ -110,6 +110,8 @@ void target_set_state(struct traced_target *target, enum target_state state, uin
 	time_ns = MAX(time_ns, target->state_ns);
 	if (target->state == TARGET_FROZEN)
 		target->frozen_ns += time_ns - target->state_ns;
+	if (target->state != TARGET_ENDED)
+		target->alive_ns += time_ns - target->state_ns;
 	target->state = state;
 	target->state_ns = time_ns;
 }
@@ -135,7 +137,7 @@ void target_clear_results(struct traced_target *target)
 {
 	target->has_records = false;
 	target->restarts_before_interval = target->restarts;
-	target->frozen_ns = 0;
+	target->frozen_ns = target->alive_ns = 0;
 	target->moves_omitted = 0;
 	table_clear(&target->advice);
 	array_free(&target->moves);

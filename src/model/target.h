@@ -25,7 +25,7 @@ struct traced_target {
 	struct target_record facts;
 	enum target_state state;
 	/* In this interval, up to `state_ns`, and when the interval has ended up to there. */
-	uint64_t frozen_ns;
+	uint64_t frozen_ns, alive_ns;
 	uint64_t state_ns;
 	uint64_t restarts, restarts_before_interval;
 	/* An earlier interval has shown its end. */

@@ -21,6 +21,7 @@ static bool add_target(struct trace *trace, const struct record *record)
 		trace->last_number++;
 		target = table_add(&trace->sources, &facts->target, sizeof(facts->target),
 				   sizeof(*target));
+		target->state = TARGET_ENDED;
 	}
 	target->restarts += target->facts.target != 0;
 	target->facts = *facts;
@@ -101,6 +102,7 @@ static void choose_shown(struct trace *trace)
 		target_finish(group, trace->from_ns, trace->to_ns);
 		group->runq.measures_own = measures_own;
 		group->frozen_ns = MAX(group->frozen_ns, source->frozen_ns);
+		group->alive_ns = source->alive_ns;
 		if (group->container) {
 			group->container = source->strings[TARGET_NAME];
 			group->state = source->state;

@@ -125,6 +125,8 @@ static json_t *json_points(const struct track *track, const struct page_target *
 {
 	json_t *array = json_array();
 
+	if (!track)
+		return array;
 	array_for_each(point, &track->points) {
 		json_t *object = json_append_object(array);
 		cleanup_free char *key = must_format("%u", point->slice);
@@ -146,8 +148,9 @@ static json_t *json_points(const struct track *track, const struct page_target *
 static json_t *json_page_target(struct page_section *section, const struct trace *whole,
 				const struct track *track, size_t budget)
 {
-	struct page_target *shown =
-		table_find(&section->targets, table_key(track), table_key_size(track));
+	/* One that did nothing before it ended, or was renamed, may be in no slice of the page. */
+	struct page_target *shown = table_find_or_add(&section->targets, table_key(track),
+						      table_key_size(track), sizeof(*shown));
 	cleanup_free char *name = target_full_name(&track->identity);
 	json_t *object = json_object();
 

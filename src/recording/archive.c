@@ -182,6 +182,22 @@ static void leave_out_others(const struct archive *archive, piece_list *pieces)
 	archive->on_warning(warning);
 }
 
+static void warn_of_overlap(const struct archive *archive, const piece_list *pieces)
+{
+	for (size_t i = 1; i < pieces->count; i++) {
+		if (piece_range(&pieces->items[i]).from_ns >=
+		    piece_range(&pieces->items[i - 1]).to_ns)
+			continue;
+
+		cleanup_free char *warning = must_format(
+			"the clock was set back, so %s and %s are of the same time by the clock. Both count here; to see one, give its file.",
+			pieces->items[i - 1].part->path, pieces->items[i].part->path);
+
+		archive->on_warning(warning);
+		return;
+	}
+}
+
 piece_list archive_choose(struct archive *archive, struct time_range range)
 {
 	const struct archive_part *last = &archive->parts.items[archive->parts.count - 1];
@@ -190,7 +206,8 @@ piece_list archive_choose(struct archive *archive, struct time_range range)
 
 	array_for_each(part, &archive->parts) {
 		if (part->named_start_ns >= range.to_ns ||
-		    (part != last && part[1].named_start_ns <= range.from_ns) ||
+		    (part != last && MAX(part[1].named_start_ns,
+					 part->named_start_ns + MAX_SEGMENT_NS) <= range.from_ns) ||
 		    !is_readable(archive, part))
 			continue;
 
@@ -208,5 +225,6 @@ piece_list archive_choose(struct archive *archive, struct time_range range)
 	}
 	if (pieces.count)
 		leave_out_others(archive, &pieces);
+	warn_of_overlap(archive, &pieces);
 	return pieces;
 }

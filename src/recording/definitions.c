@@ -31,14 +31,16 @@ static void note_uses(const struct definitions *definitions, const struct record
 			 is_end);
 }
 
+/* Since the target's last start, before which nothing is kept for long. */
 static bool has_said(const byte_list *records, const struct record *record)
 {
-	records_for_each(earlier,
-			 records) if (earlier->size == record->size &&
-				      earlier->type == record->type &&
-				      memcmp(earlier + 1, record + 1,
-					     record->size - sizeof(*record)) == 0) return true;
-	return false;
+	bool is_said = false;
+
+	records_for_each(earlier, records) is_said =
+		earlier->type != RECORD_TARGET &&
+		(is_said || (earlier->size == record->size && earlier->type == record->type &&
+			     memcmp(earlier + 1, record + 1, record->size - sizeof(*record)) == 0));
+	return is_said;
 }
 
 static void note(struct definitions *definitions, const struct record *record)
@@ -97,7 +99,9 @@ static void shorten_history(struct defined *target, uint64_t time_ns)
 	{
 		if (record->time_ns < time_ns && record->type == RECORD_TARGET)
 			start = record;
-		if (record->time_ns < time_ns && record->type == RECORD_TARGET_STATE)
+		if (record->time_ns < time_ns && record->type == RECORD_TARGET_STATE &&
+		    ((const struct target_state_record *)record_body(record))->state !=
+			    TARGET_FORGOTTEN)
 			state = record;
 	}
 	records_for_each(record,

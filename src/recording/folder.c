@@ -10,7 +10,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-#define MAX_SEGMENT_NS (300 * NS_PER_SECOND)
 /* Dropping one segment takes away no more than this part of what may be kept. */
 #define MIN_SEGMENTS 10
 /* If the two clocks are further apart, the time was set or the machine has slept. */
@@ -95,6 +94,8 @@ static int begin_segment(struct folder *folder)
 	}
 	if (fstatvfs(folder->fd, &disk) == 0)
 		room = MIN(room, folder_size(folder) + (uint64_t)disk.f_bavail * disk.f_frsize);
+	if (room > 2 * folder->size_when_full)
+		folder->size_when_full = 0;
 	*array_add(&folder->files) = file;
 	folder->segment_begin_ns = begin_ns;
 	folder->segment_max_size = room / MIN_SEGMENTS;
@@ -181,6 +182,7 @@ static bool follow_clock(struct folder *folder)
 	if ((uint64_t)llabs(drift_ns) <= MAX_CLOCK_DRIFT_NS)
 		return false;
 	folder->realtime_ns += drift_ns;
+	folder->on_notice("the clock has jumped; segments are named and dropped by its new time");
 	return true;
 }
 

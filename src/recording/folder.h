@@ -23,7 +23,7 @@ struct folder {
 	struct segment segment;
 	uint64_t segment_begin_ns, segment_max_size;
 
-	/* What the folder held when the disk was first full; 0 while it has not been. */
+	/* What the folder held when the disk became full; 0 once that has ample room again. */
 	uint64_t size_when_full;
 	bool is_pausing;
 	uint64_t recorded_ns;

@@ -3,7 +3,11 @@
 
 #include <stdint.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
+
+/* A segment ends with the step in which it gets this old. */
+#define MAX_SEGMENT_NS (300 * NS_PER_SECOND)
 
 struct segment_file {
 	char name[sizeof("20261229T030903.250Z.rec")];

@@ -86,7 +86,7 @@ expect_kubernetes() {
 daemon_pod_create() {
 	{
 		printf 'apiVersion: v1\nkind: Pod\n'
-		sed -n '/^  template:/,$ s/^    //p' "$BATS_TEST_DIRNAME/../../tools/packaging/daemonset.yaml" |
+		sed -n 's/^#record //; /^  template:/,$ s/^    //p' "$BATS_TEST_DIRNAME/../../tools/packaging/daemonset.yaml" |
 			sed 's/^metadata:/&\n  name: ctbpf/; s/^spec:/&\n  hostNetwork: true/'
 	} >"$KUBE/new.yaml"
 	mv "$KUBE/new.yaml" "$KUBE/manifests/ctbpf.yaml"
@@ -94,6 +94,10 @@ daemon_pod_create() {
 
 scrape_has() {
 	curl --silent --fail http://127.0.0.1:9817/metrics >"$OUT" && grep -qE "$1" "$OUT"
+}
+
+recorder_has_seen() {
+	"$CTBPF" report /var/lib/ctbpf/recording --pod "$1" --view offcpu --format folded | grep -q ';main;'
 }
 
 # bats test_tags=daemonset
@@ -113,6 +117,7 @@ scrape_has() {
 	POLL_SECONDS=1 wait_until scrape_has "^ctbpf_syscall_duration_seconds_count\\{$labels,syscall=\"getsid\"\\} 1000\$"
 	assert_matches "$OUT" "^ctbpf_block_writeback_included\\{$labels\\} 1\$"
 	assert_matches "$OUT" "^ctbpf_runqueue_wait_seconds_count\\{$labels\\} [1-9]"
+	POLL_SECONDS=2 wait_until recorder_has_seen shop/web-node
 	exporter=/proc/$(pgrep --oldest --full 'ctbpf export')
 	refute_matches "$exporter/mountinfo" '/rootfs '
 	if printf '%s\n' 7.2 "$(uname -r)" | sort --version-sort --check=quiet; then

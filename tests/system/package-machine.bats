@@ -21,6 +21,12 @@ load lib/listing
 	runc exec --user 1000 --env GATE= web /client/ctbpf profile --format json -- cpu-split 500 >"$OUT"
 	expect 'target | samples(passes("heavy")) | at_least(5)'
 
+	assert_equal "$(systemctl is-enabled ctbpf-record)" disabled
+	systemctl start ctbpf-record
+	POLL_SECONDS=2 wait_until ctbpf report /var/lib/ctbpf/recording -c web
+	systemctl restart ctbpf-record
+	POLL_SECONDS=2 wait_until bash -c 'ctbpf report /var/lib/ctbpf/recording --timeline | grep -q ^Gap'
+
 	systemctl start ctbpf-export
 	POLL_SECONDS=1 wait_until bash -c 'curl --silent http://127.0.0.1:9817/metrics | grep -q container=.web'
 	dpkg --remove --no-triggers ctbpf

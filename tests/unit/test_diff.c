@@ -149,7 +149,30 @@ TEST(containers_match_by_name_or_image_whatever_their_pods_and_tags)
 	assert_contains(pairs.message, "1 db@sha256:aa>db:16;");
 }
 
-RUN_TESTS(cmocka_unit_test(chance_alone_is_no_change),
+TEST(a_container_counts_only_for_as_long_as_it_was_there)
+{
+	cleanup(side_release) struct side side = { .kinds = 1U << MEASURE_FUNCTION };
+	cleanup_sketch struct sketch *sketch = sketch_new("web");
+
+	stream_put(&sketch->stream, RECORD_TARGET, 10 * NS_PER_SECOND,
+		   &(struct target_record){ .target = 2 }, "id", "job");
+	sketch_samples(
+		sketch, 1,
+		(struct sketched_stack){ .target = 2,
+					 FRAMES(sketch_frame(sketch, FRAME_USER, 0, 0, "main")) });
+	stream_put(&sketch->stream, RECORD_TARGET_STATE, 13 * NS_PER_SECOND,
+		   (&(struct target_state_record){ 2, TARGET_ENDED }));
+	sketch_end_interval(sketch, 100 * NS_PER_SECOND);
+	side_add(&side, &sketch->trace);
+
+	const struct measured *web = table_first(&side.targets), *job = table_next(web);
+
+	assert_int_equal(series_total(&web->seconds), 100);
+	assert_int_equal(series_total(&job->seconds), 3);
+}
+
+RUN_TESTS(cmocka_unit_test(a_container_counts_only_for_as_long_as_it_was_there),
+	  cmocka_unit_test(chance_alone_is_no_change),
 	  cmocka_unit_test(a_tenth_more_comes_first_though_a_full_cpu_takes_it_from_another),
 	  cmocka_unit_test(
 		  a_machine_that_is_a_little_slower_is_no_change_but_one_that_is_half_as_fast_is),

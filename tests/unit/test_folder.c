@@ -217,7 +217,52 @@ TEST(what_has_ended_is_forgotten_so_that_memory_stays_flat)
 		assert_in_range(table_count(&bed.folder.definitions.by_number[subject]), 15, 20);
 }
 
-RUN_TESTS(cmocka_unit_test(many_segments_give_the_same_output_as_the_live_run),
+TEST(a_later_segment_knows_who_has_ended_and_the_advice_on_who_has_restarted)
+{
+	cleanup(clear_bed) struct bed bed = {};
+	cleanup_playback struct playback playback;
+	struct sketch *sketch = start_recorder(&bed, BY_CONTAINER, 20, UINT64_MAX, START_NS);
+	uint32_t job = sketch_target(sketch, "job");
+
+	(void)sketch_put(sketch, RECORD_ADVICE, &(struct advice_record){ .target = 1 },
+			 "Mind this.");
+	(void)sketch_put(sketch, RECORD_TARGET, &(struct target_record){ .target = 1 }, "id",
+			 "web");
+	(void)sketch_put(sketch, RECORD_ADVICE, &(struct advice_record){ .target = 1 },
+			 "Mind this.");
+	(void)sketch_put(sketch, RECORD_TARGET_STATE,
+			 (&(struct target_state_record){ job, TARGET_ENDED }));
+	(void)sketch_put(sketch, RECORD_TARGET_STATE,
+			 (&(struct target_state_record){ job, TARGET_FORGOTTEN }));
+	record_samples(&bed, sketch_frame(sketch, FRAME_USER, 0, 0, "main"), 3);
+
+	cleanup_free char *path = must_format("%s/%s", bed.path, bed.folder.files.items[1].name);
+	cleanup_fd int fd = file_open(O_RDONLY, "%s", path);
+
+	assert_int_equal(playback_run(&playback, fd, BY_CONTAINER), 0);
+	assert_non_null(target_advice(trace_source(&playback.sketch->trace, 1), "Mind this."));
+	assert_int_equal(trace_source(&playback.sketch->trace, job)->state, TARGET_ENDED);
+}
+
+TEST(two_runs_at_one_time_by_the_clock_get_a_warning)
+{
+	cleanup(clear_bed) struct bed bed = {};
+	cleanup_playback struct playback playback;
+
+	for (uint64_t run = 0; run < 2; run++) {
+		if (run)
+			stop_recorder(&bed);
+		start_recorder(&bed, BY_CONTAINER, 1000, UINT64_MAX,
+			       START_NS - run * NS_PER_SECOND);
+		record_samples(&bed, sketch_frame(bed.studio.live, FRAME_USER, 0, 0, "main"), 3);
+	}
+	assert_int_equal(playback_run(&playback, bed.folder.fd, BY_CONTAINER), 0);
+	assert_contains(playback.warning.message, "the clock was set back");
+}
+
+RUN_TESTS(cmocka_unit_test(a_later_segment_knows_who_has_ended_and_the_advice_on_who_has_restarted),
+	  cmocka_unit_test(two_runs_at_one_time_by_the_clock_get_a_warning),
+	  cmocka_unit_test(many_segments_give_the_same_output_as_the_live_run),
 	  cmocka_unit_test(each_segment_stands_alone_and_has_only_the_code_that_it_uses),
 	  cmocka_unit_test(a_second_run_goes_on_with_the_same_target_and_stacks_after_a_gap),
 	  cmocka_unit_test(age_drops_whole_segments_and_leaves_at_least_what_is_to_be_kept),

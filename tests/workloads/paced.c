@@ -14,7 +14,7 @@ static inline __attribute__((always_inline)) void work_for(long duration_us)
 	long end_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + duration_us * 1000;
 
 	while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns)
-		for (volatile int i = 0; i < 20000; i++)
+		for (volatile int i = 0; i < 150000; i++)
 			;
 }
 

@@ -1,4 +1,5 @@
 # `ctbpf export` on every node. docs/deployment.md explains each privilege.
+# To keep a recording of each node's last day too, apply the output of: sed 's/^#record //' daemonset.yaml
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -46,7 +47,30 @@ spec:
           volumeMounts:
             - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true, recursiveReadOnly: IfPossible}
             - {name: calls, mountPath: /sys/kernel/tracing, readOnly: true}
+#record         - name: recorder
+#record           image: localhost/ctbpf:0.1.0
+#record           imagePullPolicy: IfNotPresent
+#record           args: [record, --all, --dir, /var/lib/ctbpf/recording, --no-store]
+#record           env:
+#record             - {name: CTBPF_HOST_ROOT, value: /proc/1/root}
+#record           resources:
+#record             requests: {cpu: 50m, memory: 128Mi}
+#record             limits: {memory: 1Gi}
+#record           securityContext:
+#record             allowPrivilegeEscalation: false
+#record             readOnlyRootFilesystem: true
+#record             seccompProfile: {type: RuntimeDefault}
+#record             appArmorProfile: {type: Unconfined}
+#record             seLinuxOptions: {type: spc_t}
+#record             capabilities:
+#record               drop: [ALL]
+#record               add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, SYS_ADMIN, IPC_LOCK, CHECKPOINT_RESTORE, SETUID, SETGID, KILL]
+#record           volumeMounts:
+#record             - {name: cgroups, mountPath: /sys/fs/cgroup, readOnly: true, recursiveReadOnly: IfPossible}
+#record             - {name: recordings, mountPath: /var/lib/ctbpf}
       volumes:
+#record         - name: recordings
+#record           hostPath: {path: /var/lib/ctbpf, type: DirectoryOrCreate}
         - name: cgroups
           hostPath: {path: /sys/fs/cgroup, type: Directory}
         - name: calls

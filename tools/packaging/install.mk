@@ -21,14 +21,15 @@ install: $(BUILD)/ctbpf $(BUILD)/static/ctbpf $(BUILD)/ctbpf.1
 	install -D -m 644 tools/packaging/ctbpf.bash $(SHARE)/bash-completion/completions/ctbpf
 	install -D -m 644 tools/packaging/_ctbpf $(SHARE)/zsh/$(or $(ZSH_FOLDER),site-functions)/_ctbpf
 	install -D -m 644 -t $(SHARE)/doc/ctbpf docs/* tools/packaging/policy.example tools/packaging/alerts.yaml
-	for unit in ctbpf ctbpf-export; do \
+	for unit in ctbpf ctbpf-export ctbpf-record; do \
 		sed 's|@BINDIR@|$(BINDIR)|' tools/packaging/$$unit.service | \
 			install -D -m 644 /dev/stdin $(UNITS)/$$unit.service; \
 	done
 
 uninstall:
 	rm -f $(DESTDIR)$(BINDIR)/ctbpf $(SHARE)/man/man1/ctbpf.1 $(SHARE)/zsh/site-functions/_ctbpf \
-		$(SHARE)/bash-completion/completions/ctbpf $(UNITS)/ctbpf.service $(UNITS)/ctbpf-export.service
+		$(SHARE)/bash-completion/completions/ctbpf $(UNITS)/ctbpf.service $(UNITS)/ctbpf-export.service \
+		$(UNITS)/ctbpf-record.service
 	rm -rf $(DESTDIR)$(PREFIX)/lib/ctbpf $(SHARE)/doc/ctbpf
 
 deb: $(BUILD)/deb.stamp

@@ -57,8 +57,13 @@ tracer_memory_kib() {
 
 	while read -r pid; do
 		cat "/proc/$pid/status" "/proc/$pid/fdinfo/"* 2>/dev/null || true
-	done <"$cgroups/tracer/cgroup.procs" | awk '
-		$1 == "VmHWM:" { kib += $2 }
+	done <"$cgroups/tracer/cgroup.procs" | sum_memory VmHWM:
+}
+
+# sum_memory KEY: in KiB, of the lines with that key and of each BPF map and program.
+sum_memory() {
+	awk -v key="$1" '
+		$1 == key { kib += $2 }
 		$1 == "memlock:" { bytes = $2 }
 		$1 ~ /^(map|prog)_id:/ && !seen[$0]++ { kib += bytes / 1024; bytes = 0 }
 		END { printf "%d\n", kib }'
