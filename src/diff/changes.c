@@ -11,6 +11,7 @@
 #define SURE_WITH_FEW_SLICES 4.5
 #define MANY_SLICES 8
 #define FEW_SLICES 4
+#define FEW_EVENTS 30
 /* As parts of the larger value. What takes microseconds differs more from run to run. */
 #define MIN_CHANGE 0.05
 #define MIN_CHANGE_OF_NOISY 0.25
@@ -44,9 +45,9 @@ struct judging {
 	struct contrast latency;
 };
 
-/* The spread of the slices says how far it may be off. So does the count, if events are few. */
+/* The spread of the slices says how far it may be off. */
 static struct estimate_of_ratio estimate(const struct series *amounts,
-					 const struct series *divisors, double events)
+					 const struct series *divisors)
 {
 	double divisor = series_total(divisors), squares = 0;
 	struct estimate_of_ratio result = { .value =
@@ -58,10 +59,6 @@ static struct estimate_of_ratio estimate(const struct series *amounts,
 	}
 	if (result.slices > 1 && divisor)
 		result.variance = squares * result.slices / (result.slices - 1) / pow(divisor, 2);
-	if (events)
-		result.variance =
-			MAX(result.variance,
-			    pow(result.value, 2) / events / (result.slices < FEW_SLICES ? 1 : 4));
 	return result;
 }
 
@@ -93,16 +90,27 @@ static struct contrast compare(const struct pair *pair,
 			       const struct measure *const measures[WHEN_COUNT], enum basis basis)
 {
 	struct estimate_of_ratio estimates[WHEN_COUNT];
+	double divisors[WHEN_COUNT], amount = 0, events = 0;
 
 	for (enum when when = 0; when < WHEN_COUNT; when++) {
-		const struct measure *measure = measures[when];
-		/* Only samples come by chance. Calls and waits are all counted. */
-		bool is_by_chance = measure->kind == MEASURE_FUNCTION ||
-				    pair->sides[when].seconds.slices[FEW_SLICES - 1] == 0;
+		const struct series *own = divisors_of(&pair->sides[when], measures[when], basis);
 
-		estimates[when] =
-			estimate(&measure->amounts, divisors_of(&pair->sides[when], measure, basis),
-				 is_by_chance ? series_total(&measure->events) : 0);
+		estimates[when] = estimate(&measures[when]->amounts, own);
+		divisors[when] = series_total(own);
+		amount += series_total(&measures[when]->amounts);
+		events += series_total(&measures[when]->events);
+	}
+	/* Slices that have few samples, or none, may agree by chance. Calls and waits are all
+	 * counted. */
+	for (enum when when = 0; when < WHEN_COUNT && events && divisors[BEFORE] && divisors[AFTER];
+	     when++) {
+		double expected = events * divisors[when] / (divisors[BEFORE] + divisors[AFTER]);
+		double by_chance = pow(amount / (divisors[BEFORE] + divisors[AFTER]), 2) / expected;
+
+		if (estimates[when].slices < FEW_SLICES || expected < FEW_EVENTS)
+			estimates[when].variance = MAX(estimates[when].variance, by_chance);
+		else if (measures[when]->kind == MEASURE_FUNCTION)
+			estimates[when].variance = MAX(estimates[when].variance, by_chance / 4);
 	}
 	return contrast_of(estimates[BEFORE], estimates[AFTER]);
 }
@@ -141,7 +149,7 @@ static double least_change(const struct judging *judging,
 	for (enum when when = 0; when < WHEN_COUNT; when++)
 		rates[when] =
 			estimate(&measures[when]->events,
-				 divisors_of(&judging->pair->sides[when], measures[when], basis), 0)
+				 divisors_of(&judging->pair->sides[when], measures[when], basis))
 				.value;
 	/* How often something is done for a request does not depend on the machine. */
 	return basis == PER_REQUEST &&
@@ -238,8 +246,8 @@ void changes_find(struct pair *pair)
 	const struct measured *before = &pair->sides[BEFORE], *after = &pair->sides[AFTER];
 	struct judging judging = { .pair = pair,
 				   .latency = contrast_of(
-					   estimate(&before->requests_ns, &before->requests, 0),
-					   estimate(&after->requests_ns, &after->requests, 0)) };
+					   estimate(&before->requests_ns, &before->requests),
+					   estimate(&after->requests_ns, &after->requests)) };
 
 	pair->basis =
 		MIN(series_total(&before->requests), series_total(&after->requests)) >= MIN_REQUESTS

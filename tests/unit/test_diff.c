@@ -107,6 +107,14 @@ TEST(other_traffic_is_no_change_for_requests_nor_for_work_in_the_background)
 			    "");
 }
 
+TEST(a_function_that_one_side_had_no_chance_to_sample_is_no_change)
+{
+	for (int round = 0; round < 5; round++)
+		assert_string_equal(first_change(WORK({ 0, 5 }, 1, NS_PER_MS),
+						 WORK({ 10, 500 }, 100, NS_PER_MS)),
+				    "");
+}
+
 TEST(a_full_cpu_that_answers_fewer_requests_has_become_slower)
 {
 	assert_string_equal(
@@ -171,7 +179,8 @@ TEST(a_container_counts_only_for_as_long_as_it_was_there)
 	assert_int_equal(series_total(&job->seconds), 3);
 }
 
-RUN_TESTS(cmocka_unit_test(a_container_counts_only_for_as_long_as_it_was_there),
+RUN_TESTS(cmocka_unit_test(a_function_that_one_side_had_no_chance_to_sample_is_no_change),
+	  cmocka_unit_test(a_container_counts_only_for_as_long_as_it_was_there),
 	  cmocka_unit_test(chance_alone_is_no_change),
 	  cmocka_unit_test(a_tenth_more_comes_first_though_a_full_cpu_takes_it_from_another),
 	  cmocka_unit_test(
