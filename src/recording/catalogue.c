@@ -136,7 +136,7 @@ int catalogue_read(struct catalogue *catalogue, const piece_list *pieces,
 			return result;
 		end_piece(&run);
 	}
-	if (!catalogue->contents)
+	if (!catalogue->contents || !run.piece)
 		return error_set(err, -EBADMSG, "%s is malformed: it does not say what it holds",
 				 catalogue->path);
 	catalogue->unknown_frame =

@@ -256,12 +256,11 @@ static bool ends_interval(const struct replay *replay, const struct piece *piece
 	uint64_t interval_ns = replay->choices->interval_ns;
 	uint64_t end_ns = step->to_ns + replay->shift_ns - replay->origin_ns;
 
-	if (step == piece->last &&
-	    (!next || (interval_ns && piece_range(next).from_ns != piece_range(piece).to_ns)))
+	const struct step *following = step != piece->last ? step + 1 : next ? next->first : NULL;
+
+	if (!following || (step == piece->last && next && interval_ns &&
+			   piece_range(next).from_ns != piece_range(piece).to_ns))
 		return true;
-
-	const struct step *following = step == piece->last ? next->first : step + 1;
-
 	return interval_ns &&
 	       (end_ns - (step->to_ns - step_middle_ns(step))) / interval_ns !=
 		       (end_ns + step_middle_ns(following) - following->from_ns) / interval_ns;

@@ -141,7 +141,7 @@ static void add_tree(struct outline *outline, const struct trace *window,
 	cleanup(call_tree_release) struct call_tree tree = {
 		.labels = { .code = &window->code, .reserved = "", .merge_unnamed = true }
 	};
-	ARRAY(size_t) callers = {};
+	size_t caller = NO_CALLER, level = 0;
 
 	call_tree_add(&tree, NULL, outline->shows_waits ? &target->waits : &target->profile);
 	call_tree_sort(&tree);
@@ -161,12 +161,12 @@ static void add_tree(struct outline *outline, const struct trace *window,
 	while (count_calls(&tree, walk.least) > MAX_CALLS)
 		walk.least = 2 * walk.least + 1;
 	while (call_walk_next(&walk)) {
-		callers.count = walk.node.level - 1;
-		add_call(outline, &walk.node,
-			 callers.count ? callers.items[callers.count - 1] : NO_CALLER);
-		*array_add(&callers) = outline->lines.count - 1;
+		for (; level >= walk.node.level; level--)
+			caller = outline->lines.items[caller].caller;
+		add_call(outline, &walk.node, caller);
+		caller = outline->lines.count - 1;
+		level++;
 	}
-	array_free(&callers);
 }
 
 static void find_shown(struct outline *outline)

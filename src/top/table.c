@@ -1,5 +1,6 @@
 #include "top/table.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "base/cleanup.h"
@@ -60,7 +61,7 @@ char *table_line(const struct row *row, struct layout layout, const struct outpu
 	fill_bar(bar, row->parts_ns);
 	print_cell(capture_output(&line, output), row->name, layout.name_width);
 	fprintf(line.output.file, FIGURES_FORMAT "%-*s  ", cpu,
-		row->serves ? format_count(row->requests_per_second + 0.5).text : "-",
+		row->serves ? format_count(llround(row->requests_per_second)).text : "-",
 		row->p99_ns ? p99 : "-", BAR_COLUMNS, bar);
 	fputs(row->rule				   ? row->rule->name
 	      : row->target->state == TARGET_ENDED ? "ended"

@@ -1,5 +1,6 @@
 #include "view/diff_stacks.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "base/cleanup.h"
@@ -105,7 +106,8 @@ static void fill_profile(const struct diff_stacks *stacks, struct profile *profi
 			&(struct stack_count){ .comm = "all", .frames = frames, .depth = depth },
 			STACK_WHOLE);
 
-		*(weight->column == BEFORE ? &stack->ended : &stack->open) = weight->weight + 0.5;
+		*(weight->column == BEFORE ? &stack->ended : &stack->open) =
+			llround(weight->weight);
 		stack->count = MAX(stack->ended, stack->open);
 	}
 }

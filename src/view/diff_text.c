@@ -27,8 +27,9 @@ const struct measure_words measure_words[MEASURE_KIND_COUNT] = {
 
 static struct short_text format_amount(const struct change *change, double amount, bool unicode)
 {
-	struct short_text text = change->measure->is_count ? format_count(amount + 0.5)
-							   : format_duration(amount + 0.5, unicode);
+	struct short_text text = change->measure->is_count
+					 ? format_count(llround(amount))
+					 : format_duration(llround(amount), unicode);
 
 	if (change->measure->is_count && amount < 100)
 		snprintf(text.text, sizeof(text.text), "%.3g", amount);

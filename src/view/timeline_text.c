@@ -1,4 +1,5 @@
 /* A column has the largest value of its slices, so that no spike is averaged away. */
+#include <math.h>
 #include <sys/param.h>
 
 #include "base/cleanup.h"
@@ -83,7 +84,7 @@ static struct columns columns_of(const struct chart *chart, uint32_t slice)
 	double from = position_of(chart, range.from_ns), to = position_of(chart, range.to_ns);
 	int middle = MIN((int)((from + to) / 2), chart->columns - 1);
 
-	return (struct columns){ MIN((int)(from + 0.5), middle), MAX((int)(to + 0.5) - 1, middle) };
+	return (struct columns){ MIN((int)lround(from), middle), MAX((int)lround(to) - 1, middle) };
 }
 
 static void print_peak(const struct output *output, enum series_unit unit, double peak)
@@ -91,7 +92,7 @@ static void print_peak(const struct output *output, enum series_unit unit, doubl
 	if (unit == IN_CPUS)
 		fprintf(output->file, " %.2f CPU\n", peak / NS_PER_SECOND);
 	else if (unit == IN_COUNT_A_SECOND)
-		fprintf(output->file, " %s/s\n", format_count(peak + 0.5).text);
+		fprintf(output->file, " %s/s\n", format_count(llround(peak)).text);
 	else
 		fprintf(output->file, " %s%s\n", format_duration(peak, output->unicode).text,
 			unit == IN_TIME ? "" : "/s");
@@ -103,6 +104,7 @@ static void print_series(const struct chart *chart, const struct track *track,
 	static const char *const blocks[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
 	static const char *const plain[] = { "_", ".", ":", "-", "=", "+", "*", "#" };
 	const struct output *output = chart->output;
+	const int highest = COUNT_OF(blocks) - 1;
 	double values[MAX_COLUMNS] = {}, peak = 0;
 	bool is_there[MAX_COLUMNS] = {};
 
@@ -124,8 +126,7 @@ static void print_series(const struct chart *chart, const struct track *track,
 	print_cell(output, label, LABEL_WIDTH - 1);
 	fputc(' ', output->file);
 	for (int column = 0; column < chart->columns; column++) {
-		size_t level =
-			values[column] ? values[column] / peak * (COUNT_OF(blocks) - 1) + 0.5 : 0;
+		size_t level = values[column] ? llround(values[column] / peak * highest) : 0;
 
 		fputs(!chart->is_recorded[column] ? "?"
 		      : !is_there[column]	  ? " "
