@@ -10,6 +10,9 @@
 #define FIRST_PAUSE_NS (4 * NS_PER_MS)
 #define LONGEST_PAUSE_NS NS_PER_SECOND
 #define PATIENCE_NS (3 * NS_PER_SECOND)
+/* Where a look takes long and no new cgroup asks for one, it rests for longer. */
+#define REST_FACTOR 1000
+#define LONGEST_REST_NS (3 * NS_PER_SECOND)
 
 struct discovery {
 	struct survey *survey;
@@ -63,7 +66,8 @@ static void *run(void *context)
 
 		uint64_t now_ns = monotonic_ns(), took_ns = now_ns - discovery->looked_ns;
 		uint64_t pause_ns =
-			MIN(FIRST_PAUSE_NS + (now_ns - discovery->poked_ns) / 2, LONGEST_PAUSE_NS);
+			MIN(FIRST_PAUSE_NS + (now_ns - discovery->poked_ns) / 2,
+			    MAX(LONGEST_PAUSE_NS, MIN(took_ns * REST_FACTOR, LONGEST_REST_NS)));
 
 		/* However often it is poked, it rests as long as it has worked. */
 		while (!discovery->must_stop &&

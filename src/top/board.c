@@ -180,28 +180,51 @@ void board_add_sources(const struct board *board, const struct traced_target *ta
 						       sizeof(value)) = value;
 }
 
-static void add_row(struct board *board, const struct traced_target *target)
+/* No thread of it ran or was ready to, and nobody waits for it. */
+static bool is_asleep(const struct board *board, const struct traced_target *target)
 {
+	return board->trace.groups.by == BY_CONTAINER && target->state == TARGET_RUNNING &&
+	       !target->frozen_ns && !target->runq.total_ns[TIME_RUNNING] &&
+	       !runq_waiting_ns(&target->runq) && !target->runq.total_ns[TIME_THROTTLED] &&
+	       net_is_empty(&target->net);
+}
+
+/* Returns whether it may be in trouble. */
+static bool measure(const struct board *board, struct row *row)
+{
+	const struct traced_target *target = row->target;
 	cleanup(diagnosis_release) struct diagnosis diagnosis = diagnose(&board->trace, target);
 	const struct facts *facts = &diagnosis.facts;
 	const struct request_time *requests = &facts->requests;
 	double interval_ns = MAX(facts->interval_ns, 1);
+
+	row->cpus = target->runq.total_ns[TIME_RUNNING] / interval_ns;
+	row->requests_per_second = requests->answered.count * (NS_PER_SECOND / interval_ns);
+	row->p99_ns = histogram_percentile(&requests->answered, 99);
+	row->serves = requests->busiest;
+	row->is_lower_bound = requests->is_lower_bound;
+	memcpy(row->parts_ns,
+	       requests->count && requests->total_ns ? requests->parts_ns : facts->threads.parts_ns,
+	       sizeof(row->parts_ns));
+	return diagnosis.findings.items->rule != &nothing_rule ||
+	       (is_asleep(board, target) && thread_time_busy_ns(&facts->threads));
+}
+
+/* One that slept well through the last interval, and has slept on, need not be judged again. */
+static void add_row(struct board *board, const struct traced_target *target,
+		    const struct table *slept)
+{
+	const uint32_t *number = &target->facts.target;
 	struct row *row = array_add(&board->rows);
 
 	*row = (struct row){ .target = target,
 			     .key = target_key(target),
-			     .name = target_full_name(target),
-			     .cpus = target->runq.total_ns[TIME_RUNNING] / interval_ns,
-			     .requests_per_second =
-				     requests->answered.count * (NS_PER_SECOND / interval_ns),
-			     .p99_ns = histogram_percentile(&requests->answered, 99),
-			     .serves = requests->busiest,
-			     .is_lower_bound = requests->is_lower_bound };
-	memcpy(row->parts_ns,
-	       requests->count && requests->total_ns ? requests->parts_ns : facts->threads.parts_ns,
-	       sizeof(row->parts_ns));
-	if (diagnosis.findings.items->rule != &nothing_rule)
+			     .name = target_full_name(target) };
+	if (!(is_asleep(board, target) && table_find(slept, number, sizeof(*number))) &&
+	    measure(board, row))
 		board_add_sources(board, target, &board->troubled, board->trace.to_ns);
+	else if (is_asleep(board, target))
+		table_add(&board->sleeping, number, sizeof(*number), 0);
 }
 
 static void add_finding(struct row *row, const struct trace *window,
@@ -229,9 +252,17 @@ static int compare_rows(const void *left, const void *right)
 /* The window is made only for those that have looked troubled, so that idle ones cost little. */
 void board_judge(struct board *board)
 {
+	cleanup(table_clear) struct table slept = {};
+
+	if (board->judged_ns == board->trace.from_ns)
+		slept = board->sleeping;
+	else
+		table_clear(&board->sleeping);
+	board->sleeping = (struct table){};
+	board->judged_ns = board->trace.to_ns;
 	clear_rows(board);
 	trace_for_each_target(target, &board->trace)
-		add_row(board, target);
+		add_row(board, target, &slept);
 	table_for_each(uint64_t, found_ns, &board->troubled)
 		if (*found_ns + SUSPICION_NS < board->trace.to_ns)
 			table_remove(&board->troubled, found_ns);
@@ -269,6 +300,7 @@ void board_release(struct board *board)
 		step_records_next(step);
 	array_free(&board->history);
 	table_clear(&board->troubled);
+	table_clear(&board->sleeping);
 	definitions_release(&board->definitions);
 	trace_release(&board->trace);
 }

@@ -27,6 +27,10 @@ struct board {
 	ARRAY(struct step_records) history;
 	/* From a target's number to when it last had a finding. */
 	struct table troubled;
+	/* The numbers of those that did nothing, and had no finding, in the interval that ended
+	 * then. */
+	struct table sleeping;
+	uint64_t judged_ns;
 	ARRAY(struct row) rows; /* the worst first */
 };
 

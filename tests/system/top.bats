@@ -149,7 +149,7 @@ a_slow_service_starts() {
 	wait_until terminal_is "$before"
 }
 
-@test "with no terminal it prints a table each interval, and a healthy service has no finding" {
+@test "with no terminal it prints a table each interval, with a finding only where there is a fault" {
 	script_start web serve delay 8080 0.001
 	load_start 2 0.02
 	trace top -c web -c load -d 2.5
@@ -157,6 +157,9 @@ a_slow_service_starts() {
 	refute_matches "$OUT" $'\e'
 	trace top -c web -d 2 --format json
 	expect_lines '.[:2][] | target | [.rule, (.requests_per_second | between(60; 100)), (.p99_ns | at_least(1e6))] | is([null, true, true])'
+	planted stuck holding deadlock
+	trace top -c stuck -i 200ms -d 1.1 --format json
+	expect_lines '.[2:] | map(target.rule) | unique | is(["deadlock"])'
 	trace top -- "$ROOTFS/bin/cpu-split" 1200
 	assert_matches "$OUT" '^cpu-split .* cpu_bound spin$'
 }
