@@ -82,11 +82,12 @@ expect_kubernetes() {
 	expect_kubernetes systemd '/kubepods.slice/.*/cri-containerd-[0-9a-f]{64}.scope'
 }
 
-# The DaemonSet's pod, as a static one. With no network plugin here, it uses the node's network.
+# daemon_pod_create [SED_COMMAND]: the DaemonSet's pod, as a static one. With no network plugin here,
+# it uses the node's network.
 daemon_pod_create() {
 	{
 		printf 'apiVersion: v1\nkind: Pod\n'
-		sed -n 's/^#record //; /^  template:/,$ s/^    //p' "$BATS_TEST_DIRNAME/../../tools/packaging/daemonset.yaml" |
+		sed -n -e "${1-}" -e '/^  template:/,$ s/^    //p' "$BATS_TEST_DIRNAME/../../tools/packaging/daemonset.yaml" |
 			sed 's/^metadata:/&\n  name: ctbpf/; s/^spec:/&\n  hostNetwork: true/'
 	} >"$KUBE/new.yaml"
 	mv "$KUBE/new.yaml" "$KUBE/manifests/ctbpf.yaml"
@@ -117,7 +118,6 @@ recorder_has_seen() {
 	POLL_SECONDS=1 wait_until scrape_has "^ctbpf_syscall_duration_seconds_count\\{$labels,syscall=\"getsid\"\\} 1000\$"
 	assert_matches "$OUT" "^ctbpf_block_writeback_included\\{$labels\\} 1\$"
 	assert_matches "$OUT" "^ctbpf_runqueue_wait_seconds_count\\{$labels\\} [1-9]"
-	POLL_SECONDS=2 wait_until recorder_has_seen shop/web-node
 	exporter=/proc/$(pgrep --oldest --full 'ctbpf export')
 	refute_matches "$exporter/mountinfo" '/rootfs '
 	if printf '%s\n' 7.2 "$(uname -r)" | sort --version-sort --check=quiet; then
@@ -126,4 +126,7 @@ recorder_has_seen() {
 		sed -i '/cause="probe_skipped"/d' "$OUT"
 	fi
 	refute_matches "$OUT" '^ctbpf_lost_total.* [1-9]'
+
+	daemon_pod_create 's/^#record //'
+	WAIT_SECONDS=400 POLL_SECONDS=2 wait_until recorder_has_seen shop/web-node
 }
