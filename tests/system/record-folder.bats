@@ -40,7 +40,6 @@ is_gone() {
 	report --view profile
 	expect 'target.samples | samples_of(report; 19; 50)'
 	trace_fails 2 '--dir and -o both' record --dir "$RECORDING" -o "$BATS_TEST_TMPDIR/x.rec" -c web
-	trace_fails 1 'a folder with no recording' report "$BATS_TEST_TMPDIR/flight"
 }
 
 @test "segments stand alone, add up exactly, and go by age without being written again" {

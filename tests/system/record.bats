@@ -156,7 +156,8 @@ load lib/recording
 	trace_fails 1 'but one of perf' report "$RECORDING"
 	printf '\x89CTBPF\r\n\7\0\0\0\0\0\0\0' >"$RECORDING"
 	trace_fails 1 'trace.rec has format version 7' report "$RECORDING"
-	trace_fails 1 'not a regular file' report "$BATS_TEST_TMPDIR"
+	trace_fails 1 'a folder with no recording' report "$BATS_TEST_TMPDIR"
+	trace_fails 1 'not a regular file' report /dev/null
 	trace_fails 1 'cannot open /absent' report /absent
 }
 
