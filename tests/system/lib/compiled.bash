@@ -12,7 +12,7 @@ check_inlined() {
 # check_busy MODE FUNCTION [OPTION...]: all kinds of frame, caught at any instruction.
 check_busy() {
 	known_start "$1"
-	trace profile --container "$APP" -F 999 -d 1.5 --format json "${@:3}"
+	trace profile --container "$APP" -F 999 -d 1.5 --ring-size 16M --format json "${@:3}"
 	known_stop
 	expect_script 'target | is_whole_and_named' "target | samples(runs(\"$2\")) | at_least(300)" \
 		"target | samples(runs(\"$2\") and .complete and (runs(\"main\") | not)) | is(0)"

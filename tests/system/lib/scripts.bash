@@ -87,7 +87,8 @@ check_lines() {
 # inlined that, its tables give it some of the instructions of descend(), at any depth.
 check_deep() {
 	known_start deep
-	trace profile --container "$APP" -F "${SCRIPT_HZ:-999}" -d "${SCRIPT_SECONDS:-1.5}" --format folded
+	# Copies of such stacks fill the usual ring in a few hundredths of a second.
+	trace profile --container "$APP" -F "${SCRIPT_HZ:-999}" -d "${SCRIPT_SECONDS:-1.5}" --ring-size 32M --format folded
 	known_stop
 	awk '{ all += $NF } /\[truncated\]|\[unknown\]_\[s\]/ { broken += $NF; next }
 		/heavy \(/ { heavy += $NF } /light \(/ { light += $NF }
