@@ -19,6 +19,5 @@ char *next_line(char **text);
 
 /* Returns 0 or a negative errno. */
 int write_all(int fd, const void *bytes, size_t size);
-/* Makes each folder that the path leads through and that is missing, for its owner alone. Likewise.
- */
+/* Makes the missing folders above a path, for their owner alone. Returns 0 or a negative errno. */
 int make_folders_above(const char *path);

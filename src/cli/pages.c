@@ -102,10 +102,9 @@ static void consume(void *context, const struct record *record)
 		sink_fail(&live->sink);
 }
 
-static bool write_page(struct live_page *live, const struct command *command,
-		       struct invocation *traced)
+static bool write_page(struct live_page *live, const struct invocation *traced)
 {
-	struct invocation asked = { .command = command,
+	struct invocation asked = { .command = traced->command,
 				    .grouping = traced->grouping,
 				    .shows_interpreter_frames = traced->shows_interpreter_frames };
 	struct reading *reading = &live->reading;
@@ -142,6 +141,5 @@ int page_of_trace(struct invocation *invocation, struct error *err)
 
 	int status = run_trace_into(invocation, &live.sink);
 
-	return live.recorder.size && !write_page(&live, invocation->command, invocation) ? failure
-											 : status;
+	return live.recorder.size && !write_page(&live, invocation) ? failure : status;
 }

@@ -7,9 +7,6 @@
 
 #include "recording/catalogue.h"
 
-/* For `interval_ns`. */
-#define EACH_STEP 1
-
 struct replay_choices {
 	uint32_t probes; /* whose events are wanted */
 	uint32_t topics; /* a bit for each enum advice_topic */

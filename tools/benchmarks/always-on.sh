@@ -14,15 +14,6 @@ tracer_cpu_us() {
 	sed 's|.*|/proc/&/schedstat|' "$cgroups/tracer/cgroup.threads" | xargs cat | awk '{ ns += $1 } END { printf "%d\n", ns / 1000 }'
 }
 
-# As tracer_memory_kib, but what they hold now. A page that several map counts in part for each.
-tracer_held_kib() {
-	local pid
-
-	while read -r pid; do
-		cat "/proc/$pid/smaps_rollup" "/proc/$pid/fdinfo/"* 2>/dev/null || true
-	done <"$cgroups/tracer/cgroup.procs" | sum_memory Pss:
-}
-
 # redis_start FIRST LAST: each wakes ten times a second, and has no client.
 redis_start() {
 	for ((i = $1; i <= $2; i++)); do

@@ -53,16 +53,21 @@ tracer_wait_until_attached() {
 
 # The peak resident memory of the tracer's processes, plus what their BPF maps and programs hold.
 tracer_memory_kib() {
+	sum_memory status VmHWM:
+}
+
+# The same, but what they hold now. A page that several map counts in part for each.
+tracer_held_kib() {
+	sum_memory smaps_rollup Pss:
+}
+
+# sum_memory FILE KEY: of each process, in /proc.
+sum_memory() {
 	local pid
 
 	while read -r pid; do
-		cat "/proc/$pid/status" "/proc/$pid/fdinfo/"* 2>/dev/null || true
-	done <"$cgroups/tracer/cgroup.procs" | sum_memory VmHWM:
-}
-
-# sum_memory KEY: in KiB, of the lines with that key and of each BPF map and program.
-sum_memory() {
-	awk -v key="$1" '
+		cat "/proc/$pid/$1" "/proc/$pid/fdinfo/"* 2>/dev/null || true
+	done <"$cgroups/tracer/cgroup.procs" | awk -v key="$2" '
 		$1 == key { kib += $2 }
 		$1 == "memlock:" { bytes = $2 }
 		$1 ~ /^(map|prog)_id:/ && !seen[$0]++ { kib += bytes / 1024; bytes = 0 }
