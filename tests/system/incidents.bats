@@ -23,7 +23,8 @@ the_slow_backend_is_named() {
 	the_slow_backend_is_named
 
 	trace why --container web -d 1
-	assert_matches "$OUT" '^web .* requests on \[::\]:8080   median 2[0-9][0-9] ms   p99 '
+	# A percentile is the middle of its bucket, and 200 ms is in that of 185 to 201.
+	assert_matches "$OUT" '^web .* requests on \[::\]:8080   median (193|2[0-9][0-9]) ms   p99 '
 	assert_matches "$OUT" '^  network +(19|20|21)[0-9] ms '
 	assert_matches "$OUT" '^   Next: ctbpf why -c orders$'
 }
