@@ -18,8 +18,11 @@ SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-f
 
 SOURCES := $(sort $(shell find src -name '*.c' -not -name '*.bpf.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/objects/%.o)
-BPF_OBJECTS := $(patsubst %.c,$(BUILD)/objects/%.o,$(sort $(wildcard bpf/*.bpf.c)))
-SKELETON := $(BUILD)/generated/probes.skel.h $(BUILD)/generated/walker.skel.h
+# The settings come first, so that they have the same place in both builds: see bpf/settings.h.
+BPF_SOURCES := bpf/settings.bpf.c $(filter-out bpf/settings.bpf.c,$(sort $(wildcard bpf/*.bpf.c)))
+BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/objects/%.o)
+PLAIN_BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/objects/plain/%.o)
+SKELETON := $(patsubst %,$(BUILD)/generated/%.skel.h,probes plain_probes walker gate_object)
 
 .PHONY: all static clean
 .DELETE_ON_ERROR:
@@ -50,12 +53,22 @@ $(BUILD)/objects/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MD -MP -c -o $@ $<
 
+$(BUILD)/objects/plain/%.bpf.o: %.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -DPLAIN_BUILD -MD -MP -c -o $@ $<
+
 # All probes are linked into one object, so that they share the scope and the ring.
 $(BUILD)/objects/probes.bpf.o: $(BPF_OBJECTS)
 	$(BPFTOOL) gen object $@ $^
 
+$(BUILD)/objects/plain_probes.bpf.o: $(PLAIN_BPF_OBJECTS)
+	$(BPFTOOL) gen object $@ $^
+
 # Linking also strips it.
 $(BUILD)/objects/walker.bpf.o: $(BUILD)/objects/src/scripts/walker.bpf.o
+	$(BPFTOOL) gen object $@ $^
+
+$(BUILD)/objects/gate_object.bpf.o: $(BUILD)/objects/src/kernel/gate.bpf.o
 	$(BPFTOOL) gen object $@ $^
 
 $(BUILD)/generated/%.skel.h: $(BUILD)/objects/%.bpf.o
@@ -69,4 +82,5 @@ include tests/unit/unit.mk tools/lint.mk tools/packaging/install.mk
 include tests/workloads/workloads.mk $(filter-out %/workloads.mk,$(wildcard tests/workloads/*.mk))
 include tests/fuzz/fuzz.mk
 include tools/arm64.mk
--include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(BUILD)/objects/src/scripts/walker.bpf.d
+-include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(PLAIN_BPF_OBJECTS:.o=.d) \
+	$(BUILD)/objects/src/scripts/walker.bpf.d $(BUILD)/objects/src/kernel/gate.bpf.d

@@ -25,6 +25,11 @@ static __always_inline __s32 call_number(struct pt_regs *registers)
 	return registers->orig_ax;
 }
 
+static __always_inline long call_result(struct pt_regs *registers)
+{
+	return registers->ax;
+}
+
 /* The entry code puts -ENOSYS where the result will go. */
 static __always_inline __s32 call_in_progress(struct task_struct *task)
 {
@@ -97,6 +102,11 @@ static __always_inline enum call_abi call_abi(struct task_struct *task)
 static __always_inline __s32 call_number(struct pt_regs *registers)
 {
 	return registers->syscallno;
+}
+
+static __always_inline long call_result(struct pt_regs *registers)
+{
+	return registers->regs[0];
 }
 
 /* The number outlives the call until the next interrupt, so a thread that runs may have left it. */

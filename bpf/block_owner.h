@@ -122,20 +122,20 @@ static __always_inline __u32 target_of_io_state(struct cgroup_subsys_state *stat
 	__u32 best = match_io_state(state, LAYER_TARGETS);
 	__u32 target = best == IGNORED_TAG ? NO_TARGET : best ?: settings.host_target;
 
-	return settings.divides_targets && target
+	return rare(divides_targets) && target
 		       ? scope_claim_part(target, match_io_state(state, LAYER_PARTS))
 		       : target;
 }
 
 static __always_inline bool is_matched_without_cgroup(struct task_struct *task)
 {
-	if (settings.has_pid_targets && task->bpf_storage) {
+	if (rare(has_pid_targets) && task->bpf_storage) {
 		struct pid_mark *mark = bpf_task_storage_get(&scope_marks, task, NULL, 0);
 
 		if (mark && mark->target)
 			return true;
 	}
-	return settings.may_have_namespace_targets && live.target_namespace_kinds &&
+	return rare(may_have_namespace_targets) && live.target_namespace_kinds &&
 	       scope_namespace_target(address_of(task), LAYER_TARGETS);
 }
 

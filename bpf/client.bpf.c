@@ -86,7 +86,7 @@ __noinline int client_may_see(__u64 task_address)
 {
 	struct task_struct *task = (void *)task_address;
 
-	return settings.has_boundary && (!settings.boundary.has_owner || is_owned(task)) &&
+	return rare(has_boundary) && (!settings.boundary.has_owner || is_owned(task)) &&
 	       (!settings.boundary.cgroup_id || is_in_cgroup(task)) &&
 	       (!settings.boundary.pid_namespace || is_in_pid_namespace(task));
 }
@@ -98,7 +98,7 @@ int client_meet(struct bpf_iter__task *context)
 	struct task_struct *task = context->task;
 	struct pid *pid = task ? BPF_CORE_READ(task, thread_pid) : NULL;
 
-	if (!task || pid_for_tracer(pid) != settings.client_pid)
+	if (!task || pid_for_tracer(pid) != rare(client_pid))
 		return 0;
 	client_pid_level = BPF_CORE_READ(pid, level);
 	live.client_pidns = (__u64)pid_namespace_of(task);

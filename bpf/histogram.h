@@ -70,7 +70,7 @@ __u32 histogram_bucket(__u64 value);
 static __always_inline __u64 name_hash(struct task_struct *task)
 {
 	const __u64 *words =
-		(const void *)(settings.split == SPLIT_THREAD ? task : task->group_leader)->comm;
+		(const void *)(rare(split) == SPLIT_THREAD ? task : task->group_leader)->comm;
 	__u64 copy[2];
 
 	bpf_probe_read_kernel(copy, sizeof(copy), words);
@@ -129,9 +129,9 @@ static __always_inline struct stored_cell *find_cell(struct cell_key *key, struc
 {
 	struct stored_cell *stored;
 
-	if (settings.split != SPLIT_THREAD)
+	if (rare(split) != SPLIT_THREAD)
 		key->shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS;
-	if (settings.split)
+	if (rare(split))
 		key->split_id = split_id_of(task);
 	else if (settings.has_quick_cells && !(key->flags & CELL_TOTAL_ONLY) &&
 		 (stored = find_quick_cell(key)))
@@ -140,7 +140,7 @@ static __always_inline struct stored_cell *find_cell(struct cell_key *key, struc
 	struct hashed_cell *hashed = find_hashed_cell(key);
 
 	/* Names change at exec, and soon after a thread starts. */
-	if (settings.split && hashed && hashed->named_as != name_hash(task))
+	if (rare(split) && hashed && hashed->named_as != name_hash(task))
 		name_cell(hashed, task, key->target);
 	return hashed ? &hashed->stored : NULL;
 }

@@ -87,12 +87,11 @@ static __always_inline void identify_thread(struct thread_identity *thread,
 	thread->pid = pid_for_tracer(process);
 	thread->tid = pid_for_tracer(BPF_CORE_READ(task, thread_pid));
 	thread->container_pid = BPF_CORE_READ(own, nr);
-	thread->shown_pid = settings.client_pid
-				    ? pid_in(process, client_pid_level, live.client_pidns)
-				    : thread->pid;
-	thread->shown_tid = settings.client_pid ? pid_in(BPF_CORE_READ(task, thread_pid),
-							 client_pid_level, live.client_pidns)
-						: thread->tid;
+	thread->shown_pid = rare(client_pid) ? pid_in(process, client_pid_level, live.client_pidns)
+					     : thread->pid;
+	thread->shown_tid = rare(client_pid) ? pid_in(BPF_CORE_READ(task, thread_pid),
+						      client_pid_level, live.client_pidns)
+					     : thread->tid;
 	thread->birth = BPF_CORE_READ(leader, start_time);
 	thread->cgroup_namespace = namespace_inode(task, NAMESPACE_CGROUP);
 	thread->start_ns = BPF_CORE_READ(task, start_time);
@@ -102,7 +101,7 @@ static __always_inline void identify_thread(struct thread_identity *thread,
 
 static __always_inline const struct thread_identity *identity_at_exit(struct task_struct *task)
 {
-	return settings.split && task->flags & PF_EXITING
+	return rare(split) && task->flags & PF_EXITING
 		       ? bpf_task_storage_get(&exiting_threads, task, NULL, 0)
 		       : NULL;
 }
@@ -124,12 +123,12 @@ static __always_inline void identify_even_exiting(struct thread_identity *thread
 /* What its sums are kept under, within its target: see enum split. */
 static __always_inline __u64 split_id_of(struct task_struct *task)
 {
-	if (settings.split == SPLIT_CGROUP_NAMESPACE) {
+	if (rare(split) == SPLIT_CGROUP_NAMESPACE) {
 		const struct thread_identity *last = identity_at_exit(task);
 
 		return last ? last->cgroup_namespace : namespace_inode(task, NAMESPACE_CGROUP);
 	}
-	if (settings.split != SPLIT_THREAD)
+	if (rare(split) != SPLIT_THREAD)
 		task = task->group_leader;
 	return task->start_time << 22 ^ task->pid;
 }

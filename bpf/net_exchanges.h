@@ -65,7 +65,7 @@ static __always_inline void end_exchange(struct socket_state *state, __u64 began
 	add_exchange(state, EXCHANGE_ANSWERED, duration_ns, 0);
 	state->totals[NET_TIME_NS] += elapsed_in_trace(
 		state->role == SOCKET_ACCEPTED ? state->heard_ns : began_ns, ended_ns);
-	if (settings.slower_than_ns && duration_ns >= settings.slower_than_ns && live.tracing)
+	if (rare(slower_than_ns) && duration_ns >= rare(slower_than_ns) && live.tracing)
 		net_list_slow(state, duration_ns, ended_ns);
 	state->was_answered = true;
 	state->heard_ns = ended_ns;

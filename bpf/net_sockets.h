@@ -118,7 +118,7 @@ static __always_inline struct cell *cell_of_socket(const struct socket_state *st
 	key->target = state->target;
 	key->flags |= CELL_OF_NET;
 	key->split_id = state->split_id;
-	if (settings.split != SPLIT_THREAD)
+	if (rare(split) != SPLIT_THREAD)
 		key->shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS;
 	if (settings.has_quick_cells && (stored = find_quick_cell(key)))
 		return &stored->cell;
@@ -129,7 +129,7 @@ static __always_inline struct cell *cell_of_socket(const struct socket_state *st
 		count_loss(LOSS_MAP_FULL);
 		return NULL;
 	}
-	if (settings.split && hashed->named_ns < state->named_ns) {
+	if (rare(split) && hashed->named_ns < state->named_ns) {
 		hashed->thread = state->thread;
 		hashed->named_ns = state->named_ns;
 	}
@@ -260,7 +260,7 @@ __noinline int net_take_over(struct socket_state *state, __u64 task, __u32 targe
 	net_settle(state, true);
 	state->is_used = true;
 	state->target = target;
-	if (settings.split) {
+	if (rare(split)) {
 		state->split_id = split_id;
 		state->named_ns = bpf_ktime_get_ns();
 		identify_thread(&state->thread, (void *)task, target);
@@ -271,7 +271,7 @@ __noinline int net_take_over(struct socket_state *state, __u64 task, __u32 targe
 static __always_inline void claim(struct socket_state *state, struct task_struct *task,
 				  __u32 target)
 {
-	__u64 split_id = settings.split ? split_id_of(task) : 0;
+	__u64 split_id = rare(split) ? split_id_of(task) : 0;
 
 	if (!state->is_used || state->target != target || state->split_id != split_id)
 		net_take_over(state, address_of(task), target, split_id);

@@ -67,7 +67,7 @@ __noinline __u32 scope_namespace_target(__u64 task_address, __u32 layer)
 	__u32 kinds = layer == LAYER_PARTS ? 1 << NAMESPACE_PID : live.target_namespace_kinds;
 	__u32 target = NO_TARGET;
 
-	if (!settings.may_have_namespace_targets)
+	if (!rare(may_have_namespace_targets))
 		return NO_TARGET;
 	if (kinds & 1 << NAMESPACE_PID) {
 		struct pid_namespace *namespace = pid_namespace_of(task);
@@ -93,7 +93,7 @@ __noinline __u32 scope_claim_part(__u32 whole, __u32 part)
 {
 	__u32 whole_tag = whole & IGNORED_TAG, part_tag = part & IGNORED_TAG;
 
-	if (!settings.divides_targets || !part || part == IGNORED_TAG ||
+	if (!rare(divides_targets) || !part || part == IGNORED_TAG ||
 	    whole & ~part & PROVISIONAL_BIT)
 		return whole_tag;
 
@@ -125,7 +125,7 @@ __noinline int scope_is_exception(__u64 task_address)
 		__u32 first_four;
 	} comm = {};
 
-	if (!settings.has_exceptions)
+	if (!rare(has_exceptions))
 		return false;
 	BPF_CORE_READ_STR_INTO(&comm.bytes, task, comm);
 	/* Its helper processes are those of its children whose names start with "ctbp". */

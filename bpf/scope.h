@@ -100,23 +100,22 @@ static __always_inline __u32 rank_in_hierarchy(struct css_set *set, __u32 space,
 /* Where targets are divided, a provisional tag keeps its bit, for scope_claim_part(). */
 static __always_inline __u32 tag_of_rank(__u32 rank)
 {
-	return settings.divides_targets && rank && rank <= IGNORED_TAG ? rank | PROVISIONAL_BIT
-								       : rank & IGNORED_TAG;
+	return rare(divides_targets) && rank && rank <= IGNORED_TAG ? rank | PROVISIONAL_BIT
+								    : rank & IGNORED_TAG;
 }
 
 static __always_inline __u32 match_in_layer(struct task_struct *task, __u32 layer)
 {
 	__u32 best = 0;
 
-	if (layer == LAYER_PARTS
-		    ? live.has_namespace_parts
-		    : settings.may_have_namespace_targets && live.target_namespace_kinds)
+	if (layer == LAYER_PARTS ? live.has_namespace_parts
+				 : rare(may_have_namespace_targets) && live.target_namespace_kinds)
 		best = scope_namespace_target(address_of(task), layer);
 	if (best)
 		return best & IGNORED_TAG;
 #pragma unroll
 	for (__u32 space = 0; space < MAX_HIERARCHIES; space++) {
-		if (space >= settings.hierarchy_count)
+		if ((space && !rare(has_several_hierarchies)) || space >= settings.hierarchy_count)
 			break;
 
 		__u32 rank = rank_in_hierarchy(task->cgroups, space, layer);
@@ -130,7 +129,7 @@ static __always_inline __u32 match_in_layer(struct task_struct *task, __u32 laye
 /* A pid wins over a namespace, that over a cgroup, and the deeper over the shallower. */
 static __always_inline __u32 scope_match(struct task_struct *task)
 {
-	if (settings.has_pid_targets && task->bpf_storage) {
+	if (rare(has_pid_targets) && task->bpf_storage) {
 		struct pid_mark *mark = bpf_task_storage_get(&scope_marks, task, NULL, 0);
 
 		if (mark && mark->target)
@@ -149,12 +148,11 @@ static __always_inline __u32 scope_place(struct task_struct *task)
 {
 	__u32 target = scope_match(task);
 
-	if (!target || (settings.has_boundary && !client_may_see(address_of(task))))
+	if (!target || (rare(has_boundary) && !client_may_see(address_of(task))))
 		return NO_TARGET;
 	/* Last, so that dividing a target neither adds a thread to the trace nor takes one away. */
-	return settings.divides_targets
-		       ? scope_claim_part(target, match_in_layer(task, LAYER_PARTS))
-		       : target;
+	return rare(divides_targets) ? scope_claim_part(target, match_in_layer(task, LAYER_PARTS))
+				     : target;
 }
 
 /* As scope_place(), but without the threads that --comm leaves out, or the tracer's own. */
@@ -162,6 +160,6 @@ static __always_inline __u32 scope_target(struct task_struct *task)
 {
 	__u32 target = scope_place(task);
 
-	return target && settings.has_exceptions && scope_is_exception(address_of(task)) ? NO_TARGET
-											 : target;
+	return target && rare(has_exceptions) && scope_is_exception(address_of(task)) ? NO_TARGET
+										      : target;
 }

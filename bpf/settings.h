@@ -11,7 +11,29 @@
 #include "bpf/sched_types.h"
 #include "bpf/stat_types.h"
 
+/*
+ * What most traces leave at zero. Loading takes time even for code that the verifier drops, so a
+ * second, plain build of the programs is compiled without all this.
+ */
+struct rare_settings {
+	__u64 slower_than_ns;
+	__u32 split;
+	/* Under `serve`, as the tracer sees it; else 0. */
+	__u32 client_pid;
+	bool has_several_hierarchies;
+	/* Whether the containers inside a target get tags of their own. See src/capture/parts.h. */
+	bool divides_targets;
+	bool has_pid_targets;
+	bool may_have_namespace_targets;
+	bool has_exceptions;
+	bool has_boundary;
+	bool padding[2];
+};
+_Static_assert(sizeof(struct rare_settings) == 24, "compared byte by byte");
+
 struct settings {
+	struct rare_settings rare;
+
 	/* The scope; src/capture/filter.c sets these. */
 	struct hierarchy_setting hierarchies[MAX_HIERARCHIES];
 	__u32 hierarchy_count;
@@ -21,20 +43,11 @@ struct settings {
 	__u64 watched_id;
 	/* False if only parts can come later. */
 	bool watches_targets;
-	/* Whether the containers inside a target get tags of their own. See src/capture/parts.h. */
-	bool divides_targets;
-	bool has_pid_targets;
-	bool may_have_namespace_targets;
-	bool has_exceptions;
 	bool hides_tracer;
-	bool has_boundary;
-	/* Under `serve`, as the tracer sees it; else 0. */
-	__u32 client_pid;
 	struct boundary boundary;
 	struct comm_filter comm_filter;
 
 	/* The options; src/capture/settings.c sets these. */
-	__u32 split;
 	bool has_quick_cells;
 	/*
 	 * The functions of the stack_*.h files are global, so that the verifier checks each only
@@ -56,9 +69,10 @@ struct settings {
 	__u64 min_blocked_ns;
 	__u8 call_shapes[MAX_SHAPED_CALL];
 
-	__u64 slower_than_ns;
 	bool errors_only;
 	bool choose_calls;
+	/* Whether seccomp's function returns true to let a call through, or 0. */
+	bool seccomp_says_permitted;
 	bool chosen_calls[ABI_COUNT][MAX_CHOSEN_CALL];
 
 	/* Results are for some threads, or for each, and what the kernel submits has no thread. */
@@ -86,6 +100,8 @@ struct live {
 	volatile bool has_namespace_parts;
 	/* Set once the walker of scripts is loaded. */
 	volatile bool walks_scripts;
+	/* Whether call_function.bpf.c times the calls. */
+	volatile bool hooks_call_functions;
 	/* A bit for each kind of namespace that a target has. */
 	volatile __u32 target_namespace_kinds;
 	/* Changed after scope_targets has, which makes every verdict stale. */
@@ -121,4 +137,10 @@ struct live {
 #ifdef __bpf__
 extern const volatile struct settings settings;
 extern struct live live;
+
+#ifdef PLAIN_BUILD
+#define rare(field) ((typeof(settings.rare.field))0)
+#else
+#define rare(field) settings.rare.field
+#endif
 #endif

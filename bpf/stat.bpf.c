@@ -59,7 +59,7 @@ static __always_inline struct counts_cell *cell_at(struct counts_key *key)
 
 	key->round = live.counts_round;
 	/* A process has one cell, so that it has one name: its last. */
-	if (settings.split == SPLIT_NONE || settings.split == SPLIT_CGROUP_NAMESPACE)
+	if (rare(split) == SPLIT_NONE || rare(split) == SPLIT_CGROUP_NAMESPACE)
 		key->shard = bpf_get_smp_processor_id() % HISTOGRAM_SHARDS;
 	cell = bpf_map_lookup_elem(&stat_cells, key);
 	if (!cell) {
@@ -79,12 +79,12 @@ static __always_inline struct counts_cell *cell_of(struct task_struct *task)
 
 	if (!key.target)
 		return NULL;
-	if (settings.split)
+	if (rare(split))
 		key.split_id = split_id_of(task);
 
 	struct counts_cell *cell = cell_at(&key);
 
-	if (!settings.split || !cell || cell->named_as == name_hash(task))
+	if (!rare(split) || !cell || cell->named_as == name_hash(task))
 		return cell;
 	identify_even_exiting(&cell->thread, task, key.target);
 	cell->named_as = name_hash(task);
@@ -182,7 +182,7 @@ int BPF_PROG(stat_exit, struct task_struct *task)
 	__u32 *last =
 		bpf_task_storage_get(&stat_exiting, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	struct pid_mark *mark =
-		settings.has_pid_targets ? bpf_task_storage_get(&scope_marks, task, NULL, 0) : NULL;
+		rare(has_pid_targets) ? bpf_task_storage_get(&scope_marks, task, NULL, 0) : NULL;
 
 	/* As with perf, a process is counted up to here, and a cgroup also pays for the rest. */
 	if (last && !(mark && mark->target))

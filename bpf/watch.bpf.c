@@ -107,7 +107,7 @@ static __always_inline void collect(struct cgroup *cgroup)
 {
 	if (settings.watches_targets)
 		watch_collect(address_of(cgroup), LAYER_TARGETS);
-	if (settings.divides_targets)
+	if (rare(divides_targets))
 		watch_collect(address_of(cgroup), LAYER_PARTS);
 }
 
@@ -154,7 +154,7 @@ int BPF_PROG(watch_exec, struct task_struct *task)
 	cgroup_in(task->cgroups, 0, &id);
 
 	__u32 *target = entry_of(id, LAYER_TARGETS),
-	      *part = settings.divides_targets ? entry_of(id, LAYER_PARTS) : NULL;
+	      *part = rare(divides_targets) ? entry_of(id, LAYER_PARTS) : NULL;
 	bool is_isolated = address_of(pid_namespace_of(task)) != tracer_pidns ||
 			   namespace_inode(task, NAMESPACE_MNT) != tracer_mount_namespace;
 

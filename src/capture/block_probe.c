@@ -121,7 +121,7 @@ static int list_requests_in_flight(void *context, bool is_last, struct error *er
 {
 	struct block_state *state = context;
 	cleanup(table_clear) struct table shares = {};
-	int result = loader_run(state->bpf->progs.block_drop_ended, err)
+	int result = program_run(state->bpf->progs.block_drop_ended, err)
 			     ?: read_shares(state, &shares, err);
 	uint64_t now_ns = loader_now_ns(&state->tracer->loader);
 

@@ -80,6 +80,20 @@ static uint64_t default_ring_size(const struct tracer *tracer)
 	       (tracer->options->stacks.unwind_mode == UNWIND_USER ? 4 : 1);
 }
 
+uint32_t capture_gate_hooks(const struct capture_options *options)
+{
+	bool has_waits = options->probes & PROBE_BIT(PROBE_OFFCPU);
+	bool has_queues = options->probes & PROBE_BIT(PROBE_RUNQ);
+
+	/* Who kept a thread from its CPU can only be told from every switch. */
+	return (options->probes & PROBE_BIT(PROBE_SYSCALL) ? GATE_CALLS : 0) |
+	       (options->probes & PROBE_BIT(PROBE_NET) ? GATE_MESSAGES : 0) |
+	       (has_waits && !has_queues ? GATE_SWITCHES : 0) |
+	       (has_waits || has_queues ? GATE_WAKEUPS : 0) |
+	       (has_waits && (options->wants_wakers || options->accounts_for_all_time) ? GATE_WAKERS
+										       : 0);
+}
+
 static int choose_probes(struct tracer *tracer, struct error *err)
 {
 	const struct capture_options *options = tracer->options;
@@ -219,11 +233,17 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 				   .stream = &tracer->routes.inlet,
 				   .start_ns = UINT64_MAX };
 	routes_init(&tracer->routes, stream);
-	if (loader_open(loader, options->show_libbpf_log, err) < 0 ||
-	    filter_configure(loader, scope, err) < 0 || choose_probes(tracer, err) < 0 ||
-	    configure_probes(capture, err) < 0 || loader_load(loader, err) < 0 ||
-	    filter_meet_client(loader, err) < 0 ||
-	    target_table_install(&capture->targets, tracer, scope, err) < 0)
+	settings_set_rare(&loader->settings, options);
+	if (filter_configure(loader, scope, err) < 0 ||
+	    loader_open(loader, options->show_libbpf_log, err) < 0)
+		return NULL;
+	filter_enable(loader, scope);
+	if (choose_probes(tracer, err) < 0 || configure_probes(capture, err) < 0 ||
+	    loader_load(loader, err) < 0 || filter_meet_client(loader, err) < 0)
+		return NULL;
+	loader->pass = options->pass;
+	filter_fence(loader, scope);
+	if (target_table_install(&capture->targets, tracer, scope, err) < 0)
 		return NULL;
 	watch_install(&capture->watch, tracer, &capture->targets, scope);
 	if (start_reading(tracer, err) < 0 || loader_attach(loader, err) < 0 ||
@@ -269,7 +289,13 @@ void capture_free(struct capture *capture)
 	loader_release(&capture->tracer.loader);
 	target_table_release(&capture->targets);
 	routes_release(&capture->tracer.routes);
+	free(capture->tracer.notice);
 	free(capture);
+}
+
+const char *capture_notice(const struct capture *capture)
+{
+	return capture->tracer.notice;
 }
 
 void capture_expect_end(struct capture *capture, uint64_t duration_ns)

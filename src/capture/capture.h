@@ -4,6 +4,7 @@
 #include "bpf/block_types.h"
 #include "capture/counter_names.h"
 #include "bpf/sched_types.h"
+#include "kernel/gate.h"
 #include "scope/scope.h"
 #include "stacks/options.h"
 #include "stream/probe_kinds.h"
@@ -22,6 +23,7 @@ struct capture_options {
 	/* For `why`: also the time on a CPU, what each wait is for, and how long pauses last. */
 	bool accounts_for_all_time;
 	bool show_libbpf_log;
+	struct gate_pass pass;
 
 	struct stack_options stacks;
 	bool user_only;
@@ -52,12 +54,17 @@ static inline bool capture_takes_stacks(const struct capture_options *options)
 	       (options->probes & PROBE_BIT(PROBE_SYSCALL) && options->slower_than_ns);
 }
 
+/* The hooks at which it needs the events of no thread outside its scope. */
+uint32_t capture_gate_hooks(const struct capture_options *options);
+
 struct capture;
 
 /* When this returns, the probes are live. The arguments must outlive the capture. */
 struct capture *capture_start(struct scope *scope, const struct capture_options *options,
 			      struct stream *stream, struct error *err);
 void capture_free(struct capture *capture);
+/* What the user should know of how the trace is made; or NULL. */
+const char *capture_notice(const struct capture *capture);
 /* Keeps the end of an interval from taking the trace far past its duration. */
 void capture_expect_end(struct capture *capture, uint64_t duration_ns);
 

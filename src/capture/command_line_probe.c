@@ -119,8 +119,8 @@ static int list_living(void *context, bool is_last, struct error *err)
 	let_go(state->reading);
 	state->reading = must_new(struct reading);
 	state->reading->users = 1;
-	if (loader_iterate(state->tracer->loader.bpf->progs.scope_list_threads,
-			   sizeof(struct thread_identity), note_process, state, err) < 0)
+	if (program_iterate(state->tracer->loader.bpf->progs.scope_list_threads,
+			    sizeof(struct thread_identity), note_process, state, err) < 0)
 		return -EIO;
 	state->reading->users++;
 	if ((errno = pthread_create(&reader, NULL, read_lines, state->reading))) {

@@ -10,15 +10,13 @@
 /* For cgroups that wait for a name, and containers that are left out. */
 #define SPARE_ENTRIES 4096
 
-DEFINE_CLEANUP(struct btf *, btf__free)
-
 /* Where a controller is in the kernel's css_set depends on how the kernel was configured. */
-static int subsystem_of(const struct cgroup_mount *mount)
+static int subsystem_of(struct loader *loader, const struct cgroup_mount *mount)
 {
 	if (mount->hierarchy == HIERARCHY_V2 || after_prefix(mount->controllers, "name="))
 		return -1;
 
-	cleanup(btf__free_at) struct btf *types = btf__load_vmlinux_btf();
+	const struct btf *types = loader_kernel_types(loader);
 	int id = types ? btf__find_by_name_kind(types, "cgroup_subsys_id", BTF_KIND_ENUM) : -1;
 	const char *controller = cgroup_mount_has(mount, "blkio") ? "io" : mount->controllers;
 	cleanup_free char *name =
@@ -59,15 +57,15 @@ static int use_hierarchy(struct loader *loader, const struct cgroup_mount *mount
 			"the cgroups are in more than %d hierarchies; name them in the same one",
 			MAX_HIERARCHIES);
 	settings->hierarchies[settings->hierarchy_count++] =
-		(struct hierarchy_setting){ mount->hierarchy, subsystem_of(mount) };
+		(struct hierarchy_setting){ mount->hierarchy, subsystem_of(loader, mount) };
+	settings->rare.has_several_hierarchies = settings->hierarchy_count > 1;
 	return 0;
 }
 
 int filter_configure(struct loader *loader, const struct scope *scope, struct error *err)
 {
 	struct settings *settings = &loader->settings;
-	size_t entries = scope->targets.count + 1;
-	size_t later = scope->selection->max_targets + SPARE_ENTRIES;
+	struct rare_settings *rare = &settings->rare;
 	int result = 0;
 
 	if (scope_watches(scope)) {
@@ -75,21 +73,13 @@ int filter_configure(struct loader *loader, const struct scope *scope, struct er
 		result = use_hierarchy(loader, scope->watched.mount, err)
 				 ?: use_hierarchy(loader, scope->layout.mounts.items, err);
 		settings->watched_id = scope->watched.id;
-		settings->may_have_namespace_targets = true;
 		settings->watches_targets = selection_watches(scope->selection);
-		settings->divides_targets = scope_divides(scope);
-		loader_enable(loader, "watch_");
-	}
-	if (settings->watches_targets)
-		entries += later;
-	if (settings->divides_targets) {
-		entries += scope->parts.count + later;
-		bpf_map__set_max_entries(loader->bpf->maps.scope_claims,
-					 scope->parts.count + later);
+		rare->may_have_namespace_targets = true;
+		rare->divides_targets = scope_divides(scope);
 	}
 	array_for_each(target, &scope->targets) {
-		settings->has_pid_targets |= target_matches_by_pid(target);
-		settings->may_have_namespace_targets |= target_matches_by_namespace(target);
+		rare->has_pid_targets |= target_matches_by_pid(target);
+		rare->may_have_namespace_targets |= target_matches_by_namespace(target);
 		if (target->kind == SELECT_HOST)
 			settings->host_target = target_tag(scope, target);
 		if (target_matches_by_cgroup(target))
@@ -97,18 +87,54 @@ int filter_configure(struct loader *loader, const struct scope *scope, struct er
 	}
 	settings->comm_filter = scope->selection->comm_filter;
 	settings->hides_tracer = scope->hides_tracer;
-	settings->client_pid = scope->selection->client_pid;
 	settings->boundary = scope->selection->boundary;
-	settings->has_boundary = selection_is_bounded(scope->selection);
-	if (settings->client_pid)
+	rare->client_pid = scope->selection->client_pid;
+	rare->has_boundary = selection_is_bounded(scope->selection);
+	rare->has_exceptions = scope->hides_tracer || scope->selection->comm_filter.starts;
+	return result;
+}
+
+void filter_enable(struct loader *loader, const struct scope *scope)
+{
+	const struct settings *settings = &loader->settings;
+	size_t entries = scope->targets.count + 1;
+	size_t later = scope->selection->max_targets + SPARE_ENTRIES;
+
+	if (scope_watches(scope))
+		loader_enable(loader, "watch_");
+	if (settings->watches_targets)
+		entries += later;
+	if (settings->rare.divides_targets) {
+		entries += scope->parts.count + later;
+		bpf_map__set_max_entries(loader->bpf->maps.scope_claims,
+					 scope->parts.count + later);
+	}
+	if (settings->rare.client_pid)
 		loader_enable(loader, "client_");
-	settings->has_exceptions = scope->hides_tracer || scope->selection->comm_filter.starts;
 	bpf_map__set_max_entries(loader->bpf->maps.scope_targets, entries);
 	loader_enable(loader, "scope_");
-	if (settings->has_pid_targets)
+	if (settings->rare.has_pid_targets)
 		loader_enable(loader, "pid_");
 	loader_enable(loader, "move_");
-	return result;
+}
+
+void filter_fence(struct loader *loader, const struct scope *scope)
+{
+	const struct boundary *boundary = &scope->selection->boundary;
+	ARRAY(uint64_t) cgroup_ids = {};
+
+	if (boundary->cgroup_id && boundary->hierarchy == HIERARCHY_V2) {
+		*array_add(&cgroup_ids) = boundary->cgroup_id;
+	} else if (!scope_watches(scope)) {
+		array_for_each(target, &scope->targets)
+			if (target_matches_by_cgroup(target) &&
+			    target->cgroup.mount->hierarchy == HIERARCHY_V2)
+				*array_add(&cgroup_ids) = target->cgroup.id;
+		if (cgroup_ids.count < scope->targets.count)
+			cgroup_ids.count = 0;
+	}
+	gate_fence(&loader->pass, cgroup_ids.items, cgroup_ids.count);
+	array_free(&cgroup_ids);
 }
 
 const struct cgroup_mount *filter_first_hierarchy(struct loader *loader,
@@ -223,9 +249,9 @@ void filter_drop_claim(struct loader *loader, enum tag part)
 
 int filter_meet_client(struct loader *loader, struct error *err)
 {
-	if (!loader->settings.client_pid)
+	if (!loader->settings.rare.client_pid)
 		return 0;
-	return loader_iterate(loader->bpf->progs.client_meet, 1, NULL, NULL, err)
+	return program_iterate(loader->bpf->progs.client_meet, 1, NULL, NULL, err)
 		       ?: loader->live->client_pidns
 			  ? 0
 			  : error_set(err, -ESRCH, "the client has gone");
@@ -239,6 +265,6 @@ int filter_mark_processes(struct loader *loader, struct error *err)
 		return 0;
 	/* Twice, for a thread that an unmarked one started behind the iterator. It writes nothing.
 	 */
-	return loader_iterate(marker, 1, NULL, NULL, err)
-		       ?: loader_iterate(marker, 1, NULL, NULL, err);
+	return program_iterate(marker, 1, NULL, NULL, err)
+		       ?: program_iterate(marker, 1, NULL, NULL, err);
 }

@@ -4,8 +4,12 @@
 #include "kernel/loader.h"
 #include "scope/scope.h"
 
-/* Before the load. */
+/* Before the opening. */
 int filter_configure(struct loader *loader, const struct scope *scope, struct error *err);
+/* Between the opening and the load. */
+void filter_enable(struct loader *loader, const struct scope *scope);
+/* Tells the gate outside which cgroups the scope has no thread, if there are such. */
+void filter_fence(struct loader *loader, const struct scope *scope);
 
 /* Before the load: the hierarchy that is first in the kernel, added if there is none. Or NULL. */
 const struct cgroup_mount *filter_first_hierarchy(struct loader *loader,

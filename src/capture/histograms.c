@@ -34,5 +34,5 @@ void histograms_start(struct tracer *tracer)
 int histograms_flush(struct tracer *tracer, bool is_first, struct error *err)
 {
 	tracer->loader.live->flush_round += is_first;
-	return is_enabled(tracer) ? loader_run(tracer->loader.bpf->progs.histogram_flush, err) : 0;
+	return is_enabled(tracer) ? program_run(tracer->loader.bpf->progs.histogram_flush, err) : 0;
 }

@@ -2,7 +2,7 @@
 
 int moves_check(struct tracer *tracer, struct error *err)
 {
-	return loader_iterate(tracer->loader.bpf->progs.move_check_all, 1, NULL, NULL, err);
+	return program_iterate(tracer->loader.bpf->progs.move_check_all, 1, NULL, NULL, err);
 }
 
 static void put_move(struct tracer *tracer, const struct move_event *move, enum move_kind kind,

@@ -43,7 +43,7 @@ static int choose_hooks(struct loader *loader, struct error *err)
 {
 	struct socket_hooks hooks;
 
-	if (!socket_hooks_find(&hooks))
+	if (!socket_hooks_find(&hooks, loader_kernel_types(loader)))
 		return error_set(
 			err, -ENOTSUP,
 			"this kernel shows no sends and receives; that takes Linux 6.3 or later, or kprobes");
@@ -101,7 +101,7 @@ static int search(struct net_state *state, struct error *err)
 	struct loader *loader = &state->tracer->loader;
 	uint64_t began_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	int result = loader_iterate(loader->bpf->progs.net_find_sockets, 1, NULL, NULL, err);
+	int result = program_iterate(loader->bpf->progs.net_find_sockets, 1, NULL, NULL, err);
 
 	state->next_search_ns =
 		monotonic_ns() +
@@ -314,7 +314,7 @@ static int sweep(struct net_state *state, bool is_interval_end, struct error *er
 	state->swept_ns = monotonic_ns();
 	forget_endpoints(state);
 	loader->live->is_interval_end = is_interval_end;
-	return loader_run(loader->bpf->progs.net_sweep, err);
+	return program_run(loader->bpf->progs.net_sweep, err);
 }
 
 static int keep_up(void *context, struct error *err)

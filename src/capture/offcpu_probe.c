@@ -128,12 +128,12 @@ static int flush(void *context, struct error *err)
 
 	known_stacks_sweep(&state->stacks);
 
-	int more = loader_run(loader->bpf->progs.wait_flush, err);
+	int more = program_run(loader->bpf->progs.wait_flush, err);
 
 	if (more || !loader->settings.follows_wakers)
 		return more;
 	neighbour_names_sweep(&state->links.names);
-	return loader_run(loader->bpf->progs.wake_flush, err);
+	return program_run(loader->bpf->progs.wake_flush, err);
 }
 
 static void forget_threads(struct offcpu_state *state)

@@ -39,8 +39,8 @@ static void advise_of_merge(struct parts *parts, const struct target *target)
 		"It includes the container %s, which cannot be told apart.", target->name);
 	struct error ignored;
 
-	loader_iterate(parts->tracer->loader.bpf->progs.scope_list_threads, sizeof(first),
-		       note_if_first, &first, &ignored);
+	program_iterate(parts->tracer->loader.bpf->progs.scope_list_threads, sizeof(first),
+			note_if_first, &first, &ignored);
 	if (first.target)
 		stream_put(parts->tracer->stream, RECORD_ADVICE, trace_now(parts->tracer),
 			   &(struct advice_record){ .target = first.target }, advice);

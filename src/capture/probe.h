@@ -25,6 +25,8 @@ struct tracer {
 	void (*meet_sleeper)(void *state, const void *sleeper);
 	void (*meet_thread)(void *state, const void *thread);
 	void *waits_state;
+	/* What the user should know of how the trace is made; or NULL. */
+	char *notice;
 	/* NULL unless a probe takes stacks. */
 	struct stacks *stacks;
 	/* On the kernel's monotonic clock, as the times of events are. Until then, all is at 0. */

@@ -86,10 +86,15 @@ static void set_block(struct settings *settings, const struct capture_options *o
 		settings->chosen_devices[i] = block_device_locate(options->devices[i]);
 }
 
+void settings_set_rare(struct settings *settings, const struct capture_options *options)
+{
+	settings->rare.split = options->split;
+	settings->rare.slower_than_ns = options->slower_than_ns;
+}
+
 void settings_from_options(struct settings *settings, const struct capture_options *options,
 			   uint32_t probes, const struct selection *selection)
 {
-	settings->split = options->split;
 	settings->has_quick_cells = settings_cell_counts(options).quick;
 
 	settings->takes_stacks = capture_takes_stacks(options);
@@ -98,7 +103,6 @@ void settings_from_options(struct settings *settings, const struct capture_optio
 	settings->want_user_stacks = !options->kernel_only;
 
 	settings->errors_only = options->errors_only;
-	settings->slower_than_ns = options->slower_than_ns;
 	settings->choose_calls = options->choose_calls;
 	memcpy(settings->chosen_calls, options->chosen_calls, sizeof(options->chosen_calls));
 

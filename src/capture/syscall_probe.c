@@ -1,5 +1,7 @@
 /* The user-space half of bpf/syscall.bpf.c. */
 #include "base/cleanup.h"
+#include "base/clock.h"
+#include "capture/call_functions.h"
 #include "kernel/call_events.h"
 #include "capture/histograms.h"
 #include "capture/syscall_names.h"
@@ -9,7 +11,46 @@ struct syscall_state {
 	struct probes *bpf;
 	bool uses_events;
 	struct call_events events;
+	bool uses_functions;
+	/* When to look whether calls from before the trace are still open; 0 once none is. */
+	uint64_t earlier_due_ns;
 };
+
+static void note_every_call_is_probed(struct tracer *tracer, const char *why)
+{
+	tracer->notice = must_format(
+		"calls that were not chosen pass through the probes too, since %s", why);
+}
+
+/* Under `serve`, a client that came or went would cost the others their calls under way. */
+static bool prefer_functions(struct tracer *tracer)
+{
+	if (!tracer->options->choose_calls || tracer->scope->selection->client_pid)
+		return false;
+
+	cleanup_free char *obstacle = call_functions_enable(tracer);
+
+	if (obstacle) {
+		note_every_call_is_probed(tracer, obstacle);
+		return false;
+	}
+	loader_enable_spare(tracer->loader.bpf->progs.syscall_enter);
+	loader_enable_spare(tracer->loader.bpf->progs.syscall_exit);
+	return true;
+}
+
+static int attach_functions(struct syscall_state *state, struct error *err)
+{
+	struct loader *loader = &state->tracer->loader;
+
+	if (call_functions_attach(loader)) {
+		state->earlier_due_ns = monotonic_ns();
+		return 0;
+	}
+	note_every_call_is_probed(state->tracer, CALL_FUNCTIONS_REFUSED);
+	return loader_attach_spare(loader, state->bpf->progs.syscall_exit, err)
+		       ?: loader_attach_spare(loader, state->bpf->progs.syscall_enter, err);
+}
 
 static int configure(void *context, struct tracer *tracer, struct error *err)
 {
@@ -22,6 +63,7 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	if (options->slower_than_ns)
 		loader_enable(&tracer->loader, "slow_call_");
 	histograms_enable(tracer);
+	state->uses_functions = prefer_functions(tracer);
 	state->uses_events = call_events_are_needed() && call_events_find(&state->events);
 	if (state->uses_events) {
 		loader_enable(&tracer->loader, "call_event_");
@@ -42,7 +84,31 @@ static int start(void *context, struct error *err)
 	     loader_attach_to_event(loader, state->bpf->progs.call_event_enter,
 				    state->events.enter_id, err) < 0))
 		return -EIO;
-	return loader_iterate(state->bpf->progs.syscall_find_earlier, 1, NULL, NULL, err);
+	if (state->uses_functions && attach_functions(state, err) < 0)
+		return -EIO;
+	return program_iterate(state->bpf->progs.syscall_find_earlier, 1, NULL, NULL, err);
+}
+
+static void note_earlier(void *has_earlier, const void *call)
+{
+	*(bool *)has_earlier |= ((const struct open_call *)call)->before_trace;
+}
+
+static int stop_awaiting_earlier(void *context, struct error *err)
+{
+	struct syscall_state *state = context;
+	bool has_earlier = false;
+
+	if (!state->earlier_due_ns || monotonic_ns() < state->earlier_due_ns)
+		return 0;
+
+	int result = program_iterate(state->bpf->progs.syscall_list_open, sizeof(struct open_call),
+				     note_earlier, &has_earlier, err);
+
+	state->earlier_due_ns = has_earlier ? monotonic_ns() + NS_PER_SECOND : 0;
+	if (!has_earlier)
+		loader_detach(&state->tracer->loader, state->bpf->progs.call_function_earlier);
+	return result;
 }
 
 /* "" for none. The caller frees it. */
@@ -119,8 +185,8 @@ static int list_calls_in_flight(void *context, bool is_last, struct error *err)
 	struct syscall_state *state = context;
 
 	(void)is_last;
-	return loader_iterate(state->bpf->progs.syscall_list_open, sizeof(struct open_call),
-			      put_call_in_flight, state->tracer, err);
+	return program_iterate(state->bpf->progs.syscall_list_open, sizeof(struct open_call),
+			       put_call_in_flight, state->tracer, err);
 }
 
 const struct probe syscall_probe = {
@@ -129,5 +195,6 @@ const struct probe syscall_probe = {
 	.configure = configure,
 	.start = start,
 	.handle = handle,
+	.poll = stop_awaiting_earlier,
 	.pause = list_calls_in_flight,
 };

@@ -292,9 +292,9 @@ static void retire_empty_namespaces(struct target_table *targets)
 
 	if (!selection_has(targets->tracer->scope->selection, SELECT_NAMESPACE) ||
 	    targets->tracer->scope->selection->wait ||
-	    loader_iterate(targets->tracer->loader.bpf->progs.scope_list_threads,
-			   sizeof(struct thread_identity), note_inhabited, &inhabited,
-			   &ignored) < 0)
+	    program_iterate(targets->tracer->loader.bpf->progs.scope_list_threads,
+			    sizeof(struct thread_identity), note_inhabited, &inhabited,
+			    &ignored) < 0)
 		return;
 	table_for_each(struct target_entry, entry, &targets->entries) {
 		if (table_find(&inhabited, &entry->tag, sizeof(entry->tag)))

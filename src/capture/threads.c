@@ -19,8 +19,8 @@ int threads_find(struct tracer *tracer, struct error *err)
 	/* Sleeping makes the switch that compares the clocks. */
 	tracer->loader.live->is_offset_stale = true;
 	usleep(1);
-	return loader_iterate(tracer->loader.bpf->progs.sched_find_threads, sizeof(struct sleeper),
-			      tracer->meet_sleeper, tracer->waits_state, err);
+	return program_iterate(tracer->loader.bpf->progs.sched_find_threads, sizeof(struct sleeper),
+			       tracer->meet_sleeper, tracer->waits_state, err);
 }
 
 uint64_t threads_cut_off(struct tracer *tracer)
@@ -38,7 +38,7 @@ int threads_settle(struct tracer *tracer, bool is_interval_end, struct error *er
 	tracer->loader.live->is_interval_end = is_interval_end;
 	/* A thread can be moved into a target while it sleeps. */
 	return threads_find(tracer, err)
-		       ?: loader_iterate(tracer->loader.bpf->progs.sched_settle_threads,
-					 sizeof(struct listed_thread), tracer->meet_thread,
-					 tracer->waits_state, err);
+		       ?: program_iterate(tracer->loader.bpf->progs.sched_settle_threads,
+					  sizeof(struct listed_thread), tracer->meet_thread,
+					  tracer->waits_state, err);
 }

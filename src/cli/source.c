@@ -45,6 +45,8 @@ int source_start(struct source *source, const struct invocation *invocation, str
 	if (source->client.path)
 		return invocation_send(invocation, &source->client, err);
 	source->capture = capture_start(&source->scope, &invocation->capture, stream, err);
+	if (source->capture && capture_notice(source->capture))
+		print_notice(capture_notice(source->capture));
 	if (source->capture && invocation->duration_ns)
 		capture_expect_end(source->capture, invocation->duration_ns);
 	return source->capture ? STATUS_OK : STATUS_FAILURE;

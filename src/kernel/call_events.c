@@ -1,6 +1,5 @@
 #include "kernel/call_events.h"
 
-#include <bpf/bpf.h>
 #include <string.h>
 
 #include "base/cleanup.h"
@@ -8,17 +7,14 @@
 #include "base/memory.h"
 #include "base/parse.h"
 #include "base/perf_buffer.h"
+#include "kernel/programs.h"
 
 /* The change that let programs sleep at a system call also let the others be preempted there. */
 static bool has_sleepable_tracepoints(void)
 {
-	static const struct bpf_insn return_zero[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
-						       { .code = BPF_JMP | BPF_EXIT } };
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = BPF_F_SLEEPABLE);
-	cleanup_fd int fd =
-		bpf_prog_load(BPF_PROG_TYPE_TRACEPOINT, NULL, "GPL", return_zero, 2, &options);
 
-	return fd >= 0;
+	return program_type_loads(BPF_PROG_TYPE_TRACEPOINT, &options);
 }
 
 static bool is_preempting_mode(const char *mode)
@@ -27,7 +23,7 @@ static bool is_preempting_mode(const char *mode)
 }
 
 /* Only debugfs has the mode in force. Where that is absent or locked down, the boot's is left. */
-static bool preempts_kernel_code(void)
+bool preempts_kernel_code(void)
 {
 	cleanup_free char *modes = file_read("/sys/kernel/debug/sched/preempt");
 	const char *chosen = modes ? strchr(modes, '(') : NULL;

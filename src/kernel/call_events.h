@@ -12,6 +12,8 @@ struct call_events {
 	long enter_id, exit_id;
 };
 
+/* True where that cannot be found out. */
+bool preempts_kernel_code(void);
 bool call_events_are_needed(void);
 /* False if tracefs or perf events are out of reach, as with Debian's perf_event_paranoid of 3. */
 bool call_events_find(struct call_events *events);

@@ -2,15 +2,18 @@
 
 #include <bpf/bpf.h>
 #include <fnmatch.h>
+#include <malloc.h>
+#include <plain_probes.skel.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
-#include "base/capabilities.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/perf_buffer.h"
 #include "kernel/checks.h"
+#include "kernel/kernel_types.h"
 
 #define REPORT_ADVICE                                                                              \
 	"`ctbpf doctor` finds nothing wrong, so please report this with what root's trace prints " \
@@ -18,8 +21,6 @@
 
 /* For the BTF, and for libbpf's probes. */
 #define SPARE_DESCRIPTORS 4
-
-DEFINE_CLEANUP(struct bpf_link *, bpf_link__destroy)
 
 /* libbpf's log misleads more often than not; the checks know the likely causes. */
 static int explain_failure(int code, const char *action, const char *subject, struct error *err)
@@ -31,23 +32,58 @@ static int explain_failure(int code, const char *action, const char *subject, st
 	return code;
 }
 
+/*
+ * The kernel's types take megabytes, and are read twice. Fresh pages for the second time would be
+ * a seventh of the time until a trace starts.
+ */
+static void keep_freed_memory(bool keeps)
+{
+	mallopt(M_MMAP_THRESHOLD, keeps ? 32 << 20 : 1 << 20);
+	mallopt(M_TRIM_THRESHOLD, keeps ? 64 << 20 : 4 << 20);
+	if (!keeps)
+		malloc_trim(0);
+}
+
+/* The two builds have the same programs and maps, so one skeleton serves both. */
+static int open_build(struct loader *loader)
+{
+	cleanup_free char *path = must_format("/proc/self/fd/%d", fileno(loader->excerpt));
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+	struct probes *bpf = loader->bpf = must_new(struct probes);
+	int result = probes__create_skeleton(bpf);
+
+	if (result < 0) {
+		free(take_pointer(loader->bpf));
+		return result;
+	}
+	if (memcmp(&loader->settings.rare, &(struct rare_settings){},
+		   sizeof(struct rare_settings)) == 0)
+		bpf->skeleton->data = (void *)plain_probes__elf_bytes(&bpf->skeleton->data_sz);
+	return bpf_object__open_skeleton(bpf->skeleton, &options);
+}
+
+const struct btf *loader_kernel_types(struct loader *loader)
+{
+	if (!loader->kernel_types) {
+		keep_freed_memory(true);
+		loader->kernel_types = btf__parse_raw(BTF_PATH);
+	}
+	return loader->kernel_types;
+}
+
 int loader_open(struct loader *loader, bool show_log, struct error *err)
 {
 	struct bpf_program *program;
 	struct bpf_map *map;
-	LIBBPF_OPTS(bpf_object_open_opts, options);
 
-	/*
-	 * libbpf looks in the modules for a type that this kernel lacks, which takes CAP_SYS_ADMIN,
-	 * and libbpf 1.1 then gives up. With a path of its own it looks only there.
-	 */
-	if (!has_capability(CAP_SYS_ADMIN))
-		options.btf_custom_path = BTF_PATH;
 	if (!show_log)
 		libbpf_set_print(NULL);
-	loader->bpf = probes__open_opts(&options);
-	if (!loader->bpf)
-		return explain_failure(-errno, "open", "the BPF programs", err);
+	loader->excerpt = fdopen(memfd_create("types", MFD_CLOEXEC), "w");
+
+	int result = loader->excerpt ? open_build(loader) : -EMFILE;
+
+	if (result < 0)
+		return explain_failure(result, "open", "the BPF programs", err);
 	bpf_object__for_each_program(program, loader->bpf->obj)
 		bpf_program__set_autoload(program, false);
 	bpf_object__for_each_map(map, loader->bpf->obj)
@@ -73,6 +109,12 @@ void loader_enable(struct loader *loader, const char *prefix)
 			bpf_map__set_autocreate(map, true);
 }
 
+void loader_enable_spare(struct bpf_program *program)
+{
+	bpf_program__set_autoload(program, true);
+	bpf_program__set_autoattach(program, false);
+}
+
 static int can_open(int count)
 {
 	cleanup_fd int fd = eventfd(0, EFD_CLOEXEC);
@@ -94,19 +136,33 @@ static int check_descriptors(const struct loader *loader)
 	return can_open(needed);
 }
 
+/* With this file, libbpf also keeps out of the modules' types, which would take CAP_SYS_ADMIN. */
+static int write_excerpt(struct loader *loader)
+{
+	if (!loader_kernel_types(loader))
+		return -errno;
+
+	cleanup(btf__free_at) struct btf *kernel = take_pointer(loader->kernel_types);
+
+	return kernel_types_excerpt(kernel, bpf_object__btf(loader->bpf->obj),
+				    fileno(loader->excerpt));
+}
+
 int loader_load(struct loader *loader, struct error *err)
 {
 	loader->bpf->rodata->settings = loader->settings;
 
-	int result = check_descriptors(loader) ?: probes__load(loader->bpf);
+	int result = check_descriptors(loader) ?: write_excerpt(loader) ?: probes__load(loader->bpf);
 
+	fclose(take_pointer(loader->excerpt));
+	keep_freed_memory(false);
 	if (result < 0)
 		return explain_failure(result, "load", "the BPF programs", err);
 	loader->live = &loader->bpf->bss->live;
 
 	uint64_t before_ns = monotonic_ns();
 
-	result = loader_run(loader->bpf->progs.scope_meet_tracer, err);
+	result = program_run(loader->bpf->progs.scope_meet_tracer, err);
 
 	uint64_t kernel_ns = loader->live->kernel_now_ns;
 
@@ -115,7 +171,7 @@ int loader_load(struct loader *loader, struct error *err)
 	return result;
 }
 
-/* An iterator, or one that loader_run() calls. */
+/* An iterator, or one that program_run() calls. */
 static bool is_run_on_demand(const struct bpf_program *program)
 {
 	return bpf_program__expected_attach_type(program) == BPF_TRACE_ITER ||
@@ -136,14 +192,28 @@ static int keep_link(struct loader *loader, const struct bpf_program *program,
 	return 0;
 }
 
+static bool put_behind_gate(struct loader *loader, const struct bpf_program *program)
+{
+	if (!gate_enter(&loader->pass, program))
+		return false;
+	*array_add(&loader->attachments) = (struct attachment){ program, NULL };
+	return true;
+}
+
+int loader_attach_spare(struct loader *loader, const struct bpf_program *program, struct error *err)
+{
+	return keep_link(loader, program, bpf_program__attach(program), err);
+}
+
 static int attach_with_prefix(struct loader *loader, const char *prefix, struct error *err)
 {
 	struct bpf_program *program;
 	int result = 0;
 
 	bpf_object__for_each_program(program, loader->bpf->obj)
-		if (!result && bpf_program__autoload(program) && names_its_hook(program) &&
-		    after_prefix(bpf_program__name(program), prefix))
+		if (!result && bpf_program__autoload(program) && bpf_program__autoattach(program) &&
+		    names_its_hook(program) && after_prefix(bpf_program__name(program), prefix) &&
+		    !put_behind_gate(loader, program))
 			result = keep_link(loader, program, bpf_program__attach(program), err);
 	return result;
 }
@@ -160,6 +230,9 @@ int loader_attach(struct loader *loader, struct error *err)
 int loader_attach_to_event(struct loader *loader, const struct bpf_program *program, long id,
 			   struct error *err)
 {
+	if (put_behind_gate(loader, program))
+		return 0;
+
 	/* The program runs for every task, whichever the event counts. */
 	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT, .config = id };
 	cleanup_fd int fd = perf_open(&event, 0, -1);
@@ -190,7 +263,8 @@ int loader_check_attached(const struct loader *loader, struct error *err)
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, loader->bpf->obj) {
-		bool is_idle = bpf_program__autoload(program) && !is_run_on_demand(program);
+		bool is_idle = bpf_program__autoload(program) && bpf_program__autoattach(program) &&
+			       !is_run_on_demand(program);
 
 		array_for_each(attachment, &loader->attachments)
 			is_idle &= attachment->program != program;
@@ -210,76 +284,25 @@ void loader_release(struct loader *loader)
 	array_free(&loader->attachments);
 	array_free(&loader->prefixes);
 	probes__destroy(loader->bpf);
-}
-
-int loader_run(const struct bpf_program *program, struct error *err)
-{
-	LIBBPF_OPTS(bpf_test_run_opts, run);
-
-	if (bpf_prog_test_run_opts(bpf_program__fd(program), &run) < 0)
-		return error_from_errno(err, "cannot run %s", bpf_program__name(program));
-	return (int)run.retval;
-}
-
-int loader_iterate(const struct bpf_program *program, size_t item_size,
-		   void (*visit)(void *context, const void *item), void *context, struct error *err)
-{
-	return loader_iterate_process(program, 0, item_size, visit, context, err);
-}
-
-int loader_iterate_process(const struct bpf_program *program, uint32_t pid, size_t item_size,
-			   void (*visit)(void *context, const void *item), void *context,
-			   struct error *err)
-{
-	union bpf_iter_link_info tasks = { .task.pid = pid };
-	LIBBPF_OPTS(bpf_iter_attach_opts, options, .link_info = &tasks,
-		    .link_info_len = sizeof(tasks));
-	cleanup(bpf_link__destroy_at) struct bpf_link *link =
-		bpf_program__attach_iter(program, pid ? &options : NULL);
-	int fd = link ? bpf_iter_create(bpf_link__fd(link)) : -1;
-
-	if (fd < 0)
-		return error_from_errno(err, "cannot start %s", bpf_program__name(program));
-
-	cleanup_file FILE *output = must(fdopen(fd, "r"));
-	cleanup_free void *item = must(malloc(item_size));
-
-	while (!feof(output)) {
-		if (fread(item, item_size, 1, output) == 1)
-			visit(context, item);
-		else if (ferror(output) && errno != EAGAIN) /* a million tasks with no output */
-			return error_from_errno(err, "cannot run %s", bpf_program__name(program));
-		else if (ferror(output))
-			clearerr(output);
-	}
-	return 0;
-}
-
-static uint64_t skipped_runs_of(const struct bpf_program *program)
-{
-	struct bpf_prog_info information = {};
-	uint32_t size = sizeof(information);
-
-	if (bpf_program__autoload(program))
-		bpf_obj_get_info_by_fd(bpf_program__fd(program), &information, &size);
-	return information.recursion_misses;
+	btf__free(loader->kernel_types);
+	fclose_at(&loader->excerpt);
 }
 
 /* Where NAME_again repeats the work of NAME, an event is lost only if both were skipped. */
 uint64_t loader_skipped_runs(const struct loader *loader)
 {
-	uint64_t of_single = 0, of_first = 0, of_second = 0;
+	uint64_t of_single = gate_skipped_runs(&loader->pass), of_first = 0, of_second = 0;
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, loader->bpf->obj) {
 		cleanup_free char *second = must_format("%s_again", bpf_program__name(program));
 
 		if (bpf_object__find_program_by_name(loader->bpf->obj, second))
-			of_first += skipped_runs_of(program);
+			of_first += program_skipped_runs(program);
 		else if (fnmatch("*_again", bpf_program__name(program), 0) == 0)
-			of_second += skipped_runs_of(program);
+			of_second += program_skipped_runs(program);
 		else
-			of_single += skipped_runs_of(program);
+			of_single += program_skipped_runs(program);
 	}
 	of_first -= MIN(of_first, loader->live->runs_made_up);
 	return of_single + MIN(of_first, of_second);

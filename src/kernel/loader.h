@@ -4,8 +4,11 @@
 #include "bpf/settings.h"
 
 #include <probes.skel.h>
+#include <stdio.h>
 
 #include "base/memory.h"
+#include "kernel/gate.h"
+#include "kernel/programs.h"
 
 struct attachment {
 	const struct bpf_program *program;
@@ -14,25 +17,35 @@ struct attachment {
 
 struct loader {
 	struct probes *bpf;
-	/* The load hands these to the programs. */
+	/* The load hands these to the programs. The rare ones must be set before the opening. */
 	struct settings settings;
 	/* Shared with the programs, from the load on. */
 	struct live *live;
 	ARRAY(struct attachment) attachments;
 	ARRAY(const char *) prefixes;
+	struct gate_pass pass;
+	/* Both go with the load. */
+	struct btf *kernel_types;
+	FILE *excerpt;
 	/* Not 0 in a time namespace. */
 	int64_t clock_offset_ns;
 };
 
+/* Only before the load. NULL if the kernel has none, which the load will then explain. */
+const struct btf *loader_kernel_types(struct loader *loader);
 int loader_open(struct loader *loader, bool show_log, struct error *err);
 /* Nothing is loaded but the programs and maps whose names start with a prefix given here. */
 void loader_enable(struct loader *loader, const char *prefix);
+/* Loads a program that only loader_attach_spare() attaches, if it turns out to be needed. */
+void loader_enable_spare(struct bpf_program *program);
 int loader_load(struct loader *loader, struct error *err);
 /*
  * Attaches each program whose section names its hook: a tracepoint, or a function's entry or exit.
  * Those of one hook run in the order of their enabling.
  */
 int loader_attach(struct loader *loader, struct error *err);
+int loader_attach_spare(struct loader *loader, const struct bpf_program *program,
+			struct error *err);
 /* Attaches a program to the trace event with this id. */
 int loader_attach_to_event(struct loader *loader, const struct bpf_program *program, long id,
 			   struct error *err);
@@ -45,17 +58,7 @@ void loader_detach(struct loader *loader, const struct bpf_program *program);
 int loader_check_attached(const struct loader *loader, struct error *err);
 void loader_release(struct loader *loader);
 
-/* Returns the program's result, or a negative errno. */
-int loader_run(const struct bpf_program *program, struct error *err);
-/* Runs a task iterator, and visits each `item_size` bytes that it writes. */
-int loader_iterate(const struct bpf_program *program, size_t item_size,
-		   void (*visit)(void *context, const void *item), void *context,
-		   struct error *err);
-/* The same, for the threads of one process. */
-int loader_iterate_process(const struct bpf_program *program, uint32_t pid, size_t item_size,
-			   void (*visit)(void *context, const void *item), void *context,
-			   struct error *err);
-/* How often the kernel skipped a program because it was already running on that CPU. */
+/* The events that reached no program, since the kernel or the gate skipped it. */
 uint64_t loader_skipped_runs(const struct loader *loader);
 
 uint64_t loader_now_ns(const struct loader *loader);

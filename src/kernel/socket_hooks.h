@@ -1,6 +1,7 @@
 /* Where this kernel lets a probe see sends and receives. */
 #pragma once
 
+#include <bpf/btf.h>
 #include <stdbool.h>
 
 struct socket_hooks {
@@ -12,4 +13,4 @@ struct socket_hooks {
 };
 
 /* Returns false if there is neither. */
-bool socket_hooks_find(struct socket_hooks *hooks);
+bool socket_hooks_find(struct socket_hooks *hooks, const struct btf *types);

@@ -36,10 +36,12 @@ struct server {
 	struct table tenancies; /* by the session's pid */
 	struct table starts;	/* by account, in this minute */
 	uint64_t minute_began_ns;
+	struct gate *gate; /* NULL while no trace has a pass */
 };
 
 static void tenancy_remove(struct server *server, struct tenancy *tenancy)
 {
+	gate_revoke(&server->gate, &tenancy->trace_spec.capture.pass);
 	free(tenancy->account);
 	containers_clear(&tenancy->own);
 	selection_release(&tenancy->trace_spec.selection);
@@ -93,15 +95,40 @@ static int check_room(struct server *server, const char *account, const struct r
 	return 0;
 }
 
+/* For any other trace, the gate would be one more program that every event passes in vain. */
+static bool can_be_fenced(const struct server *server, const struct grant *grant)
+{
+	const struct selection *selection = &grant->trace_spec->selection;
+	bool names_only_cgroups = selection->selectors.count && !selection_watches(selection);
+
+	array_for_each(selector, &selection->selectors)
+		names_only_cgroups &=
+			selector->kind == SELECT_CONTAINER || selector->kind == SELECT_CGROUP;
+	return server->layout.mounts.count &&
+	       server->layout.mounts.items->hierarchy == HIERARCHY_V2 &&
+	       (names_only_cgroups ||
+		(grant->caller->container && grant->reach.number != REACH_HOST));
+}
+
 /* Takes over the trace spec. */
 static int start_session(struct server *server, const struct grant *grant, const char *account,
 			 struct error *err)
 {
+	struct capture_options *options = &grant->trace_spec->capture;
+
+	if (can_be_fenced(server, grant))
+		options->pass = gate_issue(&server->gate, capture_gate_hooks(options));
+
 	pid_t parent = getpid(), pid = fork();
 
-	if (pid < 0)
-		return error_from_errno(err, "the server cannot start a process");
+	if (pid < 0) {
+		int result = error_from_errno(err, "the server cannot start a process");
+
+		gate_revoke(&server->gate, &options->pass);
+		return result;
+	}
 	if (pid == 0) {
+		gate_leave_hooks(server->gate);
 		acceptor_close(&server->acceptor);
 		close_at(&server->signal_fd);
 		if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)

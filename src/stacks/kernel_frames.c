@@ -81,7 +81,7 @@ static struct kernel_address ask_kernel(struct kernel_frames *frames, uint64_t a
 	struct error ignored;
 
 	frames->writer->context->loader->live->symbol_address = address;
-	if (loader_run(bpf->progs.symbol_name_address, &ignored) != 0 ||
+	if (program_run(bpf->progs.symbol_name_address, &ignored) != 0 ||
 	    sscanf(text, "%[^+]+%" SCNx64 "/%" SCNx64 " %[^\n]", name, &offset, &size, owner) < 3) {
 		answer.known.number = frame_writer_unknown(frames->writer, FRAME_KERNEL);
 		return answer;

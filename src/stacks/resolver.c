@@ -148,8 +148,8 @@ int resolver_start(struct resolver *resolver, struct ring_reader *ring_reader, u
 
 int resolver_meet_all(struct resolver *resolver, struct error *err)
 {
-	return loader_iterate(resolver->context.loader->bpf->progs.scope_list_threads,
-			      sizeof(struct thread_identity), meet_process, resolver, err);
+	return program_iterate(resolver->context.loader->bpf->progs.scope_list_threads,
+			       sizeof(struct thread_identity), meet_process, resolver, err);
 }
 
 void resolver_free(struct resolver *resolver)
@@ -367,8 +367,8 @@ static void meet_new_interpreters(struct resolver *resolver, uint64_t time_ns)
 		struct thread_identity thread = {};
 
 		if (process && !process->interpreter.runtime && !process->exited_ns)
-			loader_iterate_process(list, *pid, sizeof(thread), keep_identity, &thread,
-					       &(struct error){});
+			program_iterate_process(list, *pid, sizeof(thread), keep_identity, &thread,
+						&(struct error){});
 		if (thread.pid == *pid)
 			meet_at(resolver, &thread, time_ns);
 	}

@@ -35,7 +35,7 @@ static enum party_kind source_at(struct wake_sources *sources, uint64_t address)
 		return *known;
 	known = table_add(&sources->by_address, &address, sizeof(address), sizeof(*known));
 	sources->loader->live->symbol_address = address;
-	if (loader_run(sources->loader->bpf->progs.symbol_name_address, &(struct error){}) == 0)
+	if (program_run(sources->loader->bpf->progs.symbol_name_address, &(struct error){}) == 0)
 		*known = source_of_name(sources->loader->live->symbol_text);
 	return *known;
 }

@@ -1,0 +1,76 @@
+/*
+ * For --syscall: probes on the kernel's functions for the chosen calls, which cost all other calls
+ * nothing. src/capture/call_functions.c says where they go.
+ */
+#include "bpf/call_state.h"
+
+static __noinline void enter_function(void)
+{
+	enter_call(NULL, call_number(user_registers(bpf_get_current_task_btf())),
+		   ENDED_IN_FUNCTION);
+}
+
+static __noinline void leave_function(long result)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct call_state *state = find_state(task);
+
+	if (state && state->phase == PHASE_IN_CALL)
+		return_from_call(NULL, task, state, result, ENDED_IN_FUNCTION);
+}
+
+/* A program is loaded for one function, so there are MAX_CALL_FUNCTIONS of each. */
+#define HOOK(index)                                                                       \
+	SEC("fentry")                                                                     \
+	int call_function_enter_##index(void *context)                                    \
+	{                                                                                 \
+		enter_function();                                                         \
+		return 0;                                                                 \
+	}                                                                                 \
+	SEC("fexit")                                                                      \
+	int BPF_PROG(call_function_leave_##index, struct pt_regs *registers, long result) \
+	{                                                                                 \
+		leave_function(result);                                                   \
+		return 0;                                                                 \
+	}
+
+HOOK(0)
+HOOK(1)
+HOOK(2)
+HOOK(3)
+HOOK(4)
+HOOK(5)
+HOOK(6)
+HOOK(7)
+HOOK(8)
+HOOK(9)
+HOOK(10)
+HOOK(11)
+
+/* A denied call never reaches its function. Only threads that have a filter come here. */
+SEC("fexit")
+int call_function_denial(void *context)
+{
+	__u64 verdict = 0;
+
+	bpf_get_func_ret(context, &verdict);
+	if (settings.seccomp_says_permitted ? (__u8)verdict : !(__u32)verdict)
+		return 0;
+
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct pt_regs *registers = user_registers(task);
+
+	count_denied(task, call_number(registers), call_result(registers));
+	return 0;
+}
+
+/* Attached only while calls from before the trace are open: no probe was on their function. */
+SEC("tp_btf/sys_exit")
+int BPF_PROG(call_function_earlier, struct pt_regs *registers, long result)
+{
+	struct call_state *state = find_state(bpf_get_current_task_btf());
+
+	if (state && state->before_trace)
+		leave_function(result);
+	return 0;
+}

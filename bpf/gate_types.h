@@ -1,0 +1,23 @@
+/* What src/kernel/gate.bpf.c and src/kernel/gate.c agree on. */
+#pragma once
+
+#include "bpf/events.h"
+
+/* One bit of a word for each trace. */
+#define GATE_SLOTS 64
+/* Of the traces that can have one cgroup in their fence. */
+#define GATE_LANES 4
+#define MAX_FENCE_SIZE 64
+
+struct fence_key {
+	__u64 cgroup_id;
+	__u64 lane;
+};
+
+struct gate_state {
+	/* Changed after the fences have, which makes all that is remembered of them stale. */
+	volatile __u64 salt;
+	volatile __u64 slots_in_use;
+	/* Events that a trace did not get, since too many others came before it. */
+	__u64 passed_over[GATE_SLOTS] __attribute__((aligned(64)));
+};

@@ -1,0 +1,193 @@
+/* Finds the traces whose fence holds a task, and runs their programs. See gate.h. */
+#include "vmlinux/kernel.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+#include "bpf/gate_types.h"
+
+#define OUTSIDE_SLOTS 4096
+/* The kernel allows 33 tail calls for an event, and a trace may need a second to walk a script. */
+#define MAX_VISITS 16
+/* So that other users of a trace event still get it. */
+#define KEEP_EVENT 1
+
+char LICENSE[] SEC("license") = "GPL";
+
+struct gate_state state;
+/* The salted ids of cgroups that are in no fence. */
+__u64 outside[OUTSIDE_SLOTS] = {};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, GATE_SLOTS *MAX_FENCE_SIZE);
+	__type(key, struct fence_key);
+	__type(value, __u32);
+} fences SEC(".maps");
+
+/* Only a task that has been in a fence has one. */
+struct membership {
+	__u64 cgroup_id;
+	__u64 salt;
+	__u64 slots;
+	/* Those of the cgroups that it has left, whose traces may have a call or a wait to end. */
+	__u64 former_slots;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct membership);
+} memberships SEC(".maps");
+
+struct fence_search {
+	struct cgroup **ancestors;
+	__u64 slots;
+};
+
+static long search_level(__u32 level, struct fence_search *search)
+{
+	struct cgroup *ancestor;
+
+	bpf_probe_read_kernel(&ancestor, sizeof(ancestor), &search->ancestors[level]);
+	for (__u64 lane = 0, id = BPF_CORE_READ(ancestor, kn, id); lane < GATE_LANES; lane++) {
+		__u32 *slot = bpf_map_lookup_elem(&fences, &(struct fence_key){ id, lane });
+
+		if (slot)
+			search->slots |= 1ULL << *slot % GATE_SLOTS;
+	}
+	return 0;
+}
+
+/* Global, or the verifier would take the loop's result for a constant. */
+__noinline int find_slots(__u64 cgroup_address, __u64 *slots)
+{
+	struct cgroup *cgroup = (void *)cgroup_address;
+	__u32 level = BPF_CORE_READ(cgroup, level);
+	struct fence_search search = { (void *)cgroup + bpf_core_field_offset(cgroup->ancestors),
+				       0 };
+
+	bpf_loop((level < MAX_CGROUP_DEPTH ? level : MAX_CGROUP_DEPTH) + 1, search_level, &search,
+		 0);
+	if (slots)
+		bpf_probe_read_kernel(slots, sizeof(*slots), &search.slots);
+	return 0;
+}
+
+static __noinline __u64 look_again(struct task_struct *task, struct membership *known, __u64 salt)
+{
+	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+	__u64 id = BPF_CORE_READ(cgroup, kn, id), slots = 0;
+
+	find_slots((__u64)cgroup, &slots);
+	if (!slots)
+		outside[id % OUTSIDE_SLOTS] = id + salt;
+	else if (!known)
+		known = bpf_task_storage_get(&memberships, task, NULL,
+					     BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!known)
+		return slots;
+	if (known->cgroup_id != id)
+		known->former_slots |= known->slots & ~slots;
+	known->former_slots &= state.slots_in_use;
+	known->slots = slots;
+	barrier();
+	known->cgroup_id = id;
+	known->salt = salt;
+	return slots | known->former_slots;
+}
+
+static __always_inline __u64 slots_of(struct task_struct *task)
+{
+	struct membership *known =
+		task->bpf_storage ? bpf_task_storage_get(&memberships, task, NULL, 0) : NULL;
+	__u64 id = task->cgroups->dfl_cgrp->kn->id, salt = state.salt;
+
+	if (known && known->cgroup_id == id && known->salt == salt)
+		return known->slots | known->former_slots;
+	if (!known && outside[id % OUTSIDE_SLOTS] == id + salt)
+		return 0;
+	return look_again(task, known, salt);
+}
+
+/* For the end of something that a trace can only have begun in the task's storage. */
+static __always_inline __u64 slots_with_state(struct task_struct *task)
+{
+	return task->bpf_storage ? slots_of(task) : 0;
+}
+
+/* BPF has no instruction for it. This counts the bits below the lowest that is set. */
+static __always_inline __u32 lowest_slot(__u64 slots)
+{
+	__u64 below = (slots - 1) & ~slots;
+
+	below -= below >> 1 & 0x5555555555555555;
+	below = (below & 0x3333333333333333) + (below >> 2 & 0x3333333333333333);
+	return ((below + (below >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+}
+
+__noinline int pass_over(__u64 slots)
+{
+	for (int slot = 0; slot < GATE_SLOTS; slot++)
+		__sync_fetch_and_add(&state.passed_over[slot], slots >> slot & 1);
+	return 0;
+}
+
+/* A tail call from a function comes back to that function's caller. */
+static __noinline int visit(void *context, void *programs, __u32 slot)
+{
+	bpf_tail_call(context, programs, slot);
+	return 0;
+}
+
+static __always_inline void visit_all(void *context, void *programs, __u64 slots)
+{
+#pragma nounroll
+	for (int turn = 0; slots && turn < MAX_VISITS; turn++, slots &= slots - 1)
+		visit(context, programs, lowest_slot(slots));
+	if (slots)
+		pass_over(slots);
+}
+
+/* Each is named after the program of the probes that it stands in for. */
+#define GATE(section, name, slots, result)               \
+	struct {                                         \
+		__uint(type, BPF_MAP_TYPE_PROG_ARRAY);   \
+		__uint(max_entries, GATE_SLOTS);         \
+		__type(key, __u32);                      \
+		__type(value, __u32);                    \
+	} to_##name SEC(".maps");                        \
+	SEC(section)                                     \
+	int gate_##name(__u64 *arguments)                \
+	{                                                \
+		visit_all(arguments, &to_##name, slots); \
+		return result;                           \
+	}
+#define RUNNING bpf_get_current_task_btf()
+#define ARGUMENT(index) ((struct task_struct *)arguments[index])
+
+GATE("tp_btf/sys_enter", syscall_enter, slots_of(RUNNING), 0)
+GATE("tp_btf/sys_exit", syscall_exit, slots_with_state(RUNNING), 0)
+GATE("tracepoint", call_event_enter, slots_of(RUNNING), KEEP_EVENT)
+GATE("tracepoint", call_event_exit, slots_with_state(RUNNING), KEEP_EVENT)
+GATE("tp_btf/sched_switch", sched_switch, slots_of(ARGUMENT(1)), 0)
+GATE("tp_btf/sched_wakeup", sched_wakeup, slots_of(ARGUMENT(0)), 0)
+GATE("tp_btf/sched_waking", wake_note_waker, slots_with_state(ARGUMENT(0)), 0)
+GATE("tp_btf/sock_send_length", socket_event_send, slots_of(RUNNING), 0)
+GATE("tp_btf/sock_recv_length", socket_event_receive, slots_of(RUNNING), 0)
+GATE("tracepoint", message_event_send, slots_of(RUNNING), KEEP_EVENT)
+GATE("tracepoint", message_event_receive, slots_of(RUNNING), KEEP_EVENT)
+
+/* For a thread that is moved out of a new fence before it has passed any probe. */
+SEC("iter/task")
+int meet_threads(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+
+	if (task && !(task->flags & PF_EXITING))
+		slots_of(task);
+	return 0;
+}

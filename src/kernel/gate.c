@@ -1,0 +1,241 @@
+#include "kernel/gate.h"
+
+#include <bpf/bpf.h>
+#include <malloc.h>
+#include <sys/ioctl.h>
+
+#include "bpf/gate_types.h"
+
+#include <gate_object.skel.h>
+
+#include "base/memory.h"
+#include "base/perf_buffer.h"
+#include "kernel/call_events.h"
+#include "kernel/kernel_types.h"
+#include "kernel/programs.h"
+
+static const struct hook {
+	const char *program; /* of the probes */
+	enum gate_hooks kind;
+	/* The trace event that it is attached to; NULL if its section says where it goes. */
+	const char *event;
+	/* Whether trace events take its place where they are needed. */
+	bool can_be_preempted;
+} hooks[] = {
+	{ "syscall_exit", GATE_CALLS, NULL, true },
+	{ "syscall_enter", GATE_CALLS, NULL, true },
+	{ "call_event_exit", GATE_CALLS, "raw_syscalls/sys_exit", false },
+	{ "call_event_enter", GATE_CALLS, "raw_syscalls/sys_enter", false },
+	{ "sched_switch", GATE_SWITCHES, NULL, false },
+	{ "sched_wakeup", GATE_WAKEUPS, NULL, false },
+	{ "wake_note_waker", GATE_WAKERS, NULL, false },
+	{ "socket_event_send", GATE_MESSAGES, NULL, true },
+	{ "socket_event_receive", GATE_MESSAGES, NULL, true },
+	{ "message_event_send", GATE_MESSAGES, "sock/sock_send_length", false },
+	{ "message_event_receive", GATE_MESSAGES, "sock/sock_recv_length", false },
+};
+
+#define HOOK_COUNT COUNT_OF(hooks)
+
+struct gate {
+	struct gate_object *bpf;
+	struct gate_state *state;
+	/* For each hook: the gate's program, the traces' programs, and the attachment or -1. */
+	struct bpf_program *programs[HOOK_COUNT];
+	struct bpf_map *slots[HOOK_COUNT];
+	int links[HOOK_COUNT];
+	uint32_t wanted[GATE_SLOTS];
+};
+
+static void gate_free(struct gate *gate)
+{
+	for (size_t i = 0; i < HOOK_COUNT; i++)
+		close_at(&gate->links[i]);
+	gate_object__destroy(gate->bpf);
+	free(gate);
+}
+
+DEFINE_CLEANUP(struct gate *, gate_free)
+
+static bool has_socket_events(void)
+{
+	cleanup(btf__free_at) struct btf *kernel = btf__load_vmlinux_btf();
+
+	return kernel && kernel_has_socket_events(kernel);
+}
+
+/* Whatever keeps it from loading, the traces can do without it or will explain. */
+static struct gate *gate_new(void)
+{
+	cleanup(gate_free_at) struct gate *gate = must_new(struct gate);
+	bool has_messages = has_socket_events();
+
+	memset(gate->links, -1, sizeof(gate->links));
+	libbpf_set_print(NULL);
+	gate->bpf = gate_object__open();
+	for (size_t i = 0; gate->bpf && i < HOOK_COUNT; i++) {
+		cleanup_free char *program = must_format("gate_%s", hooks[i].program);
+		cleanup_free char *map = must_format("to_%s", hooks[i].program);
+
+		gate->programs[i] = bpf_object__find_program_by_name(gate->bpf->obj, program);
+		gate->slots[i] = bpf_object__find_map_by_name(gate->bpf->obj, map);
+		bpf_program__set_autoload(gate->programs[i],
+					  has_messages || hooks[i].kind != GATE_MESSAGES);
+	}
+	if (!gate->bpf || gate_object__load(gate->bpf) < 0)
+		return NULL;
+	gate->state = &gate->bpf->bss->state;
+	/* Or each trace would start with a copy of the kernel's types. */
+	malloc_trim(0);
+	return take_pointer(gate);
+}
+
+/* As a bare descriptor, which a child can close without disturbing it. */
+static int attach(const struct hook *hook, const struct bpf_program *program)
+{
+	struct call_events events;
+	bool uses_events = call_events_are_needed() && call_events_find(&events);
+
+	if (!bpf_program__autoload(program) ||
+	    (hook->event ? !uses_events : hook->can_be_preempted && uses_events))
+		return -1;
+	if (!hook->event)
+		return bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
+
+	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT,
+					 .config = trace_event_find(hook->event) };
+	cleanup_fd int fd = perf_open(&event, 0, -1);
+
+	return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) == 0
+		       ? take_fd(&fd)
+		       : -1;
+}
+
+static void attach_wanted(struct gate *gate)
+{
+	uint32_t wanted = 0;
+
+	for (int slot = 0; slot < GATE_SLOTS; slot++)
+		wanted |= gate->wanted[slot];
+	for (size_t i = 0; i < HOOK_COUNT; i++) {
+		if (!(hooks[i].kind & wanted))
+			close_at(&gate->links[i]);
+		else if (gate->links[i] < 0)
+			gate->links[i] = attach(&hooks[i], gate->programs[i]);
+	}
+}
+
+struct gate_pass gate_issue(struct gate **holder, uint32_t kinds)
+{
+	struct gate *gate = kinds ? *holder = *holder ?: gate_new() : NULL;
+
+	if (!gate || !~gate->state->slots_in_use)
+		return (struct gate_pass){};
+
+	uint32_t slot = __builtin_ctzll(~gate->state->slots_in_use);
+
+	gate->state->slots_in_use |= 1ULL << slot;
+	gate->state->passed_over[slot] = 0;
+	gate->wanted[slot] = kinds;
+	attach_wanted(gate);
+	return (struct gate_pass){ .gate = gate, .slot = slot, .hooks = kinds };
+}
+
+static void forget_places(struct gate *gate)
+{
+	__atomic_add_fetch(&gate->state->salt, SALT_STEP, __ATOMIC_SEQ_CST);
+}
+
+static void remove_fence(const struct gate_pass *pass)
+{
+	int fences = bpf_map__fd(pass->gate->bpf->maps.fences);
+	struct fence_key key, next;
+	uint32_t slot;
+
+	/* A key that has gone meanwhile only makes the walk begin again. */
+	for (int result = bpf_map_get_next_key(fences, NULL, &next); result == 0;) {
+		key = next;
+		result = bpf_map_get_next_key(fences, &key, &next);
+		if (bpf_map_lookup_elem(fences, &key, &slot) == 0 && slot == pass->slot)
+			bpf_map_delete_elem(fences, &key);
+	}
+}
+
+void gate_revoke(struct gate **holder, const struct gate_pass *pass)
+{
+	struct gate *gate = pass->gate;
+
+	if (!gate)
+		return;
+	for (size_t i = 0; i < HOOK_COUNT; i++)
+		bpf_map_delete_elem(bpf_map__fd(gate->slots[i]), &pass->slot);
+	remove_fence(pass);
+	gate->wanted[pass->slot] = 0;
+	gate->state->slots_in_use &= ~(1ULL << pass->slot);
+	forget_places(gate);
+	attach_wanted(gate);
+	if (!gate->state->slots_in_use)
+		gate_free(take_pointer(*holder));
+}
+
+/* The numbers stay, to say which hooks are attached. */
+void gate_leave_hooks(struct gate *gate)
+{
+	for (size_t i = 0; gate && i < HOOK_COUNT; i++)
+		if (gate->links[i] >= 0)
+			close(gate->links[i]);
+}
+
+static bool take_lane(const struct gate_pass *pass, uint64_t cgroup_id)
+{
+	for (uint64_t lane = 0; lane < GATE_LANES; lane++)
+		if (bpf_map_update_elem(bpf_map__fd(pass->gate->bpf->maps.fences),
+					&(struct fence_key){ cgroup_id, lane }, &pass->slot,
+					BPF_NOEXIST) == 0)
+			return true;
+	return false;
+}
+
+void gate_fence(struct gate_pass *pass, const uint64_t *cgroup_ids, size_t count)
+{
+	struct error ignored;
+
+	if (!pass->gate || !count || count > MAX_FENCE_SIZE)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		if (!take_lane(pass, cgroup_ids[i])) {
+			remove_fence(pass);
+			forget_places(pass->gate);
+			return;
+		}
+	}
+	forget_places(pass->gate);
+	pass->is_fenced =
+		program_iterate(pass->gate->bpf->progs.meet_threads, 1, NULL, NULL, &ignored) == 0;
+}
+
+bool gate_enter(struct gate_pass *pass, const struct bpf_program *program)
+{
+	for (size_t i = 0; pass->is_fenced && i < HOOK_COUNT; i++) {
+		if (strcmp(hooks[i].program, bpf_program__name(program)) != 0 ||
+		    !(hooks[i].kind & pass->hooks) || pass->gate->links[i] < 0)
+			continue;
+		if (bpf_map_update_elem(bpf_map__fd(pass->gate->slots[i]), &pass->slot,
+					&(int){ bpf_program__fd(program) }, BPF_ANY) < 0)
+			return false;
+		pass->entered |= 1 << i;
+		pass->skipped_before += program_skipped_runs(pass->gate->programs[i]);
+		return true;
+	}
+	return false;
+}
+
+uint64_t gate_skipped_runs(const struct gate_pass *pass)
+{
+	uint64_t skipped = pass->entered ? pass->gate->state->passed_over[pass->slot] : 0;
+
+	for (size_t i = 0; i < HOOK_COUNT; i++)
+		if (pass->entered & 1 << i)
+			skipped += program_skipped_runs(pass->gate->programs[i]);
+	return skipped - pass->skipped_before;
+}

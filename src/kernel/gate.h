@@ -1,0 +1,44 @@
+/*
+ * For `serve`: one program on each busy hook, which passes an event only to the traces that it can
+ * concern. A trace names its *fence*, the cgroups outside which it has no thread. Its own programs
+ * still check every event that they get, and have maps of their own.
+ */
+#pragma once
+
+#include <bpf/libbpf.h>
+#include <stdint.h>
+
+enum gate_hooks {
+	GATE_CALLS = 1 << 0,
+	GATE_SWITCHES = 1 << 1,
+	GATE_WAKEUPS = 1 << 2,
+	GATE_WAKERS = 1 << 3,
+	GATE_MESSAGES = 1 << 4,
+};
+
+struct gate;
+
+/* What a trace holds. All zeros is none, and its programs are then attached as without a server. */
+struct gate_pass {
+	struct gate *gate;
+	uint32_t slot;
+	uint32_t hooks;
+	bool is_fenced;
+	/* A bit for each hook that has one of its programs, and the runs that were skipped before.
+	 */
+	uint32_t entered;
+	uint64_t skipped_before;
+};
+
+/* In the server. The gate is loaded for the first pass, and goes with the last. */
+struct gate_pass gate_issue(struct gate **gate, uint32_t hooks);
+void gate_revoke(struct gate **gate, const struct gate_pass *pass);
+
+/* In a child of the server, at once: so that it keeps no hook attached that the server lets go. */
+void gate_leave_hooks(struct gate *gate);
+/* `cgroup_ids` are of cgroup v2. If there is no room, the pass stays without effect. */
+void gate_fence(struct gate_pass *pass, const uint64_t *cgroup_ids, size_t count);
+/* Puts a loaded program behind the gate. False if it must be attached by itself. */
+bool gate_enter(struct gate_pass *pass, const struct bpf_program *program);
+/* The events that did not reach the programs behind the gate. */
+uint64_t gate_skipped_runs(const struct gate_pass *pass);

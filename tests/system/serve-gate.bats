@@ -1,0 +1,128 @@
+#!/usr/bin/env bats
+# The traces of `ctbpf serve` share one program on each busy hook, and stay apart all the same.
+
+load lib/harness
+load lib/serve
+
+declare -gA CLIENTS
+
+# client_start NAME TENANT ARGS...: a trace from inside that container; or from the host, for "-".
+client_start() {
+	local command=(runc exec --user 1000 --env GATE= "$2" /client/ctbpf)
+
+	[[ $2 != - ]] || command=(env CTBPF_SOCKET="$SOCKET" "$CLIENT")
+	"${command[@]}" "${@:3}" --format json >"$BATS_TEST_TMPDIR/$1.json" 2>"$BATS_TEST_TMPDIR/$1.log" 3>&- &
+	CLIENTS[$1]=$!
+	wait_until grep -qs '^Tracing' "$BATS_TEST_TMPDIR/$1.log"
+}
+
+# client_expect NAME CLAIM...: stops it first.
+client_expect() {
+	kill -TERM "${CLIENTS[$1]}"
+	wait "${CLIENTS[$1]}"
+	OUT=$BATS_TEST_TMPDIR/$1.json expect "${@:2}"
+}
+
+# attached_in_sessions HOOK: how many programs the server's children have on it.
+attached_in_sessions() {
+	local pid
+
+	for pid in $(pgrep -P "$SERVER"); do
+		cat "/proc/$pid/fdinfo/"* 2>/dev/null
+	done | grep -cE "^(tp_name:.|tracepoint_name:.)$1\$" || true
+}
+
+# bats test_tags=core
+@test "two tenants count their own calls through one program, each with its own filter" {
+	serve_start
+	tenant_start web calls 300
+	tenant_start db calls 77
+	client_start web web syscall-latency
+	client_start db db syscall-latency --syscall getsid
+	assert_equal "$(attached_in_sessions sys_enter)" 0
+	workload_run web db
+	client_expect web '.lost | is({})' 'target | calls("getsid") | is(300)' 'target.syscalls | length | at_least(2)'
+	workload_run db
+	client_expect db '.lost | is({})' '[target.syscalls[] | [.name, .count]] | is([["getsid", 154]])'
+	wait_until server_is_idle
+}
+
+@test "traces of one container, and of what is around it, all get every call" {
+	local i
+
+	serve_start '[default]' 'max-traces = 8'
+	tenant_start --cgroup pod/web web calls 500
+	container_start --cgroup pod/db db calls 20
+	for i in 1 2 3 4 5 6; do
+		client_start "web-$i" web syscall-latency
+	done
+	client_start pod - syscall-latency --cgroup "$SANDBOX_CGROUP/pod"
+	# A cgroup has four lanes; the others attach by themselves.
+	assert_equal "$(attached_in_sessions sys_enter)" 2
+	workload_run web db
+	for i in 1 2 3 4 5 6; do
+		client_expect "web-$i" '.lost | is({})' 'target | calls("getsid") | is(500)'
+	done
+	client_expect pod '.lost | is({})' 'target | calls("getsid") | is(520)'
+}
+
+@test "a tenant that floods its maps, is stopped or is killed costs another no call" {
+	serve_start
+	tenant_start web calls 20000
+	tenant_start rude calls 10000 4
+	client_start web web syscall-latency
+	client_start flood rude syscall-latency --slower-than 1ns --ring-size 4K --map-size 1 --by thread
+	client_start stopped rude syscall-latency --slower-than 1ns
+	kill -STOP "$(pgrep -nP "$SERVER")"
+	workload_run rude web
+	kill -KILL "$(pgrep -nP "$SERVER")"
+	workload_run rude web
+	client_expect flood '.lost | length | at_least(1)'
+	workload_run web
+	client_expect web '.lost | is({})' 'target | calls("getsid") | is(60000)'
+	wait_until server_is_idle
+}
+
+@test "a trace that takes over a slot gets nothing of the tenant who had it" {
+	serve_start
+	tenant_start web calls 100
+	tenant_start db calls 7
+	tenant_start cache calls
+	client_start keeper cache syscall-latency
+	client_start web web syscall-latency
+	workload_run web
+	client_expect web 'target | calls("getsid") | is(100)'
+	wait_until eval '(($(pgrep -cP "$SERVER") == 1))'
+	client_start db db syscall-latency
+	workload_run web db
+	client_expect db '[.targets[] | [.name, calls("getsid")]] | is([["db", 7]])'
+	client_expect keeper 'target | calls("getsid") | is(0)'
+}
+
+@test "a call ends though its thread has been moved out of the container" {
+	local sleeper
+
+	serve_start
+	tenant_start web sleeper 3600000
+	sleeper=$(pid_of web)
+	client_start web web syscall-latency --syscall nanosleep
+	workload_release web
+	wait_until process_waits_in "$sleeper" nanosleep
+	echo "$sleeper" >"$CGROUP_MOUNT$SANDBOX_CGROUP/main/cgroup.procs"
+	kill -USR1 "$sleeper"
+	workload_await web
+	client_expect web 'target | [calls("nanosleep"), .in_flight] | is([1, []])'
+}
+
+@test "waits pass the gate too, with no frame of it in their stacks" {
+	serve_start
+	tenant_start web naps 3
+	tenant_start db naps 5
+	client_start web web offcpu --wakers
+	client_start db db offcpu
+	assert_equal "$(attached_in_sessions 'sched_(switch|wakeup|waking)')" 0
+	workload_run web db
+	client_expect web '.lost | is({})' 'target | samples(passes("long_nap")) | is(3)'
+	client_expect db '.lost | is({})' 'target | samples(passes("long_nap")) | is(5)'
+	refute_matches "$BATS_TEST_TMPDIR/web.json" 'bpf'
+}

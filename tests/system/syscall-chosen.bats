@@ -1,0 +1,114 @@
+#!/usr/bin/env bats
+# With --syscall, the probes are on the chosen calls' own functions where the kernel allows that.
+
+load lib/harness
+
+EVERY_CALL='calls that were not chosen pass through the probes too'
+
+# number_of BITS NAME
+number_of() {
+	awk -v name="__NR_$2" '$2 == name { print $3 }' "/usr/include/x86_64-linux-gnu/asm/unistd_$1.h"
+}
+
+# Those that the manual promises.
+listed_calls() {
+	sed -n '/^These calls can be probed by themselves/,/^$/p' "$BATS_TEST_DIRNAME/../../docs/syscall-latency.md" |
+		grep -o '`[a-z0-9_]*`' | tr -d '`'
+}
+
+need_functions() {
+	[[ $HOSTTYPE == x86_64 ]] || skip "only the functions of x86-64 are known"
+	grep -qE '\((none|voluntary)\)' /sys/kernel/debug/sched/preempt || skip "this kernel preempts its own code"
+}
+
+sees_only_functions() {
+	! grep -qs '^tp_name:.sys_e' /proc/"$TRACER"/fdinfo/*
+}
+
+# expect_calls NAME...: each is made once through each entry to the kernel.
+expect_calls() {
+	local name numbers=()
+
+	for name; do
+		numbers+=("$(number_of 64 "$name")" "-$(number_of 32 "$name")")
+	done
+	trace syscall-latency --syscall "$(IFS=, && echo "$*")" --errors --format json -- "$ROOTFS/bin/numbered" "${numbers[@]}"
+	refute_matches "$ERR" "$EVERY_CALL"
+	for name; do
+		expect "target | calls(\"$name\") | is(2)"
+	done
+}
+
+# bats test_tags=guest-only,full-core
+@test "every call that is listed is counted through both entries" {
+	local names
+
+	need_functions
+	mapfile -t names < <(listed_calls)
+	((${#names[@]} > 40))
+	while ((${#names[@]})); do
+		expect_calls "${names[@]:0:6}"
+		names=("${names[@]:6}")
+	done
+}
+
+# bats test_tags=guest-only,core
+@test "a chosen call is counted with a probe on no other, also when a new seccomp filter denies it" {
+	need_functions
+	container_start web numbered deny "$(number_of 64 fsync)" "$(number_of 64 pread64)" "-$(number_of 32 pread64)"
+	trace_start syscall-latency -c web --syscall fsync,pread64 --format json
+	wait_until sees_only_functions
+	workload_run web
+	trace_stop
+	expect '.lost | is({})' 'target | call("fsync") | [.count, .denied, .errnos] | is([1, 1, {EPERM: 1}])' \
+		'target | call("pread64") | [.count, .errors] | is([2, 2])' 'target.syscalls | length | is(2)'
+}
+
+# bats test_tags=guest-only,core
+@test "a chosen call from before the trace is seen to end, and an interrupted one is counted once" {
+	need_functions
+	container_start web interrupted 7 5
+	trace_start syscall-latency -c web --syscall read,readv --format json
+	run ! sees_only_functions
+	workload_run web
+	wait_until sees_only_functions
+	trace_stop
+	expect '.lost | is({})' 'target.began_earlier | map(.name) | is(["read"])' \
+		'target.in_flight | map([.name, .before_trace == true]) | is([["read", false]])' \
+		'target | call("readv") | (.errnos | is({EINTR: 7})), (.count | between(12; 17))'
+}
+
+# bats test_tags=guest-only,full-core
+@test "a call whose end another tracer hides is counted as lost, and is not in flight" {
+	local sleeper
+
+	need_functions
+	container_start web sh -c 'touch /run/box/ready; exec sleep 600'
+	mkfifo "$BOXES/web/fifo"
+	trace_start syscall-latency -c web --syscall open,openat --comm cat --format json
+	runc exec web cat /run/box/fifo 3>&- &
+	wait_until eval 'sleeper=$(pgrep -xf "cat /run/box/fifo")'
+	wait_until process_waits_in "$sleeper" wait_for_partner
+	"$CTBPF" syscall-latency -c web --syscall open,openat -d 0.1 &>/dev/null
+	exec 5>"$BOXES/web/fifo"
+	wait_until process_waits_in "$sleeper" pipe_read
+	trace_stop
+	exec 5>&-
+	expect 'target.in_flight | is([])' '.lost | is({probe_skipped: 1})'
+}
+
+@test "where every call must be probed, ctbpf says why" {
+	container_start web calls 100
+	trace_round web syscall-latency -c web --syscall getsid,fsync --format json
+	assert_matches "$ERR" "$EVERY_CALL, since (getsid cannot be probed by itself|this kernel may preempt)"
+	expect 'target | calls("getsid") | is(100)'
+	trace syscall-latency -c web --syscall fsync --slower-than 1ms -d 0.1
+	assert_matches "$ERR" "$EVERY_CALL, since --slower-than"
+}
+
+@test "a denial counts whichever probes this kernel allows" {
+	[[ $HOSTTYPE == x86_64 ]] || skip "the numbers are those of x86-64"
+	container_start web numbered deny "$(number_of 64 fsync)" "$(number_of 64 fdatasync)"
+	trace_round web syscall-latency -c web --syscall fsync,fdatasync --format json
+	expect '[target.syscalls[] | [.name, .count, .denied // 0]] | sort | is([["fdatasync", 1, 0], ["fsync", 1, 1]])'
+}
