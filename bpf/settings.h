@@ -127,6 +127,7 @@ struct live {
 	__u64 runs_made_up;
 	__u64 losses[LOSS_COUNT];
 
+	__u64 backing_address;
 	__u64 symbol_address;
 	/* "name+0xOFFSET/0xSIZE [module]", or the bare address outside every symbol. */
 	char symbol_text[KERNEL_SYMBOL_SIZE];

@@ -425,3 +425,9 @@ SHARED_INLINE __u64 without_signature(__u64 address)
 {
 	return UNWIND_X86 ? address : address & ((1ULL << 48) - 1);
 }
+
+/* All zeros for memory that is no file's. */
+struct backing_inode {
+	__u64 address;
+	__u64 device, number;
+};

@@ -24,7 +24,7 @@ static const struct known_call {
 	{ "connect", NULL },
 	{ "epoll_wait", NULL },
 	{ "fallocate", "sys_ia32_fallocate" },
-	{ "fcntl", "compat_sys_fcntl" },
+	{ "fcntl", "compat_sys_fcntl64" },
 	{ "fdatasync", NULL },
 	{ "flock", NULL },
 	{ "fsync", NULL },

@@ -1,41 +1,38 @@
 #include "isolation/held_file.h"
 
 #include <errno.h>
-#include <sys/param.h>
 
 #include "base/cleanup.h"
 #include "goroutines/goroutines.h"
 #include "goroutines/held_mutex.h"
 #include "base/message.h"
-#include "scripts/runtimes.h"
-#include "symbols/binary.h"
+#include "isolation/parsed_file.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_sections.h"
 #include "symbols/stamp.h"
-#include "unwind/rule_source.h"
 
 /* The deadline for a reply is meant for one hard question, and not for a batch of them. */
 #define BATCH_TIME_NS (100 * NS_PER_MS)
 
-/* What was parsed is kept for so long after its last use, or for so many times as long as it took.
- */
-#define MIN_KEPT_NS (10 * NS_PER_SECOND)
-#define KEPT_FACTOR 200
+/* Those that the tracer gives have 32 bits. */
+#define FIRST_OWN_NUMBER (UINT64_C(1) << 32)
 
 struct held_file {
 	int fd;
 	struct file_stamp stamp;
-	struct binary *binary;
-	struct rule_source *rules;
+	bool may_be_shared;
+	Elf *mapped; /* between WORK_MAP and WORK_JOIN */
+	struct parsed_file *parsed;
 	struct held_file *alt;
-	uint64_t used_ns, work_ns;
 };
 
-struct held_file *held_file_new(int fd)
+struct held_file *held_file_new(int fd, bool may_be_shared)
 {
 	struct held_file *file = must_new(struct held_file);
 
-	file->fd = fd;
+	*file = (struct held_file){ .fd = fd, .may_be_shared = may_be_shared };
+	if (!may_be_shared)
+		file->parsed = parsed_file_join(FIRST_OWN_NUMBER + fd);
 	if (stamp_read(fd, &file->stamp) < 0)
 		held_file_free(take_pointer(file));
 	return file;
@@ -45,8 +42,8 @@ void held_file_free(struct held_file *file)
 {
 	if (!file)
 		return;
-	rule_source_free(file->rules);
-	binary_free(file->binary);
+	elf_end(file->mapped);
+	parsed_file_leave(file->parsed, file->fd);
 	held_file_free(file->alt);
 	close_at(&file->fd);
 	free(file);
@@ -54,21 +51,20 @@ void held_file_free(struct held_file *file)
 
 bool held_file_rest(struct held_file *file)
 {
-	if (!file || !file->binary || file->alt ||
-	    monotonic_ns() - file->used_ns < MAX(MIN_KEPT_NS, file->work_ns * KEPT_FACTOR))
-		return false;
-	rule_source_free(take_pointer(file->rules));
-	binary_free(take_pointer(file->binary));
-	file->work_ns = 0;
-	return true;
+	return file && file->parsed && !file->alt && parsed_file_rest(file->parsed);
 }
 
 void held_file_adopt_alt(struct held_file *file, struct held_file *alt)
 {
-	if (file->alt)
+	if (file->alt) {
 		held_file_free(alt);
-	else
-		file->alt = alt;
+		return;
+	}
+	/* Its owner's lines point into it, so it must not go with another's descriptor. */
+	parsed_file_leave(alt->parsed, alt->fd);
+	alt->parsed = parsed_file_join(FIRST_OWN_NUMBER + alt->fd);
+	parsed_file_open(alt->parsed, elf_begin(alt->fd, ELF_C_READ_MMAP, NULL), alt->fd);
+	file->alt = alt;
 }
 
 static int put_name(struct binary *binary, uint64_t address, char *payload)
@@ -91,8 +87,9 @@ static char *path_of(const struct source_level *level)
 static int put_sources(struct held_file *file, uint64_t address, char *payload)
 {
 	struct source_level levels[MAX_SOURCE_LEVELS];
-	size_t count = binary_sources_at(file->binary, file->alt ? file->alt->binary : NULL,
-					 address, levels);
+	size_t count =
+		binary_sources_at(file->parsed->binary,
+				  file->alt ? file->alt->parsed->binary : NULL, address, levels);
 	char *end = payload;
 
 	for (const struct source_level *level = levels; level < levels + count; level++) {
@@ -109,66 +106,79 @@ static int put_sources(struct held_file *file, uint64_t address, char *payload)
 	return end - payload;
 }
 
-static int put_rules(struct held_file *file, const struct work_request *request, void *payload)
+static int put_rules(struct parsed_file *parsed, const struct work_request *request, void *payload)
 {
-	if (!file->rules)
-		file->rules = rule_source_new(file->binary);
+	if (!parsed->rules)
+		parsed->rules = rule_source_new(parsed->binary);
 	if (request->kind == WORK_RULE_PAGE) {
-		rule_source_fill_page(file->rules, request->offset, payload);
+		rule_source_fill_page(parsed->rules, request->offset, payload);
 		return PAGE_ROWS * sizeof(struct unwind_row);
 	}
-	rule_source_find(file->rules, request->offset, payload);
+	rule_source_find(parsed->rules, request->offset, payload);
 	return rule_size(payload);
 }
 
-static struct binary *open_binary(int fd)
+static int put_script_program(struct parsed_file *parsed, void *payload)
 {
-	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (!parsed->program)
+		script_recognise(parsed->binary, parsed->program = must_new(struct script_program));
+	memcpy(payload, parsed->program, sizeof(*parsed->program));
+	return sizeof(*parsed->program);
+}
 
-	if (elf_is_hollow(elf, fd))
-		elf_end(take_pointer(elf));
-	return binary_new(elf);
+static int map(struct held_file *file, void *payload)
+{
+	elf_end(file->mapped);
+	file->mapped = elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+
+	/* Its alt file would come from one container, and give names for all. */
+	bool can_be_shared = elf_kind(file->mapped) == ELF_K_ELF &&
+			     !elf_section_listed(file->mapped, ".gnu_debugaltlink", &(GElf_Shdr){});
+
+	*(uint64_t *)payload = can_be_shared ? (uintptr_t)elf_rawfile(file->mapped, NULL) : 0;
+	return sizeof(uint64_t);
+}
+
+static int join(struct held_file *file, uint32_t number)
+{
+	file->parsed = file->parsed ?: parsed_file_join(number);
+	return parsed_file_open(file->parsed, take_pointer(file->mapped), file->fd) ? 0 : -ENOEXEC;
 }
 
 static int ask_binary(struct held_file *file, const struct work_request *request, void *payload)
 {
+	struct binary *binary = file->parsed->binary;
 	uint64_t address;
-
-	if (!file->binary)
-		file->binary = open_binary(file->fd);
-	if (!file->binary)
-		return -ENOEXEC;
 
 	switch (request->kind) {
 	case WORK_DESCRIBE:
-		binary_describe(file->binary, payload);
+		binary_describe(binary, payload);
 		return sizeof(struct description);
 	case WORK_CRC:
 		return description_crc(file->fd, payload) ?: (int)sizeof(uint32_t);
 	case WORK_SEGMENT:
-		return binary_segment_at(file->binary, request->offset, payload)
+		return binary_segment_at(binary, request->offset, payload)
 			       ? sizeof(struct code_segment)
 			       : 0;
 	case WORK_NAME:
-		return binary_address_of(file->binary, request->offset, &address)
-			       ? put_name(file->binary, address, payload)
+		return binary_address_of(binary, request->offset, &address)
+			       ? put_name(binary, address, payload)
 			       : 0;
 	case WORK_NAME_AT_ADDRESS:
-		return put_name(file->binary, request->offset, payload);
+		return put_name(binary, request->offset, payload);
 	case WORK_SOURCES:
 		return put_sources(file, request->offset, payload);
 	case WORK_SCRIPT_PROGRAM:
-		script_recognise(file->binary, payload);
-		return sizeof(struct script_program);
+		return put_script_program(file->parsed, payload);
 	case WORK_GO_VARIABLES:
-		*(struct go_variables *)(void *)payload = goroutines_find_variables(file->binary);
+		*(struct go_variables *)(void *)payload = goroutines_find_variables(binary);
 		return sizeof(struct go_variables);
 	case WORK_GO_HOLDS_MUTEX:
-		return binary_address_of(file->binary, request->offset, &address) &&
-		       go_holds_mutex_at(file->binary, address);
+		return binary_address_of(binary, request->offset, &address) &&
+		       go_holds_mutex_at(binary, address);
 	case WORK_RULE:
 	case WORK_RULE_PAGE:
-		return put_rules(file, request, payload);
+		return put_rules(file->parsed, request, payload);
 	default:
 		return -EINVAL;
 	}
@@ -197,6 +207,25 @@ static int ask_each(struct held_file *file, const struct work_batch *batch, char
 	return end - payload;
 }
 
+static int ask_parsed(struct held_file *file, const struct work_request *request, char *payload)
+{
+	struct parsed_file *parsed = file->parsed;
+	uint64_t start_ns = monotonic_ns();
+
+	if (file->may_be_shared && !(parsed && parsed->binary))
+		return -ENXIO;
+	if (!parsed->binary &&
+	    !parsed_file_open(parsed, elf_begin(file->fd, ELF_C_READ_MMAP, NULL), file->fd))
+		return -ENOEXEC;
+
+	int result = request->kind == WORK_BATCH ? ask_each(file, (const void *)request, payload)
+						 : ask_binary(file, request, payload);
+
+	parsed->used_ns = monotonic_ns();
+	parsed->work_ns += parsed->used_ns - start_ns;
+	return result;
+}
+
 static bool has_changed(const struct held_file *file)
 {
 	struct file_stamp now;
@@ -216,13 +245,13 @@ int held_file_answer(struct held_file *file, const struct work_request *request,
 	if (request->kind == WORK_LEND)
 		return message_send(HELPER_HANDOVER_FD, &(uint32_t){ request->offset },
 				    sizeof(uint32_t), file->fd);
+	if (request->kind == WORK_MAP)
+		return map(file, payload);
+	if (request->kind == WORK_JOIN)
+		return join(file, request->offset);
 
-	uint64_t start_ns = monotonic_ns();
-	int result = request->kind == WORK_BATCH ? ask_each(file, (const void *)request, payload)
-						 : ask_binary(file, request, payload);
+	int result = ask_parsed(file, request, payload);
 
-	file->used_ns = monotonic_ns();
-	file->work_ns += file->used_ns - start_ns;
 	/* And after, so that an answer read from a file that was being rewritten is withheld. */
 	return has_changed(file) ? -ESTALE : result;
 }

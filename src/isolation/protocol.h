@@ -108,7 +108,14 @@ struct store_reply {
 };
 
 enum work_kind {
-	WORK_TAKE, /* the file that the opener has just handed over */
+	/*
+	 * The file that the opener has just handed over. If the offset is 1, it may be the same as
+	 * others. A question that needs it parsed can then fail with -ENXIO, which the next two
+	 * mend.
+	 */
+	WORK_TAKE,
+	WORK_MAP,  /* answers with where the worker has it mapped, or 0 if it cannot be shared */
+	WORK_JOIN, /* all that name one offset here are parsed once */
 	WORK_DROP,
 	WORK_CHECK,    /* only whether it has changed */
 	WORK_DESCRIBE, /* answers with a struct description */

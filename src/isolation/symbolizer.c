@@ -151,6 +151,11 @@ void symbolizer_supervise(struct symbolizer *symbolizer, struct helper_superviso
 	symbolizer->worker.supervisor = supervisor;
 }
 
+pid_t symbolizer_worker_pid(const struct symbolizer *symbolizer)
+{
+	return symbolizer->worker.pid;
+}
+
 int symbolizer_lending_fd(const struct symbolizer *symbolizer)
 {
 	return symbolizer->opener.handover_fd;

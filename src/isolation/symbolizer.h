@@ -49,5 +49,8 @@ struct questions {
 int symbolizer_ask_each(struct symbolizer *symbolizer, uint32_t file,
 			const struct questions *questions);
 
+/* 0 while there is none. */
+pid_t symbolizer_worker_pid(const struct symbolizer *symbolizer);
+
 /* The socket on which files arrive after WORK_LEND. */
 int symbolizer_lending_fd(const struct symbolizer *symbolizer);

@@ -45,7 +45,7 @@ static int drop(struct table *holdings, struct holding *holding)
 	return 0;
 }
 
-static int take(struct table *holdings, uint32_t number)
+static int take(struct table *holdings, uint32_t number, bool may_be_shared)
 {
 	int fd = handover_receive(number);
 
@@ -55,7 +55,7 @@ static int take(struct table *holdings, uint32_t number)
 	struct holding *holding = find_or_add(holdings, number);
 
 	held_file_free(holding->file);
-	holding->file = held_file_new(fd);
+	holding->file = held_file_new(fd, may_be_shared);
 	return holding->file ? 0 : -EIO;
 }
 
@@ -100,7 +100,7 @@ static int answer(struct table *holdings, const struct work_request *request, ch
 	struct holding *holding = find(holdings, request->file);
 
 	if (request->kind == WORK_TAKE)
-		return take(holdings, request->file);
+		return take(holdings, request->file, request->offset);
 	if (request->kind == WORK_READ_MAP)
 		return read_map(holdings, request, payload);
 	if (request->kind >= WORK_SCRIPT_CODE && request->kind <= WORK_SCRIPT_SLEEPER)

@@ -16,7 +16,8 @@ struct mapping {
 	/* A .NET assembly. Its precompiled code is like generated code, but has a file. */
 	bool is_assembly;
 	char *path;
-	uint32_t file; /* once it has been opened, or tried */
+	uint32_t file;	  /* once it has been opened, or tried */
+	uint32_t content; /* of that file, once its rules were needed */
 };
 
 struct address_space {

@@ -9,6 +9,8 @@
 
 /* The worker was replaced. Opening the file again mends it. */
 #define NOT_HELD (-ECHILD)
+/* See WORK_TAKE. */
+#define NOT_PARSED (-ENXIO)
 
 struct identity_key {
 	uint64_t root;
@@ -55,19 +57,37 @@ static int note_result(struct code_files *files, struct code_file *file, int res
 int code_files_ask(struct code_files *files, struct code_file *file, enum work_kind kind,
 		   uint64_t offset, const void **answer)
 {
-	return file->failure
-		       ?: note_result(files, file,
-				      symbolizer_ask(files->symbolizer, kind, file->number, offset,
-						     answer));
+	if (file->failure)
+		return file->failure;
+
+	int result = symbolizer_ask(files->symbolizer, kind, file->number, offset, answer);
+
+	if (result == NOT_PARSED)
+		result = file_content_join(files, file)
+				 ?: symbolizer_ask(files->symbolizer, kind, file->number, offset,
+						   answer);
+	return note_result(files, file, result);
 }
 
 int code_files_ask_each(struct code_files *files, struct code_file *file,
 			const struct questions *questions)
 {
-	return file->failure
-		       ?: note_result(
-				  files, file,
-				  symbolizer_ask_each(files->symbolizer, file->number, questions));
+	if (file->failure)
+		return file->failure;
+
+	int result = symbolizer_ask_each(files->symbolizer, file->number, questions);
+
+	if (result == NOT_PARSED)
+		result = file_content_join(files, file)
+				 ?: symbolizer_ask_each(files->symbolizer, file->number, questions);
+	return note_result(files, file, result);
+}
+
+uint32_t code_files_content(struct code_files *files, struct code_file *file)
+{
+	if (!file->content.number && !file->failure && !file->mapped_by.is_vdso)
+		note_result(files, file, file_content_join(files, file));
+	return file->content.number = file->content.number ?: file->number;
 }
 
 static int blame_debug(struct code_files *files, struct code_file *file, int result)
@@ -172,8 +192,11 @@ int code_files_hand_over(struct code_files *files, uint32_t root,
 static int hold(struct code_files *files, uint32_t root, const struct open_request *request,
 		struct file_stamp *stamp)
 {
+	bool may_be_shared = request->kind != OPEN_VDSO && request->kind != OPEN_ON_HOST;
+
 	return hand_over(files, root, request->range.identity.dev, request, stamp)
-		       ?: symbolizer_ask(files->symbolizer, WORK_TAKE, request->file, 0, NULL);
+		       ?: symbolizer_ask(files->symbolizer, WORK_TAKE, request->file, may_be_shared,
+					 NULL);
 }
 
 static struct code_file *add(struct code_files *files, struct code_file file, const char *path)
@@ -343,6 +366,7 @@ struct code_file *code_files_get(struct code_files *files, const struct process 
 	if (!file || file->failure == NOT_HELD || (file->failure == -ESTALE && file->stamp.ino))
 		file = bind(files, process, mapping);
 	mapping->file = file->number;
+	mapping->content = file->content.number;
 	file->used_ns = time_ns;
 	return file;
 }
@@ -442,6 +466,7 @@ static void forget(struct code_files *files, struct code_file *file)
 {
 	if (files->on_forget)
 		files->on_forget(files->context, file);
+	file_content_leave(files, &file->content);
 	table_clear(&file->frames);
 	free(file->description);
 	free(file->interpreter);

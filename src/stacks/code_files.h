@@ -1,10 +1,11 @@
 /*
- * The files behind mappings, as held by the worker. A file is shared only among processes with
- * the same root, so one container neither names another's code nor pins another's mounts.
+ * The files behind mappings, as held by the worker. Each root has its own, with its own path and
+ * debug files, so one container neither names another's code nor pins another's mounts.
  */
 #pragma once
 
 #include "isolation/symbolizer.h"
+#include "stacks/file_contents.h"
 #include "stacks/roots.h"
 #include "symbols/code_segment.h"
 #include "symbols/description.h"
@@ -32,6 +33,7 @@ struct code_file {
 	char *path;
 	struct mapped_by mapped_by;
 	struct file_stamp stamp;
+	struct file_content content;
 	/* Why it gives no answers, as a negative errno; 0 while the worker holds it. */
 	int failure;
 	uint64_t used_ns;
@@ -42,7 +44,6 @@ struct code_file {
 	struct code_segment last_segment;
 	/* Its debug information has hung or crashed a worker. */
 	bool has_harmful_debug;
-	bool has_rule_pages;
 	bool is_known_not_go;
 	/* Set once it has been asked whether it is an interpreter; see interpreters.h. */
 	struct interpreter_file *interpreter;
@@ -58,6 +59,7 @@ struct code_files {
 	/* If set, debug files are opened as this user, and none on the host. */
 	const struct credentials *reader;
 	struct table by_number;
+	struct table contents; /* see file_contents.h */
 	/* Root and identity, to the number of the last file that had them. */
 	struct table by_identity;
 	/* Root and path, to the number of a debug file. */
@@ -80,6 +82,8 @@ struct code_file *code_files_get(struct code_files *files, const struct process 
  */
 struct code_file *code_files_get_unless_generated(struct code_files *files, struct process *process,
 						  struct mapping *mapping, uint64_t time_ns);
+/* What its unwind rules are kept under: the same for all that are the very same file. */
+uint32_t code_files_content(struct code_files *files, struct code_file *file);
 /* Opens what the process has mapped now, in case it is gone when a sample needs it. */
 void code_files_hold_all(struct code_files *files, struct process *process, uint64_t time_ns);
 /* As symbolizer_ask(), but it notes in the file why there will be no more answers. */

@@ -31,7 +31,7 @@ struct code_range kernel_range_of(const struct process *process, const struct ma
 
 	if (file) {
 		range.bias = mapping->range.start - mapping->range.offset;
-		range.file = file->number;
+		range.file = file->content.number;
 	}
 	return range;
 }
@@ -114,7 +114,7 @@ static bool is_current(const struct code_range *range, const struct address_spac
 
 		if (mapping_has_no_rules(mapping)
 			    ? range->file != 0
-			    : !range->file || mapping->file != range->file ||
+			    : !range->file || mapping->content != range->file ||
 				      mapping->range.start - mapping->range.offset != range->bias)
 			return false;
 	}

@@ -87,6 +87,7 @@ struct resolver *resolver_new(const struct stack_context *context,
 	resolver->wake_sources.loader = context->loader;
 	loader_enable(context->loader, "stack_");
 	loader_enable(context->loader, "symbol_");
+	loader_enable(context->loader, "backing_");
 	return resolver;
 }
 

@@ -5,13 +5,13 @@
 
 struct file_rules {
 	struct table by_offset;
-	struct code_file *file;
+	struct code_file *file; /* the last with this content that wanted any */
 	ARRAY(uint64_t) wanted;
 };
 
 static struct file_rules *rules_of(const struct rule_cache *cache, const struct code_file *file)
 {
-	return table_find(&cache->by_file, &file->number, sizeof(file->number));
+	return table_find(&cache->by_file, &file->content.number, sizeof(file->content.number));
 }
 
 const struct rule *rule_cache_find(const struct rule_cache *cache, const struct code_file *file,
@@ -29,8 +29,8 @@ const struct rule *rule_cache_find(const struct rule_cache *cache, const struct 
 
 void rule_cache_want(struct rule_cache *cache, struct code_file *file, uint64_t offset)
 {
-	struct file_rules *rules = table_find_or_add(&cache->by_file, &file->number,
-						     sizeof(file->number), sizeof(*rules));
+	struct file_rules *rules = table_find_or_add(&cache->by_file, &file->content.number,
+						     sizeof(file->content.number), sizeof(*rules));
 
 	rules->file = file;
 	*array_add(&rules->wanted) = offset;
@@ -88,6 +88,10 @@ void rule_cache_forget_file(struct rule_cache *cache, const struct code_file *fi
 	struct file_rules *rules = rules_of(cache, file);
 
 	if (!rules)
+		return;
+	if (rules->file == file)
+		array_free(&rules->wanted);
+	if (file_content_has_other_users(&file->content))
 		return;
 	clear(cache, rules);
 	table_remove(&cache->by_file, rules);

@@ -27,7 +27,7 @@ static const struct bpf_map *map_of(const struct rule_pages *pages)
 
 static struct page_key key_of(const struct code_file *file, uint64_t offset)
 {
-	return (struct page_key){ file->number, offset / CODE_PAGE_SIZE };
+	return (struct page_key){ file->content.number, offset / CODE_PAGE_SIZE };
 }
 
 static void remove_page(struct rule_pages *pages, struct page *page)
@@ -95,7 +95,6 @@ void rule_pages_want(struct rule_pages *pages, struct code_file *file, uint64_t 
 			return;
 	wanted->pages = pages;
 	wanted->file = file;
-	file->has_rule_pages = true;
 	*array_add(&wanted->offsets) = page_of(offset);
 	*budget_ns = MAX(*budget_ns, event->time_ns) + NS_PER_PAGE;
 }
@@ -127,11 +126,20 @@ static void remove_wanted(struct wanted_pages *wanted)
 	table_remove(&wanted->pages->wanted, wanted);
 }
 
+/* Another container's file with the same content may have got them meanwhile. */
+static void drop_known(struct wanted_pages *wanted)
+{
+	for (size_t i = wanted->offsets.count; i-- > 0;)
+		if (mark_used(wanted->pages, key_of(wanted->file, wanted->offsets.items[i])))
+			wanted->offsets.items[i] = wanted->offsets.items[--wanted->offsets.count];
+}
+
 void rule_pages_fill(struct rule_pages *pages)
 {
 	table_for_each(struct wanted_pages, wanted, &pages->wanted) {
 		struct code_file *file = wanted->file;
 
+		drop_known(wanted);
 		code_files_ask_each(pages->files, file,
 				    &(struct questions){ WORK_RULE_PAGE, wanted->offsets.items,
 							 wanted->offsets.count, take_rows,
@@ -150,9 +158,9 @@ void rule_pages_forget_file(struct rule_pages *pages, const struct code_file *fi
 
 	if (wanted)
 		remove_wanted(wanted);
-	if (!file->has_rule_pages)
+	if (!file->content.number || file_content_has_other_users(&file->content))
 		return;
 	table_for_each(struct page, page, &pages->by_key)
-		if (((const struct page_key *)table_key(page))->file == file->number)
+		if (((const struct page_key *)table_key(page))->file == file->content.number)
 			remove_page(pages, page);
 }

@@ -27,9 +27,14 @@ uint64_t user_walk_leaf(const struct stack_event *event)
 static struct code_file *file_of(struct user_walk *walk, struct process *process,
 				 struct mapping *mapping, uint64_t time_ns)
 {
-	return mapping->is_assembly
-		       ? NULL
-		       : code_files_get_unless_generated(walk->files, process, mapping, time_ns);
+	struct code_file *file =
+		mapping->is_assembly
+			? NULL
+			: code_files_get_unless_generated(walk->files, process, mapping, time_ns);
+
+	if (file)
+		mapping->content = code_files_content(walk->files, file);
+	return file;
 }
 
 static void find_jit_rule(struct user_walk *walk, struct process *process,
@@ -279,6 +284,8 @@ static bool advance_trial(struct user_walk *walk, struct trial *trial)
 			file = NULL;
 		else if (!file)
 			return false;
+		else
+			code_files_content(walk->files, file);
 
 		uint64_t offset = mapping_offset_of(mapping, place);
 		const struct rule *rule = rule_cache_find(&walk->rules, file, offset);

@@ -21,33 +21,39 @@ need_functions() {
 	grep -qE '\((none|voluntary)\)' /sys/kernel/debug/sched/preempt || skip "this kernel preempts its own code"
 }
 
-sees_only_functions() {
-	! grep -qs '^tp_name:.sys_e' /proc/"$TRACER"/fdinfo/*
+sees_every_call() {
+	grep -qs '^tp_name:.sys_e' /proc/"$TRACER"/fdinfo/*
 }
 
-# expect_calls NAME...: each is made once through each entry to the kernel.
-expect_calls() {
+sees_only_functions() {
+	! sees_every_call
+}
+
+# trace_calls NAMES OPTIONS...: makes each of those calls once through each entry to the kernel.
+trace_calls() {
 	local name numbers=()
 
-	for name; do
+	for name in ${1//,/ }; do
 		numbers+=("$(number_of 64 "$name")" "-$(number_of 32 "$name")")
 	done
-	trace syscall-latency --syscall "$(IFS=, && echo "$*")" --errors --format json -- "$ROOTFS/bin/numbered" "${numbers[@]}"
-	refute_matches "$ERR" "$EVERY_CALL"
-	for name; do
-		expect "target | calls(\"$name\") | is(2)"
-	done
+	trace syscall-latency "${@:2}" --format json -- "$ROOTFS/bin/numbered" "${numbers[@]}"
 }
 
 # bats test_tags=guest-only,full-core
 @test "every call that is listed is counted through both entries" {
-	local names
+	local names chosen all=$BATS_TEST_TMPDIR/all.json
 
 	need_functions
 	mapfile -t names < <(listed_calls)
 	((${#names[@]} > 40))
+	trace_calls "${names[*]}"
+	cp "$OUT" "$all"
 	while ((${#names[@]})); do
-		expect_calls "${names[@]:0:6}"
+		chosen=$(IFS=, && echo "${names[*]:0:6}")
+		trace_calls "$chosen" --syscall "$chosen"
+		refute_matches "$ERR" "$EVERY_CALL"
+		CHOSEN=$chosen REPORT=$all expect '(env.CHOSEN | split(",")[]) as $name
+			| [$name, (target | calls($name))] | is([$name, (report | target | calls($name))]), (.[1] | at_least(2))'
 		names=("${names[@]:6}")
 	done
 }
@@ -69,7 +75,7 @@ expect_calls() {
 	need_functions
 	container_start web interrupted 7 5
 	trace_start syscall-latency -c web --syscall read,readv --format json
-	run ! sees_only_functions
+	sees_every_call
 	workload_run web
 	wait_until sees_only_functions
 	trace_stop
