@@ -97,6 +97,7 @@ enum event_type {
 	EVENT_WAKER_STACK,
 	EVENT_LINK,
 	EVENT_EXIT,
+	EVENT_VALUE,
 };
 
 struct event {
@@ -233,6 +234,14 @@ struct cell_event {
 	struct cell cell;
 };
 _Static_assert(sizeof(struct cell_event) == 264, "shared with BPF");
+
+/* One value, for which no cell could be made just then. */
+struct value_event {
+	struct event header;
+	struct cell_key key;
+	__u64 value_ns;
+};
+_Static_assert(sizeof(struct value_event) == 48, "shared with BPF");
 
 /* A call that no histogram holds: it has not returned, or it began before the trace. */
 struct open_call {

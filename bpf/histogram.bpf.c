@@ -45,13 +45,6 @@ static __always_inline bool may_go(const struct stored_cell *stored, __u64 retir
 	       cell_is_empty(&stored->cell);
 }
 
-/* Cells can wait, so they leave half of the ring to the events that cannot. */
-static __always_inline bool ring_has_spare_room(void)
-{
-	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <
-	       bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 2;
-}
-
 /* `hashed` is NULL for a quick one. Returns false if the counts must wait for room in the ring. */
 static __always_inline bool send_cell(const struct cell_key *key, struct stored_cell *stored,
 				      struct hashed_cell *hashed, struct flush *flush)
@@ -116,6 +109,8 @@ static long flush_hashed(void *map, struct cell_key *key, struct hashed_cell *ha
 	if (may_go(stored, retired_ns, flush) &&
 	    __sync_val_compare_and_swap(&stored->retired_ns, retired_ns, BEING_REMOVED) ==
 		    retired_ns) {
+		if (is_of_neighbour(key))
+			__sync_fetch_and_add(&live.neighbour_cells, -1);
 		bpf_map_delete_elem(map, key);
 		return 0;
 	}

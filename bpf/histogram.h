@@ -20,6 +20,7 @@ struct stored_cell {
 };
 
 #define BEING_REMOVED (~0ULL)
+#define NO_CELL_FOR_NOW (~0U)
 
 /* The keys that fit one word. */
 union quick_key {
@@ -102,6 +103,16 @@ static __always_inline bool keep_in_use(struct stored_cell *stored)
 		__sync_val_compare_and_swap(&stored->retired_ns, retired_ns, 0) != BEING_REMOVED);
 }
 
+/* There can be one for each pair of containers, which would leave no room for anything else. */
+static __always_inline bool is_of_neighbour(const struct cell_key *key)
+{
+	return !rare(split) && key->flags == (CELL_OF_RUNQ | CELL_NEIGHBOUR | CELL_TOTAL_ONLY);
+}
+
+/*
+ * If there is none though the map has room, this sets the key's shard to NO_CELL_FOR_NOW. The
+ * kernel has only a few entries ready for a probe that runs with interrupts off.
+ */
 static __always_inline struct hashed_cell *find_hashed_cell(struct cell_key *key)
 {
 	struct hashed_cell *hashed = bpf_map_lookup_elem(&histogram_cells, key);
@@ -111,7 +122,17 @@ static __always_inline struct hashed_cell *find_hashed_cell(struct cell_key *key
 	/* Its key is taken for a moment longer, and a cell in any other shard is as good. */
 	if (hashed)
 		key->shard ^= HISTOGRAM_SHARDS;
-	bpf_map_update_elem(&histogram_cells, key, &empty_cell, BPF_NOEXIST);
+
+	int result = is_of_neighbour(key) && live.neighbour_cells >= settings.max_neighbour_cells
+			     ? -ENOMEM
+			     : bpf_map_update_elem(&histogram_cells, key, &empty_cell, BPF_NOEXIST);
+
+	if (result == -ENOMEM || result == -EBUSY) {
+		key->shard = NO_CELL_FOR_NOW;
+		return NULL;
+	}
+	if (result == 0 && is_of_neighbour(key))
+		__sync_fetch_and_add(&live.neighbour_cells, 1);
 	hashed = bpf_map_lookup_elem(&histogram_cells, key);
 	return hashed && keep_in_use(&hashed->stored) ? hashed : NULL;
 }
@@ -160,6 +181,24 @@ static __always_inline void cell_add(struct cell *cell, __u32 bucket, __u64 valu
 	__sync_fetch_and_add(&cell->counts[bucket % BAND_BUCKETS], 1);
 }
 
+static __noinline __attribute__((unused)) void add_without_cell(const struct cell_key *key,
+								__u64 value_ns)
+{
+	struct value_event *event =
+		!rare(split) && key->shard == NO_CELL_FOR_NOW && ring_has_spare_room()
+			? bpf_ringbuf_reserve(&ring, sizeof(*event), 0)
+			: NULL;
+
+	if (!event) {
+		count_loss(LOSS_MAP_FULL);
+		return;
+	}
+	event->header = (struct event){ EVENT_VALUE, sizeof(*event), bpf_ktime_get_ns() };
+	event->key = *key;
+	event->value_ns = value_ns;
+	bpf_ringbuf_submit(event, ring_wakeup(0, false));
+}
+
 static __always_inline void histogram_add(struct cell_key *key, struct task_struct *task,
 					  __u64 value_ns)
 {
@@ -169,9 +208,8 @@ static __always_inline void histogram_add(struct cell_key *key, struct task_stru
 
 	struct stored_cell *stored = find_cell(key, task);
 
-	if (!stored) {
-		count_loss(LOSS_MAP_FULL);
-		return;
-	}
-	cell_add(&stored->cell, bucket, value_ns);
+	if (stored)
+		cell_add(&stored->cell, bucket, value_ns);
+	else
+		add_without_cell(key, value_ns);
 }

@@ -39,6 +39,13 @@ static __always_inline __u64 ring_wakeup(__u64 added_size, bool urgent)
 		       : BPF_RB_NO_WAKEUP;
 }
 
+/* Sums can wait, so they leave half of the ring to the events that cannot. */
+static __always_inline bool ring_has_spare_room(void)
+{
+	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <
+	       bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 2;
+}
+
 static __always_inline bool ring_send(struct event *event, __u64 size)
 {
 	event->size = size;

@@ -49,6 +49,7 @@ struct settings {
 
 	/* The options; src/capture/settings.c sets these. */
 	bool has_quick_cells;
+	__u32 max_neighbour_cells;
 	/*
 	 * The functions of the stack_*.h files are global, so that the verifier checks each only
 	 * once. Linux 6.1 checks them even if nothing calls them, so each starts by testing this.
@@ -122,6 +123,7 @@ struct live {
 	/* Probes add to these, so they keep off the cache line that every event reads. */
 	__u64 last_tag __attribute__((aligned(64)));
 	__u64 claim_count;
+	__s64 neighbour_cells;
 	__u64 samples_taken;
 	/* Skipped runs of a first program that are known to have cost nothing. */
 	__u64 runs_made_up;

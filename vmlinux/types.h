@@ -32,6 +32,7 @@ struct bpf_dynptr {
 } __attribute__((aligned(8)));
 
 #define BPF_ANY 0
+#define ENOMEM 12
 #define EBUSY 16
 #define BPF_NOEXIST 1
 #define BPF_F_NO_PREALLOC 1

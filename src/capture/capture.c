@@ -127,12 +127,19 @@ static void show_to_probes(void *context, const struct event *event)
 			probe->type->handle(probe->state, event);
 }
 
+static void show_value_to_probes(struct capture *capture, const struct value_event *value)
+{
+	struct cell_event cell = histograms_cell_of(value);
+
+	show_to_probes(capture, &cell.header);
+}
+
 static int configure_probes(struct capture *capture, struct error *err)
 {
 	struct tracer *tracer = &capture->tracer;
 
 	settings_from_options(&tracer->loader.settings, tracer->options, tracer->probes,
-			      tracer->scope->selection);
+			      tracer->scope);
 	if (tracer->loader.settings.takes_stacks)
 		tracer->stacks =
 			stacks_new(&(struct stack_context){ &tracer->options->stacks,
@@ -322,6 +329,8 @@ static void handle_events(struct capture *capture, enum urgency urgency)
 		moves_handle(tracer, event);
 		if (tracer->stacks && event_needs_stack(event))
 			stacks_submit(tracer->stacks, event);
+		else if (event->type == EVENT_VALUE)
+			show_value_to_probes(capture, (const void *)event);
 		else
 			show_to_probes(capture, event);
 	}

@@ -13,7 +13,7 @@ static bool is_enabled(const struct tracer *tracer)
 void histograms_enable(struct tracer *tracer)
 {
 	struct probes *bpf = tracer->loader.bpf;
-	struct cell_counts cells = settings_cell_counts(tracer->options);
+	struct cell_counts cells = settings_cell_counts(tracer->options, tracer->scope);
 
 	loader_enable(&tracer->loader, "histogram_");
 	bpf_map__set_max_entries(bpf->maps.histogram_quick, cells.quick ?: 1);
@@ -35,4 +35,18 @@ int histograms_flush(struct tracer *tracer, bool is_first, struct error *err)
 {
 	tracer->loader.live->flush_round += is_first;
 	return is_enabled(tracer) ? program_run(tracer->loader.bpf->progs.histogram_flush, err) : 0;
+}
+
+struct cell_event histograms_cell_of(const struct value_event *value)
+{
+	struct cell_event event = { .header = { EVENT_CELL, sizeof(event), value->header.time_ns },
+				    .key = value->key,
+				    .thread.target = value->key.target,
+				    .cell = { .total_ns = value->value_ns,
+					      .max_ns = value->value_ns } };
+
+	event.cell.counts[value->key.flags & CELL_TOTAL_ONLY
+				  ? 0
+				  : bucket_of(value->value_ns) % BAND_BUCKETS] = 1;
+	return event;
 }

@@ -9,6 +9,8 @@ void histograms_enable(struct tracer *tracer);
 void histograms_start(struct tracer *tracer);
 /* Call it again, with `is_first` unset and the ring drained, while it returns 1. */
 int histograms_flush(struct tracer *tracer, bool is_first, struct error *err);
+/* A cell that holds just that value. */
+struct cell_event histograms_cell_of(const struct value_event *value);
 
 static inline bool is_cell_of(const struct event *event, enum cell_flag owner)
 {

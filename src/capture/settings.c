@@ -7,11 +7,30 @@
 
 #include "capture/block_devices.h"
 
-#define DEFAULT_CELLS 131072
+/* A busy container has a few thousand on a large machine, but few of very many are busy. */
+#define CELLS_OF_FEW_TARGETS 16384
+#define CELLS_OF_ANY_SCOPE 131072
+#define CELLS_OF_MANY_TARGETS 128
+#define MAX_DEFAULT_CELLS 1048576
 
-struct cell_counts settings_cell_counts(const struct capture_options *options)
+/* An empty place costs 16 bytes, and a moment at each flush. */
+static uint32_t default_cells(const struct capture_options *options, const struct scope *scope)
 {
-	uint32_t cells = options->map_size ?: DEFAULT_CELLS;
+	uint64_t targets = scope->targets.count + scope->parts.count;
+	/* Nothing bounds the threads, peers or later containers that would need cells. */
+	bool is_unbounded =
+		options->split || options->probes & PROBE_BIT(PROBE_NET) || scope_watches(scope);
+	uint64_t few = is_unbounded
+			       ? CELLS_OF_ANY_SCOPE
+			       : MIN(MAX(targets, 2) * CELLS_OF_FEW_TARGETS, CELLS_OF_ANY_SCOPE);
+
+	return MIN(MAX(few, targets * CELLS_OF_MANY_TARGETS), MAX_DEFAULT_CELLS);
+}
+
+struct cell_counts settings_cell_counts(const struct capture_options *options,
+					const struct scope *scope)
+{
+	uint32_t cells = options->map_size ?: default_cells(options, scope);
 	uint32_t quick = MIN(libbpf_num_possible_cpus(), HISTOGRAM_SHARDS) << QUICK_CELL_BITS;
 
 	if (options->split || cells <= 2 * quick)
@@ -93,9 +112,12 @@ void settings_set_rare(struct settings *settings, const struct capture_options *
 }
 
 void settings_from_options(struct settings *settings, const struct capture_options *options,
-			   uint32_t probes, const struct selection *selection)
+			   uint32_t probes, const struct scope *scope)
 {
-	settings->has_quick_cells = settings_cell_counts(options).quick;
+	struct cell_counts cells = settings_cell_counts(options, scope);
+
+	settings->has_quick_cells = cells.quick;
+	settings->max_neighbour_cells = cells.hashed / 4;
 
 	settings->takes_stacks = capture_takes_stacks(options);
 	settings->unwind_mode = options->stacks.unwind_mode;
@@ -112,5 +134,5 @@ void settings_from_options(struct settings *settings, const struct capture_optio
 
 	set_call_shapes(settings);
 	set_scheduler(settings, options);
-	set_block(settings, options, selection);
+	set_block(settings, options, scope->selection);
 }

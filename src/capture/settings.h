@@ -8,11 +8,12 @@
 void settings_set_rare(struct settings *settings, const struct capture_options *options);
 /* The others. `probes` are those that will run. */
 void settings_from_options(struct settings *settings, const struct capture_options *options,
-			   uint32_t probes, const struct selection *selection);
+			   uint32_t probes, const struct scope *scope);
 
 /* How --map-size is shared between the two maps of bpf/histogram.h. */
 struct cell_counts {
 	uint32_t quick, hashed;
 };
 
-struct cell_counts settings_cell_counts(const struct capture_options *options);
+struct cell_counts settings_cell_counts(const struct capture_options *options,
+					const struct scope *scope);
