@@ -129,7 +129,7 @@ static __always_inline __u32 target_of_io_state(struct cgroup_subsys_state *stat
 
 static __always_inline bool is_matched_without_cgroup(struct task_struct *task)
 {
-	if (rare(has_pid_targets) && task->bpf_storage) {
+	if (settings.has_pid_targets && task->bpf_storage) {
 		struct pid_mark *mark = bpf_task_storage_get(&scope_marks, task, NULL, 0);
 
 		if (mark && mark->target)

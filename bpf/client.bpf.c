@@ -4,7 +4,6 @@
 #define DUMPABLE_MASK 3
 #define DUMPABLE_BY_OWNER 1
 
-extern __s32 tracer_thread;
 __u32 client_pid_level = 0;
 __u64 client_root = 0;
 

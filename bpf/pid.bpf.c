@@ -1,8 +1,6 @@
 /* Keeps a --pid target up to date as it forks, and adopts the program that the tracer starts. */
 #include "bpf/scope.h"
 
-extern __s32 tracer_thread;
-
 /* The tracer's pid of each process given with --pid, to its target. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);

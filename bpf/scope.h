@@ -14,6 +14,7 @@
 /* Added to a cgroup's id, it gives another slot, and an id that no cgroup has. */
 #define PART_VERDICT_OFFSET ((1ULL << 32) + VERDICT_SLOTS / 2)
 
+extern __s32 tracer_thread;
 extern __u64 verdicts[MAX_HIERARCHIES][VERDICT_SLOTS];
 
 struct {
@@ -129,7 +130,7 @@ static __always_inline __u32 match_in_layer(struct task_struct *task, __u32 laye
 /* A pid wins over a namespace, that over a cgroup, and the deeper over the shallower. */
 static __always_inline __u32 scope_match(struct task_struct *task)
 {
-	if (rare(has_pid_targets) && task->bpf_storage) {
+	if (settings.has_pid_targets && task->bpf_storage) {
 		struct pid_mark *mark = bpf_task_storage_get(&scope_marks, task, NULL, 0);
 
 		if (mark && mark->target)
@@ -155,11 +156,19 @@ static __always_inline __u32 scope_place(struct task_struct *task)
 				     : target;
 }
 
+/* Rules out most with a few loads. */
+static __always_inline bool may_be_exception(struct task_struct *task)
+{
+	return rare(has_exceptions) &&
+	       (settings.comm_filter.starts || task->tgid == tracer_thread ||
+		task->real_parent->tgid == tracer_thread);
+}
+
 /* As scope_place(), but without the threads that --comm leaves out, or the tracer's own. */
 static __always_inline __u32 scope_target(struct task_struct *task)
 {
 	__u32 target = scope_place(task);
 
-	return target && rare(has_exceptions) && scope_is_exception(address_of(task)) ? NO_TARGET
-										      : target;
+	return target && may_be_exception(task) && scope_is_exception(address_of(task)) ? NO_TARGET
+											: target;
 }

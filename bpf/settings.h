@@ -23,11 +23,10 @@ struct rare_settings {
 	bool has_several_hierarchies;
 	/* Whether the containers inside a target get tags of their own. See src/capture/parts.h. */
 	bool divides_targets;
-	bool has_pid_targets;
 	bool may_have_namespace_targets;
 	bool has_exceptions;
 	bool has_boundary;
-	bool padding[2];
+	bool padding[3];
 };
 _Static_assert(sizeof(struct rare_settings) == 24, "compared byte by byte");
 
@@ -43,6 +42,7 @@ struct settings {
 	__u64 watched_id;
 	/* False if only parts can come later. */
 	bool watches_targets;
+	bool has_pid_targets;
 	bool hides_tracer;
 	struct boundary boundary;
 	struct comm_filter comm_filter;

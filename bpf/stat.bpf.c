@@ -182,7 +182,7 @@ int BPF_PROG(stat_exit, struct task_struct *task)
 	__u32 *last =
 		bpf_task_storage_get(&stat_exiting, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	struct pid_mark *mark =
-		rare(has_pid_targets) ? bpf_task_storage_get(&scope_marks, task, NULL, 0) : NULL;
+		settings.has_pid_targets ? bpf_task_storage_get(&scope_marks, task, NULL, 0) : NULL;
 
 	/* As with perf, a process is counted up to here, and a cgroup also pays for the rest. */
 	if (last && !(mark && mark->target))

@@ -6,7 +6,49 @@
 #include "base/memory.h"
 
 #define uthash_malloc(size) must(malloc(size))
+#define HASH_FUNCTION(key, size, hash) ((hash) = hash_of(key, size))
+#define HASH_KEYCMP(left, right, size) keys_differ(left, right, size)
 #include <uthash.h>
+/* uthash would let chains grow to ten, and each step along one is a cache miss. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 6U
+
+/* Most keys are one number, and a stack takes several of those lookups for each frame. */
+static bool is_number(size_t size)
+{
+	return size == sizeof(uint32_t) || size == sizeof(uint64_t);
+}
+
+static uint64_t number_in(const void *key, size_t size)
+{
+	uint32_t halves[2] = {};
+
+	if (size == sizeof(uint64_t))
+		memcpy(halves, key, sizeof(uint64_t));
+	else
+		memcpy(halves, key, sizeof(uint32_t));
+	return (uint64_t)halves[1] << 32 | halves[0];
+}
+
+static unsigned int hash_of(const void *key, size_t size)
+{
+	unsigned int hash;
+
+	if (is_number(size)) {
+		unsigned __int128 product =
+			(unsigned __int128)number_in(key, size) * 0x9e3779b97f4a7c15;
+
+		return (uint64_t)product >> 32 ^ (uint64_t)(product >> 64);
+	}
+	HASH_JEN(key, size, hash);
+	return hash;
+}
+
+static bool keys_differ(const void *left, const void *right, size_t size)
+{
+	return is_number(size) ? number_in(left, size) != number_in(right, size)
+			       : memcmp(left, right, size) != 0;
+}
 
 /* One allocation: the entry, then the value, then the key. */
 struct table_entry {

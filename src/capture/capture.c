@@ -1,5 +1,6 @@
 #include "capture/capture.h"
 
+#include <fcntl.h>
 #include <sys/param.h>
 #include <sys/sysinfo.h>
 
@@ -20,6 +21,7 @@
 /* Each look at a target's state takes a few system calls, so many are looked at less often. */
 #define STATE_CHECK_NS_A_TARGET (5 * NS_PER_MS)
 #define MAX_STATE_CHECK_NS (500 * NS_PER_MS)
+#define MAX_LOADS_AT_ONCE 2
 #define CLOCK_SOURCE_PATH "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 
 static const struct probe *const all_probes[PROBE_COUNT] = {
@@ -172,6 +174,38 @@ static int configure_probes(struct capture *capture, struct error *err)
 		valid_ring_size(tracer->options->ring_size ?: default_ring_size(tracer)));
 }
 
+static int load(struct capture *capture, struct error *err)
+{
+	struct tracer *tracer = &capture->tracer;
+	struct loader *loader = &tracer->loader;
+
+	settings_set_rare(&loader->settings, tracer->options);
+	if (filter_configure(loader, tracer->scope, err) < 0 ||
+	    loader_open(loader, tracer->options->show_libbpf_log, err) < 0)
+		return -EIO;
+	filter_enable(loader, tracer->scope);
+	return choose_probes(tracer, err) ?: configure_probes(capture, err) ?: loader_load(loader, err);
+}
+
+/* A load needs a CPU, and for a moment several times the memory of a trace. */
+static int load_in_turn(struct capture *capture, struct error *err)
+{
+	int turnstile = capture->tracer.options->turnstile_fd;
+	struct flock lock = { .l_type = F_WRLCK,
+			      .l_start = getpid() % MAX_LOADS_AT_ONCE,
+			      .l_len = 1 };
+
+	if (turnstile)
+		fcntl(turnstile, F_SETLKW, &lock);
+
+	int result = load(capture, err);
+
+	lock.l_type = F_UNLCK;
+	if (turnstile)
+		fcntl(turnstile, F_SETLK, &lock);
+	return result;
+}
+
 static void introduce(void *context, const struct target_entry *entry)
 {
 	struct capture *capture = context;
@@ -240,13 +274,7 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 				   .stream = &tracer->routes.inlet,
 				   .start_ns = UINT64_MAX };
 	routes_init(&tracer->routes, stream);
-	settings_set_rare(&loader->settings, options);
-	if (filter_configure(loader, scope, err) < 0 ||
-	    loader_open(loader, options->show_libbpf_log, err) < 0)
-		return NULL;
-	filter_enable(loader, scope);
-	if (choose_probes(tracer, err) < 0 || configure_probes(capture, err) < 0 ||
-	    loader_load(loader, err) < 0 || filter_meet_client(loader, err) < 0)
+	if (load_in_turn(capture, err) < 0 || filter_meet_client(loader, err) < 0)
 		return NULL;
 	loader->pass = options->pass;
 	filter_fence(loader, scope);

@@ -24,6 +24,8 @@ struct capture_options {
 	bool accounts_for_all_time;
 	bool show_libbpf_log;
 	struct gate_pass pass;
+	/* If not 0, a file that is locked during the load, which other traces share. */
+	int turnstile_fd;
 
 	struct stack_options stacks;
 	bool user_only;

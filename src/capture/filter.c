@@ -78,7 +78,7 @@ int filter_configure(struct loader *loader, const struct scope *scope, struct er
 		rare->divides_targets = scope_divides(scope);
 	}
 	array_for_each(target, &scope->targets) {
-		rare->has_pid_targets |= target_matches_by_pid(target);
+		settings->has_pid_targets |= target_matches_by_pid(target);
 		rare->may_have_namespace_targets |= target_matches_by_namespace(target);
 		if (target->kind == SELECT_HOST)
 			settings->host_target = target_tag(scope, target);
@@ -113,7 +113,7 @@ void filter_enable(struct loader *loader, const struct scope *scope)
 		loader_enable(loader, "client_");
 	bpf_map__set_max_entries(loader->bpf->maps.scope_targets, entries);
 	loader_enable(loader, "scope_");
-	if (settings->rare.has_pid_targets)
+	if (settings->has_pid_targets)
 		loader_enable(loader, "pid_");
 	loader_enable(loader, "move_");
 }

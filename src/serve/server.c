@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -28,7 +29,7 @@ struct tenancy {
 struct server {
 	const struct server_options *options;
 	struct acceptor acceptor;
-	int signal_fd;
+	int signal_fd, turnstile_fd;
 	const char *policy_path;
 	struct policy policy;
 	struct containers containers;
@@ -55,6 +56,7 @@ static void server_release(struct server *server)
 	table_clear(&server->starts);
 	acceptor_close(&server->acceptor);
 	close_at(&server->signal_fd);
+	close_at(&server->turnstile_fd);
 	policy_release(&server->policy);
 	containers_release(&server->containers);
 	cgroup_layout_release(&server->layout);
@@ -116,6 +118,7 @@ static int start_session(struct server *server, const struct grant *grant, const
 {
 	struct capture_options *options = &grant->trace_spec->capture;
 
+	options->turnstile_fd = server->turnstile_fd;
 	if (can_be_fenced(server, grant))
 		options->pass = gate_issue(&server->gate, capture_gate_hooks(options));
 
@@ -340,6 +343,7 @@ static int prepare_process(struct server *server, struct error *err)
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	/* A tenant must not make the host fetch anything. */
 	unsetenv("DEBUGINFOD_URLS");
+	server->turnstile_fd = memfd_create("turnstile", MFD_CLOEXEC);
 	server->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	return server->signal_fd < 0 ? error_from_errno(err, "cannot wait for signals") : 0;
 }
@@ -349,6 +353,7 @@ int server_run(const struct server_options *options, struct error *err)
 	cleanup(server_release) struct server server = { .options = options,
 							 .acceptor.listener = -1,
 							 .signal_fd = -1,
+							 .turnstile_fd = -1,
 							 .policy_path = options->policy_path };
 	int result = prepare_process(&server, err) ?: load_policy(&server, err);
 

@@ -124,9 +124,11 @@ static uint64_t find_in_stubs(struct rule_source *source, uint64_t address, stru
 		}
 
 		uint64_t first = entry + (has_code(source, entry, ENDBR64) ? strlen(ENDBR64) : 0);
+		/* All stubs go on there, after their push. */
+		bool is_head = has_code(source, first, "\xff\x35");
 		int pushed = 0;
 
-		if (has_code(source, first, "\xff\x35")) /* the shared head, after a stub's push */
+		if (is_head)
 			pushed = address > first ? 2 : 1;
 		else if (has_code(source, first, "\x68"))
 			pushed = address > first;
@@ -136,8 +138,7 @@ static uint64_t find_in_stubs(struct rule_source *source, uint64_t address, stru
 			return 0;
 		rule_set_simple(rule, REGISTER_SP, (pushed + 1) * (int64_t)WORD_SIZE, 0,
 				-WORD_SIZE);
-		if (address % STUB_SIZE == inside % STUB_SIZE &&
-		    !has_code(source, first, "\xff\x35"))
+		if (address % STUB_SIZE == inside % STUB_SIZE && !is_head)
 			rule->kind = RULE_STUB;
 		return address + 1;
 	}

@@ -13,20 +13,11 @@ result() {
 	jq -cr -L tests/system/lib "include \"result\"; $1" "$scratch/stdout"
 }
 
-# The worker maps each container's files, and resident memory would count a shared page each time.
-load_memory_kib() {
-	local worker
-
-	worker=$(pgrep --parent "$tracer" ctbpf-worker) || { tracer_memory_kib && return; }
-	awk -v all="$(tracer_memory_kib)" '$1 == "VmHWM:" { all -= $2 } $1 == "Pss:" { all += $2 } END { print all }' \
-		"/proc/$worker"/{status,smaps_rollup}
-}
-
 # finish TITLE FILTER WANTED CAUSES: stops the trace. CAUSES are the losses that can lower this count.
 finish() {
 	local got verdict
 
-	memory_kib=$(load_memory_kib)
+	memory_kib=$(tracer_memory_kib)
 	tracer_stop
 	got=$(result "$2")
 	verdict=$(count_verdict "$got" "$3" "$(result "sum(.lost[$4] // 0)")") || ((++targets_missed))
@@ -49,7 +40,7 @@ memory_of() {
 	trace_all "$@" -i 1
 	run_each job-{1..100}
 	sleep 3
-	result_add "$1" memory_kib "$(load_memory_kib)"
+	result_add "$1" memory_kib "$(tracer_memory_kib)"
 	tracer_stop
 }
 
@@ -70,6 +61,8 @@ many_containers() {
 	trace_all why -d 1h --format json
 	run_each job-{1..500}
 	finish '500 containers, why: those with one thread' '[.targets[] | select(.threads == 1)] | length' 500 "$CONTAINER_LOSSES"
+	result_add why-500 memory_kib "$memory_kib"
+	result_add why-500 lost "$(result 'sum(.lost[])')"
 	container_remove job-{1..500}
 }
 
@@ -123,4 +116,6 @@ target "A workload's time, tracer stopped over running" "$(result_best STOP time
 for command in export syscall-latency profile offcpu why; do
 	target "MiB for 100 containers: $command" "$(result_worst $command memory_kib)" 1024 64
 done
+target 'MiB for 500 containers: why' "$(result_worst why-500 memory_kib)" 1024 100
+claim 'Its losses' "$(result_worst why-500 lost)" 0
 all_targets_met

@@ -49,11 +49,6 @@ time_workers() {
 	[[ $tool != net-latency ]] || expect_requests $((2 * requests))
 }
 
-# added TOOL METRIC
-added() {
-	calculate %.0f 'a - b' "$(result_best "$1" "$2")" "$(result_best nothing "$2")"
-}
-
 report_workers() {
 	local family worker metric
 

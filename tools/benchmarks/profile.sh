@@ -129,7 +129,7 @@ for tool in "${tools[@]}"; do
 		"$(calculate %.3f 'a / b' "$(result_best "$tool-$HZ" work_us)" "$(result_best untraced work_us)")"
 done
 echo
-target "CPU time, over perf's" "$(result_best ctbpf cpu_ms)" "$(result_best perf cpu_ms)" 0.35
+target "CPU time, over perf's" "$(result_best ctbpf cpu_ms)" "$(result_best perf cpu_ms)" 0.25
 target "Peak memory, over perf's" "$(result_worst ctbpf memory_kib)" "$(result_worst perf memory_kib)" 0.75
 target "Workload's time at 99 Hz, over untraced" "$(result_best ctbpf work_us)" \
 	"$(result_best nothing work_us)" 1.01

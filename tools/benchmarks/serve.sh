@@ -38,7 +38,9 @@ measure() {
 		workload_await "tenant-$i"
 	done
 	time_calls "$1"
+	(($1)) || time_calls nothing
 	result_add "$1" memory_kib "$(tracer_memory_kib)"
+	result_add "$1" held_kib "$(tracer_held_kib)"
 	(($1)) || return 0
 	kill -TERM "${clients[@]}"
 	wait "${clients[@]}"
@@ -65,15 +67,18 @@ for ((round = 0; round < CTBPF_BENCH_ROUNDS; round++)); do
 done
 
 echo "serve: ns for one getppid, best of $CTBPF_BENCH_ROUNDS rounds; Linux $(uname -rm)"
-printf '\n%7s %8s %7s %10s %7s %11s\n' CLIENTS TENANT ADDED BYSTANDER ADDED 'MEMORY MiB'
+printf '\n%7s %8s %7s %10s %7s %9s %10s\n' CLIENTS TENANT ADDED BYSTANDER ADDED 'HELD MiB' 'PEAKS MiB'
 for count in 0 1 $TENANTS; do
 	columns=()
 	for who in traced bystander; do
-		columns+=("$(result_best "$count" $who)" "$(calculate %.0f 'a - b' "$(result_best "$count" $who)" "$(result_best 0 $who)")")
+		columns+=("$(result_best "$count" $who)" "$(added "$count" $who)")
 	done
-	printf '%7s %8.0f %7s %10.0f %7s %11s\n' "$count" "${columns[@]}" "$(calculate %.1f 'a / 1024' "$(result_worst "$count" memory_kib)")"
+	printf '%7s %8.0f %7s %10.0f %7s %9s %10s\n' "$count" "${columns[@]}" \
+		"$(calculate %.1f 'a / 1024' "$(result_worst "$count" held_kib)")" "$(calculate %.1f 'a / 1024' "$(result_worst "$count" memory_kib)")"
 done
 echo
+target "Added to a bystander's call, over one client" "$(added $TENANTS bystander)" "$(added 1 bystander)" 1.5
+target "MiB held with $TENANTS clients" "$(result_worst $TENANTS held_kib)" 1024 120
 claim 'Traces with exact counts' $exact $traces
 claim 'BPF descriptors of the idle server' "$(programs_of_server)" 0
 all_targets_met

@@ -8,12 +8,12 @@
 # shellcheck source=tools/benchmarks/lib/results.sh
 . tools/benchmarks/lib/results.sh
 
-tools=(nothing floor runq-latency runqlat offcpu wakers offcputime)
+tools=(nothing empty floor runq-latency runqlat offcpu wakers offcputime)
 declare -A worker_pid worker_input worker_output
 
 start_tool() {
 	case $1 in
-	floor) tracer_start build/bench/attach build/bench/switch_floor.bpf.o ;;
+	empty | floor) tracer_start build/bench/attach "build/bench/switch_$1.bpf.o" ;;
 	runq-latency | offcpu) tracer_start build/ctbpf "$1" --cgroup "$cgroups/traced" --format json ;;
 	wakers) tracer_start build/ctbpf offcpu --wakers --cgroup "$cgroups/traced" --format json ;;
 	runqlat) tracer_start runqlat -p "${worker_pid[traced]}" ;;
@@ -24,7 +24,7 @@ start_tool() {
 # Each tool must have seen the switches.
 has_counted() {
 	case $1 in
-	floor) true ;;
+	empty | floor) true ;;
 	runq-latency) jq -e ".targets[0].wait.count > $2 * 0.9 and .lost == {}" "$scratch/stdout" ;;
 	offcpu) jq -e "([.targets[0].stacks[] | select(.complete).count] | add) > $2 * 0.4" "$scratch/stdout" ;;
 	wakers) jq -e "([.targets[0].stacks[].wakers[] | select(.complete).count] | add) > $2 * 0.4" "$scratch/stdout" ;;
@@ -63,10 +63,6 @@ measure() {
 	fi
 }
 
-added() {
-	calculate %.0f 'a - b' "$(result_best "$1" "$2")" "$(result_best nothing "$2")"
-}
-
 start_worker traced
 start_worker bystander
 for ((round = 0; round < CTBPF_BENCH_ROUNDS; round++)); do
@@ -86,5 +82,7 @@ done
 echo
 target "runq-latency's added time, over runqlat's" "$(added runq-latency traced)" "$(added runqlat traced)" 0.75
 target "offcpu's added time, over offcputime's" "$(added offcpu traced)" "$(added offcputime traced)" 1
+target "The same for a bystander" "$(added offcpu bystander)" "$(added offcputime bystander)" 1.1
+target "A bystander's, over two empty programs'" "$(added offcpu bystander)" "$(added empty bystander)" 1.1
 target "With --wakers, over offcpu alone" "$(added wakers traced)" "$(added offcpu traced)" 1.5
 all_targets_met

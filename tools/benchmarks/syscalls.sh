@@ -8,14 +8,12 @@
 # shellcheck source=tools/benchmarks/lib/results.sh
 . tools/benchmarks/lib/results.sh
 
-tools=(nothing floor ctbpf syscount bpftrace perf)
+# These count nothing; their loader exits unless both programs are attached.
+floors=(empty floor events_empty events_floor)
+tools=(nothing "${floors[@]}" ctbpf chosen syscount bpftrace perf)
 declare -A worker_pid worker_input worker_output syscall_number left_out=()
 
 # Each tool has start_TOOL, and count_TOOL SYSCALL to read from its output how many it saw.
-
-start_floor() {
-	tracer_start build/bench/attach build/bench/syscall_floor.bpf.o
-}
 
 start_ctbpf() {
 	tracer_start build/ctbpf syscall-latency --cgroup "$cgroups/traced" --format json
@@ -23,6 +21,11 @@ start_ctbpf() {
 
 count_ctbpf() {
 	jq --arg name "$1" '.targets[].syscalls[] | select(.name == $name).count' "$scratch/stdout"
+}
+
+# The calls that are timed are then "other" calls, and it must count none of them.
+start_chosen() {
+	tracer_start build/ctbpf syscall-latency --cgroup "$cgroups/traced" --syscall fsync --format json
 }
 
 start_syscount() {
@@ -127,7 +130,11 @@ measure() {
 	fi
 
 	ask traced tick started_us
-	"start_$tool"
+	if [[ " ${floors[*]} " == *" $tool "* ]]; then
+		tracer_start build/bench/attach "build/bench/syscall_$tool.bpf.o"
+	else
+		"start_$tool"
+	fi
 	tracer_wait_until_attached || attached=false
 	ask traced stop ticks
 	if ! $attached; then
@@ -139,19 +146,16 @@ measure() {
 	time_workers "$tool"
 	result_add "$tool" memory_kib "$(tracer_memory_kib)"
 	tracer_stop
-	# The floor counts nothing; its loader exits unless both programs are attached.
-	if [[ $tool != floor ]] && verify_count "$tool"; then
+	if [[ $tool == chosen ]]; then
+		chosen_notice=$(grep -v ^Tracing "$scratch/stderr") || true
+		jq -e '.targets[0].syscalls == []' "$scratch/stdout" >/dev/null || give_up chosen 'did not count only fsync'
+	elif [[ " ${floors[*]} " != *" $tool "* ]] && verify_count "$tool"; then
 		record_start_time "$tool" "$ticks" "$started_us"
 	fi
 }
 
-# added TOOL WORKER
-added() {
-	calculate %.1f 'a - b' "$(result_best "$1" "$2")" "$(result_best nothing "$2")"
-}
-
 print_row() {
-	printf '%-9s %9s %7s %7s %6s   %9s %7s %7s %6s   %8s %10s\n' "$@"
+	printf '%-12s %9s %7s %7s %6s   %9s %7s %7s %6s   %8s %10s\n' "$@"
 }
 
 print_tool() {
@@ -178,18 +182,21 @@ print_report() {
 	print_row TOOL TRACED WORST ADDED RATIO BYSTANDER WORST ADDED RATIO 'READY ms' 'MEMORY MiB'
 	for tool in "${tools[@]}"; do
 		if [[ ${left_out[$tool]-} ]]; then
-			printf '%-9s %s\n' "$tool" "${left_out[$tool]}"
+			printf '%-12s %s\n' "$tool" "${left_out[$tool]}"
 		else
 			print_tool "$tool"
 		fi
 	done
 	echo
+	[[ -z ${chosen_notice-} ]] || printf 'chosen: %s\n\n' "$chosen_notice"
 	target "Added to a traced call, over syscount's" \
-		"$(added ctbpf traced)" "$(added syscount traced)" 0.6
+		"$(added ctbpf traced)" "$(added syscount traced)" 0.55
 	target "Added to a bystander's call, over syscount's" \
-		"$(added ctbpf bystander)" "$(added syscount bystander)" 0.65
-	target "Time until ready, over bpftrace's" \
-		"$(result_best ctbpf ready_ms)" "$(result_best bpftrace ready_ms)" 1
+		"$(added ctbpf bystander)" "$(added syscount bystander)" 0.6
+	target "Another call under --syscall, over untraced" \
+		"$(result_best chosen traced)" "$(result_best nothing traced)" 1.02
+	target "Time until ready, over syscount's" \
+		"$(result_best ctbpf ready_ms)" "$(result_best syscount ready_ms)" 2
 	target "Peak memory, over bpftrace's" \
 		"$(result_worst ctbpf memory_kib)" "$(result_worst bpftrace memory_kib)" 0.333
 }

@@ -41,6 +41,11 @@ calculate() {
 	fi
 }
 
+# added TOOL METRIC: its best, less that of the tool `nothing`.
+added() {
+	calculate %.0f 'a - b' "$(result_best "$1" "$2")" "$(result_best nothing "$2")"
+}
+
 # target DESCRIPTION OURS THEIRS LIMIT: met when OURS is at most LIMIT times THEIRS.
 target() {
 	local ratio verdict=MISSED
