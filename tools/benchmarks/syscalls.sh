@@ -64,7 +64,7 @@ count_perf() {
 	awk -v name="$1" '$1 == name { print $2 }' "$scratch/stdout" "$scratch/stderr"
 }
 
-# Both workers are on one CPU, and take turns.
+# All workers are on one CPU, and take turns.
 start_worker() {
 	local name=$1 input output last_cpu
 
@@ -87,9 +87,10 @@ ask() {
 
 # time_workers TOOL: also sets `calls`.
 time_workers() {
-	local worker call_ns
+	local worker call_ns workers=(traced bystander)
 
-	for worker in traced bystander; do
+	[[ $1 != @(nothing|chosen) ]] || workers+=(filtered)
+	for worker in "${workers[@]}"; do
 		ask "$worker" time calls call_ns
 		result_add "$1" "$worker" "$call_ns"
 	done
@@ -195,6 +196,8 @@ print_report() {
 		"$(added ctbpf bystander)" "$(added syscount bystander)" 0.6
 	target "Another call under --syscall, over untraced" \
 		"$(result_best chosen traced)" "$(result_best nothing traced)" 1.02
+	target "The same, with a seccomp filter" \
+		"$(result_best chosen filtered)" "$(result_best nothing filtered)" 1.02
 	target "Time until ready, over syscount's" \
 		"$(result_best ctbpf ready_ms)" "$(result_best syscount ready_ms)" 2
 	target "Peak memory, over bpftrace's" \
@@ -208,6 +211,8 @@ done
 
 start_worker traced
 start_worker bystander
+start_worker filtered
+ask filtered filter _
 traced_cgroup_id=$(stat -c %i "$cgroups/traced")
 
 for ((round = 0; round < CTBPF_BENCH_ROUNDS; round++)); do

@@ -7,11 +7,11 @@ char LICENSE[] SEC("license") = "GPL";
 SEC("tracepoint/raw_syscalls/sys_enter")
 int empty_enter(void)
 {
-	return 1;
+	return 0;
 }
 
 SEC("tracepoint/raw_syscalls/sys_exit")
 int empty_exit(void)
 {
-	return 1;
+	return 0;
 }

@@ -8,12 +8,12 @@ SEC("tracepoint/raw_syscalls/sys_enter")
 int floor_enter(void)
 {
 	bpf_ktime_get_ns();
-	return 1;
+	return 0;
 }
 
 SEC("tracepoint/raw_syscalls/sys_exit")
 int floor_exit(void)
 {
 	bpf_ktime_get_ns();
-	return 1;
+	return 0;
 }

@@ -6,14 +6,18 @@
  *   tick   calls getsid once a millisecond until `stop`; prints when it began, in microseconds
  *          since the epoch
  *   stop   prints the number of ticks
+ *   filter takes on a seccomp filter that allows every call
  *
  * The ticks that a tracer did not count tell how long it took to start.
  */
 #include <err.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -67,6 +71,16 @@ static long tick_until_input(void)
 	return ticks;
 }
 
+static void take_filter(void)
+{
+	struct sock_fprog program = { 1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K,
+								       SECCOMP_RET_ALLOW) };
+
+	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) < 0)
+		err(1, "seccomp");
+	puts("done");
+}
+
 int main(void)
 {
 	char request[16];
@@ -81,8 +95,10 @@ int main(void)
 			ticks = tick_until_input();
 		else if (strcmp(request, "stop") == 0)
 			printf("%ld\n", ticks);
+		else if (strcmp(request, "filter") == 0)
+			take_filter();
 		else
-			errx(2, "unknown request '%s'; say time, tick or stop", request);
+			errx(2, "unknown request '%s'; say time, tick, stop or filter", request);
 	}
 	return 0;
 }
