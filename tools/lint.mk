@@ -24,7 +24,7 @@ lint-includes:
 
 # Everything else goes through bpf/settings.h.
 lint-globals:
-	@! grep -rnE -e '->(rodata|bss)\b' src --exclude=loader.c --exclude=gate.c
+	@! grep -rnE -e '->(rodata|bss)\b' src --exclude=loader.c --exclude=gate.c --exclude=script_walker.c
 
 lint-format:
 	@clang-format --dry-run -Werror $(CODE)

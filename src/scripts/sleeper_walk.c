@@ -58,7 +58,7 @@ void sleeper_walk_run(int memory, struct source_lines *lines, const struct scrip
 	sleeper->lines = lines;
 	sleeper->walk.process = *process;
 	sleeper->walk.query = *query;
-	script_walk_run(&sleeper->walk);
+	script_walk_run(&sleeper->walk, sleeper->walk.process.language);
 	*result = (struct sleeper_result){ sleeper->walk.process.found, stack->end,
 					   .bridge_count = stack->bridge_count };
 	memcpy(result->bridges, stack->bridges, sizeof(result->bridges));

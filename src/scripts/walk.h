@@ -7,8 +7,8 @@
 #include "scripts/python/walk.h"
 #include "scripts/ruby/walk.h"
 
-/* `process` and `query` must be set. */
-SHARED_INLINE void script_walk_run(struct script_walk *walk)
+/* `process` and `query` must be set. `language` is that of the process, and may be a constant. */
+SHARED_INLINE void script_walk_run(struct script_walk *walk, __u64 language)
 {
 	walk->stack.count = walk->stack.bridge_count = 0;
 	walk->at = walk->query.start;
@@ -22,15 +22,15 @@ SHARED_INLINE void script_walk_run(struct script_walk *walk)
 		walk->sources[part] = (struct script_text_source){};
 		walk->code.texts[part].size = walk->code.texts[part].is_cut = 0;
 	}
-	if (walk->process.language == SCRIPT_PYTHON)
+	if (language == SCRIPT_PYTHON)
 		python_walk(walk);
-	else if (walk->process.language == SCRIPT_RUBY)
+	else if (language == SCRIPT_RUBY)
 		ruby_walk(walk);
-	else if (walk->process.language == SCRIPT_PHP)
+	else if (language == SCRIPT_PHP)
 		php_walk(walk);
-	else if (walk->process.language == SCRIPT_JAVA)
+	else if (language == SCRIPT_JAVA)
 		java_walk(walk);
-	else if (walk->process.language == SCRIPT_JAVASCRIPT)
+	else if (language == SCRIPT_JAVASCRIPT)
 		javascript_walk(walk);
 	walk->stack.hash = script_mix(walk->stack.hash, walk->stack.end) | 1;
 }

@@ -9,6 +9,9 @@
 #include "bpf/script_queries.h"
 #include "scripts/walk.h"
 
+/* One language spares the verifier the others. */
+const volatile __u32 only_language = SCRIPT_ANY_LANGUAGE;
+
 /* The probes' own ring and queries are put in place of this object's. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -126,7 +129,10 @@ static __always_inline int answer(enum script_caller caller, void *walks)
 	if (!process)
 		return 0;
 	walk->process = *process;
-	script_walk_run(walk);
+	if (only_language != SCRIPT_ANY_LANGUAGE && only_language != walk->process.language)
+		return 0;
+	script_walk_run(walk, only_language == SCRIPT_ANY_LANGUAGE ? walk->process.language
+								   : only_language);
 	if (own)
 		own->found = walk->process.found;
 	query->hash = walk->stack.hash;

@@ -125,7 +125,7 @@ void resolver_expect(struct resolver *resolver, const char *program)
 	table_for_each(struct process, process, &resolver->processes.by_pid)
 		is_awaiting &= !process->target;
 	if (program ? script_runtime_of_path(program) != NULL : is_awaiting)
-		script_walker_load(&resolver->interpreters.walker);
+		script_walker_load(&resolver->interpreters.walker, SCRIPT_ANY_LANGUAGE);
 }
 
 static void meet_process(void *resolver, const void *thread)

@@ -12,7 +12,20 @@ struct call {
 	struct bpf_map *walk;
 };
 
-static int load(struct walker *own, const struct loader *loader)
+/* What the kernel knows goes on in the new programs, even a walk that is under way. */
+static int take_over_maps(struct walker *own, const struct walker *earlier)
+{
+	struct bpf_map *map;
+	int result = 0;
+
+	bpf_object__for_each_map(map, own->obj)
+		if (!result && bpf_map__autocreate(map) && !bpf_map__is_internal(map))
+			result = bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(
+								earlier->obj, bpf_map__name(map)));
+	return result;
+}
+
+static int load(struct walker *own, const struct walker *earlier, const struct loader *loader)
 {
 	const struct probes *bpf = loader->bpf;
 	const struct settings *settings = &loader->settings;
@@ -47,6 +60,7 @@ static int load(struct walker *own, const struct loader *loader)
 	result = result
 			 ?: bpf_map__reuse_fd(own->maps.stack_script_queries,
 					      bpf_map__fd(bpf->maps.stack_script_queries));
+	result = result ?: earlier ? take_over_maps(own, earlier) : 0;
 	result = result ?: walker__load(own);
 	for (const struct call *call = calls; !result && call < calls + COUNT_OF(calls); call++)
 		if (bpf_program__autoload(call->program))
@@ -56,19 +70,26 @@ static int load(struct walker *own, const struct loader *loader)
 	return result;
 }
 
-void script_walker_load(struct script_walker *walker)
+void script_walker_load(struct script_walker *walker, uint32_t language)
 {
-	if (walker->bpf || walker->failure)
+	struct walker *earlier = walker->bpf;
+
+	if (walker->failure || (earlier && (walker->only_language == SCRIPT_ANY_LANGUAGE ||
+					    walker->only_language == language)))
 		return;
+	walker->only_language = earlier ? SCRIPT_ANY_LANGUAGE : language;
 	walker->bpf = walker__open();
-	walker->failure = walker->bpf ? load(walker->bpf, walker->loader) : -errno;
+	if (walker->bpf)
+		walker->bpf->rodata->only_language = walker->only_language;
+	walker->failure = walker->bpf ? load(walker->bpf, earlier, walker->loader) : -errno;
 	walker->loader->live->walks_scripts = !walker->failure;
+	walker__destroy(earlier);
 }
 
 int script_walker_add(struct script_walker *walker, uint32_t pid,
 		      const struct script_process *process)
 {
-	script_walker_load(walker);
+	script_walker_load(walker, process->language);
 	return walker->failure
 		       ?: bpf_map_update_elem(bpf_map__fd(walker->bpf->maps.processes), &pid,
 					      process, BPF_ANY);

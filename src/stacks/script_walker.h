@@ -7,11 +7,15 @@
 struct script_walker {
 	const struct loader *loader;
 	struct walker *bpf; /* NULL until it is loaded */
-	int failure;	    /* a negative errno */
+	uint32_t only_language;
+	int failure; /* a negative errno */
 };
 
-/* It takes some 15 ms, and happens by itself at the latest in the call below. */
-void script_walker_load(struct script_walker *walker);
+/*
+ * For that language, or for all if it is a second one. It takes tens of milliseconds, and
+ * happens by itself at the latest in the call below.
+ */
+void script_walker_load(struct script_walker *walker, uint32_t language);
 /* Has the kernel walk that process's frames from now on. Returns a negative errno. */
 int script_walker_add(struct script_walker *walker, uint32_t pid,
 		      const struct script_process *process);

@@ -34,6 +34,21 @@ profile_app() {
 	done
 }
 
+@test "a second language in a trace gets its frames, and the first keeps its own" {
+	use_interpreter python debian
+	known_start split
+	runc pause app-1
+	debian_trace profile -F 499 -i 100ms --ring-size 16M --format json
+	use_interpreter ruby debian
+	known_start split
+	wait_until grep -q 'Shop#heavy' "$OUT"
+	known_stop
+	runc resume app-1
+	wait_until grep -q 'Shop\.heavy' "$OUT"
+	trace_stop
+	expect_lines '{stacks: [.[].targets[].stacks[]]} | samples(passes("Py_RunMain") and all(.frames[]; .language == null)) | is(0)'
+}
+
 @test "each of 300 threads that slept before the trace has its own function" {
 	odd_start sleepers
 	trace offcpu --container "$APP" -d 0.3 --format json
