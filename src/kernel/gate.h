@@ -31,8 +31,8 @@ struct gate_pass {
 };
 
 /* In the server. The gate is loaded for the first pass, and goes with the last. */
-struct gate_pass gate_issue(struct gate **gate, uint32_t hooks);
-void gate_revoke(struct gate **gate, const struct gate_pass *pass);
+struct gate_pass gate_issue(struct gate **holder, uint32_t kinds);
+void gate_revoke(struct gate **holder, const struct gate_pass *pass);
 
 /* In a child of the server, at once: so that it keeps no hook attached that the server lets go. */
 void gate_leave_hooks(struct gate *gate);

@@ -32,6 +32,10 @@ attached_in_sessions() {
 	done | grep -cE "^(tp_name:.|tracepoint_name:.)$1\$" || true
 }
 
+sessions_are() {
+	(($(pgrep -cP "$SERVER") == $1))
+}
+
 # bats test_tags=core
 @test "two tenants count their own calls through one program, each with its own filter" {
 	serve_start
@@ -92,7 +96,7 @@ attached_in_sessions() {
 	client_start web web syscall-latency
 	workload_run web
 	client_expect web 'target | calls("getsid") | is(100)'
-	wait_until eval '(($(pgrep -cP "$SERVER") == 1))'
+	wait_until sessions_are 1
 	client_start db db syscall-latency
 	workload_run web db
 	client_expect db '[.targets[] | [.name, calls("getsid")]] | is([["db", 7]])'

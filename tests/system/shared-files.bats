@@ -13,9 +13,9 @@ start_from_image() {
 	container_start --rootfs "$LAYERS/$1/root" "$1" cpu-split-dynamic 120
 }
 
-# worker_maps NAME: how often.
-worker_maps() {
-	grep -c "/$1\$" "/proc/$(pgrep --parent "$TRACER" ctbpf-worker)/maps" || true
+# worker_maps_library COUNT
+worker_maps_library() {
+	(($(grep -c '/libworkload\.so$' "/proc/$(pgrep --parent "$TRACER" ctbpf-worker)/maps") == $1))
 }
 
 # settle: the stacks so far have been named.
@@ -39,9 +39,9 @@ named() {
 	settle
 	workload_run two three
 	settle
-	assert_equal "$(worker_maps libworkload.so)" 1
+	worker_maps_library 1
 	runc delete --force one
-	wait_until eval '(($(worker_maps libworkload.so) == 0))'
+	wait_until worker_maps_library 0
 	workload_run two
 	trace_stop
 	expect_lines "$(named one spin) | at_least(20)" "$(named two spin) | at_least(40)" "$(named three spin) | at_least(20)"

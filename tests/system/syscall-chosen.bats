@@ -13,7 +13,7 @@ number_of() {
 # Those that the manual promises.
 listed_calls() {
 	sed -n '/^These calls can be probed by themselves/,/^$/p' "$BATS_TEST_DIRNAME/../../docs/syscall-latency.md" |
-		grep -o '`[a-z0-9_]*`' | tr -d '`'
+		awk -F '`' '{ for (i = 2; i <= NF; i += 2) print $i }'
 }
 
 need_functions() {
@@ -52,6 +52,7 @@ trace_calls() {
 		chosen=$(IFS=, && echo "${names[*]:0:6}")
 		trace_calls "$chosen" --syscall "$chosen"
 		refute_matches "$ERR" "$EVERY_CALL"
+		# shellcheck disable=SC2016 # for jq
 		CHOSEN=$chosen REPORT=$all expect '(env.CHOSEN | split(",")[]) as $name
 			| [$name, (target | calls($name))] | is([$name, (report | target | calls($name))]), (.[1] | at_least(2))'
 		names=("${names[@]:6}")
@@ -93,7 +94,8 @@ trace_calls() {
 	mkfifo "$BOXES/web/fifo"
 	trace_start syscall-latency -c web --syscall open,openat --comm cat --format json
 	runc exec web cat /run/box/fifo 3>&- &
-	wait_until eval 'sleeper=$(pgrep -xf "cat /run/box/fifo")'
+	wait_until pgrep -xf 'cat /run/box/fifo'
+	sleeper=$(pgrep -xf 'cat /run/box/fifo')
 	wait_until process_waits_in "$sleeper" wait_for_partner
 	"$CTBPF" syscall-latency -c web --syscall open,openat -d 0.1 &>/dev/null
 	exec 5>"$BOXES/web/fifo"
