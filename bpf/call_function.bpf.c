@@ -70,7 +70,10 @@ int BPF_PROG(call_function_earlier, struct pt_regs *registers, long result)
 {
 	struct call_state *state = find_state(bpf_get_current_task_btf());
 
-	if (state && state->before_trace)
+	/* So that syscall_find_earlier does not open a call that has just returned. */
+	if (state && state->phase == PHASE_UNKNOWN)
+		state->phase = PHASE_BETWEEN_CALLS;
+	else if (state && state->before_trace)
 		leave_function(result);
 	return 0;
 }

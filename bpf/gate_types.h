@@ -9,6 +9,24 @@
 #define GATE_LANES 4
 #define MAX_FENCE_SIZE 64
 
+/* Each is named after the program of the probes that it stands in for. They attach in this order.
+ */
+enum gate_hook {
+	HOOK_SYSCALL_EXIT,
+	HOOK_SYSCALL_ENTER,
+	HOOK_CALL_EVENT_EXIT,
+	HOOK_CALL_EVENT_ENTER,
+	HOOK_SCHED_FORK,
+	HOOK_SCHED_SWITCH,
+	HOOK_SCHED_WAKEUP,
+	HOOK_WAKE_NOTE_WAKER,
+	HOOK_SOCKET_EVENT_SEND,
+	HOOK_SOCKET_EVENT_RECEIVE,
+	HOOK_MESSAGE_EVENT_SEND,
+	HOOK_MESSAGE_EVENT_RECEIVE,
+	HOOK_COUNT,
+};
+
 struct fence_key {
 	__u64 cgroup_id;
 	__u64 lane;
@@ -18,6 +36,8 @@ struct gate_state {
 	/* Changed after the fences have, which makes all that is remembered of them stale. */
 	volatile __u64 salt;
 	volatile __u64 slots_in_use;
+	/* The slots that have a program. */
+	volatile __u64 entered[HOOK_COUNT];
 	/* Events that a trace did not get, since too many others came before it. */
 	__u64 passed_over[GATE_SLOTS] __attribute__((aligned(64)));
 };

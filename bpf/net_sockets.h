@@ -253,7 +253,9 @@ __noinline int net_settle(struct socket_state *state, bool is_alive)
 }
 
 /* From here on, its results are this task's. */
-__noinline int net_take_over(struct socket_state *state, __u64 task, __u32 target, __u64 split_id)
+/* Weak, or its callers would not pass the arguments that the plain build leaves unused. */
+__weak __noinline int net_take_over(struct socket_state *state, __u64 task, __u32 target,
+				    __u64 split_id)
 {
 	if (!state)
 		return 0;

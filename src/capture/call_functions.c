@@ -1,6 +1,7 @@
 #include "capture/call_functions.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/parse.h"
 #include "capture/syscall_names.h"
 #include "kernel/call_events.h"
@@ -143,6 +144,11 @@ static const char *seccomp_function(struct loader *loader, const struct btf *ker
 	return kernel_has_function(kernel, "__secure_computing") ? "__secure_computing" : NULL;
 }
 
+bool call_functions_are_switched_off(void)
+{
+	return file_read_number("/proc/sys/kernel/ftrace_enabled", 1) == 0;
+}
+
 char *call_functions_enable(struct tracer *tracer)
 {
 	struct loader *loader = &tracer->loader;
@@ -156,6 +162,8 @@ char *call_functions_enable(struct tracer *tracer)
 	if (preempts_kernel_code())
 		return must_copy_string(
 			"this kernel may preempt a probe on one call, and then skip it");
+	if (call_functions_are_switched_off())
+		return must_copy_string("kernel.ftrace_enabled is 0");
 	if (!seccomp)
 		return must_copy_string("this kernel shows seccomp's denials in no other way");
 

@@ -9,3 +9,5 @@
 char *call_functions_enable(struct tracer *tracer);
 /* False if the kernel refuses; nothing is attached then. */
 bool call_functions_attach(struct loader *loader);
+/* Such probes then attach as usual, and never run. */
+bool call_functions_are_switched_off(void);

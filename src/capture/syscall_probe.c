@@ -86,7 +86,8 @@ static int start(void *context, struct error *err)
 		return -EIO;
 	if (state->uses_functions && attach_functions(state, err) < 0)
 		return -EIO;
-	return program_iterate(state->bpf->progs.syscall_find_earlier, 1, NULL, NULL, err);
+	return program_iterate(state->bpf->progs.syscall_find_earlier, 1, NULL, NULL, err)
+		       ?: gate_meet_threads(&loader->pass, err);
 }
 
 static void note_earlier(void *has_earlier, const void *call)
@@ -175,6 +176,17 @@ static void handle(void *context, const struct event *event)
 		put_slow_call(state->tracer, (const void *)event);
 }
 
+static int check_functions(void *context, struct error *err)
+{
+	struct syscall_state *state = context;
+
+	(void)err;
+	if (state->tracer->loader.live->hooks_call_functions && call_functions_are_switched_off())
+		__atomic_add_fetch(&state->tracer->loader.live->losses[LOSS_PROBE_SKIPPED], 1,
+				   __ATOMIC_RELAXED);
+	return 0;
+}
+
 static void put_call_in_flight(void *tracer, const void *call)
 {
 	put_open_call(tracer, call, false);
@@ -197,4 +209,5 @@ const struct probe syscall_probe = {
 	.handle = handle,
 	.poll = stop_awaiting_earlier,
 	.pause = list_calls_in_flight,
+	.flush = check_functions,
 };

@@ -20,7 +20,8 @@ int threads_find(struct tracer *tracer, struct error *err)
 	tracer->loader.live->is_offset_stale = true;
 	usleep(1);
 	return program_iterate(tracer->loader.bpf->progs.sched_find_threads, sizeof(struct sleeper),
-			       tracer->meet_sleeper, tracer->waits_state, err);
+			       tracer->meet_sleeper, tracer->waits_state, err)
+		       ?: gate_meet_threads(&tracer->loader.pass, err);
 }
 
 uint64_t threads_cut_off(struct tracer *tracer)

@@ -75,8 +75,15 @@ static bool is_same_file(int fd, const char *path)
 {
 	struct stat a, b;
 
-	return path && fstat(fd, &a) == 0 && stat(path, &b) == 0 && a.st_dev == b.st_dev &&
+	return fstat(fd, &a) == 0 && stat(path, &b) == 0 && a.st_dev == b.st_dev &&
 	       a.st_ino == b.st_ino;
+}
+
+static bool is_part(const struct archive_part *part, const char *path)
+{
+	cleanup_fd int handle = part->fd < 0 ? file_open(O_PATH, "%s", part->path) : -1;
+
+	return is_same_file(part->fd < 0 ? handle : part->fd, path);
 }
 
 static int refuse_range(const struct archive *archive, struct error *err)
@@ -127,7 +134,7 @@ int reading_open_fd(struct reading *reading, int fd, const char *path, const str
 
 	array_free(&pieces);
 	array_for_each(part, &archive->parts)
-		if (!status && is_same_file(part->fd, invocation->output_path))
+		if (!status && invocation->output_path && is_part(part, invocation->output_path))
 			status = error_set(err, STATUS_USAGE,
 					   "-o would overwrite the recording; name another file");
 	return status;

@@ -8,8 +8,8 @@
 #include "bpf/gate_types.h"
 
 #define OUTSIDE_SLOTS 4096
-/* The kernel allows 33 tail calls for an event, and a trace may need a second to walk a script. */
-#define MAX_VISITS 16
+/* The kernel allows 33 tail calls for an event, and a trace may need two more for a script. */
+#define MAX_VISITS 11
 /* So that other users of a trace event still get it. */
 #define KEEP_EVENT 1
 
@@ -152,36 +152,37 @@ static __always_inline void visit_all(void *context, void *programs, __u64 slots
 		pass_over(slots);
 }
 
-/* Each is named after the program of the probes that it stands in for. */
-#define GATE(section, name, slots, result)               \
-	struct {                                         \
-		__uint(type, BPF_MAP_TYPE_PROG_ARRAY);   \
-		__uint(max_entries, GATE_SLOTS);         \
-		__type(key, __u32);                      \
-		__type(value, __u32);                    \
-	} to_##name SEC(".maps");                        \
-	SEC(section)                                     \
-	int gate_##name(__u64 *arguments)                \
-	{                                                \
-		visit_all(arguments, &to_##name, slots); \
-		return result;                           \
+#define GATE(hook, section, name, slots, result)                               \
+	struct {                                                               \
+		__uint(type, BPF_MAP_TYPE_PROG_ARRAY);                         \
+		__uint(max_entries, GATE_SLOTS);                               \
+		__type(key, __u32);                                            \
+		__type(value, __u32);                                          \
+	} to_##name SEC(".maps");                                              \
+	SEC(section)                                                           \
+	int gate_##name(__u64 *arguments)                                      \
+	{                                                                      \
+		visit_all(arguments, &to_##name, (slots)&state.entered[hook]); \
+		return result;                                                 \
 	}
 #define RUNNING bpf_get_current_task_btf()
 #define ARGUMENT(index) ((struct task_struct *)arguments[index])
 
-GATE("tp_btf/sys_enter", syscall_enter, slots_of(RUNNING), 0)
-GATE("tp_btf/sys_exit", syscall_exit, slots_with_state(RUNNING), 0)
-GATE("tracepoint", call_event_enter, slots_of(RUNNING), KEEP_EVENT)
-GATE("tracepoint", call_event_exit, slots_with_state(RUNNING), KEEP_EVENT)
-GATE("tp_btf/sched_switch", sched_switch, slots_of(ARGUMENT(1)), 0)
-GATE("tp_btf/sched_wakeup", sched_wakeup, slots_of(ARGUMENT(0)), 0)
-GATE("tp_btf/sched_waking", wake_note_waker, slots_with_state(ARGUMENT(0)), 0)
-GATE("tp_btf/sock_send_length", socket_event_send, slots_of(RUNNING), 0)
-GATE("tp_btf/sock_recv_length", socket_event_receive, slots_of(RUNNING), 0)
-GATE("tracepoint", message_event_send, slots_of(RUNNING), KEEP_EVENT)
-GATE("tracepoint", message_event_receive, slots_of(RUNNING), KEEP_EVENT)
+GATE(HOOK_SYSCALL_ENTER, "tp_btf/sys_enter", syscall_enter, slots_of(RUNNING), 0)
+GATE(HOOK_SYSCALL_EXIT, "tp_btf/sys_exit", syscall_exit, slots_with_state(RUNNING), 0)
+GATE(HOOK_CALL_EVENT_ENTER, "tracepoint", call_event_enter, slots_of(RUNNING), KEEP_EVENT)
+GATE(HOOK_CALL_EVENT_EXIT, "tracepoint", call_event_exit, slots_with_state(RUNNING), KEEP_EVENT)
+/* This also makes its membership, which is better not done under the scheduler's locks. */
+GATE(HOOK_SCHED_FORK, "tp_btf/sched_process_fork", sched_fork, slots_of(ARGUMENT(1)), 0)
+GATE(HOOK_SCHED_SWITCH, "tp_btf/sched_switch", sched_switch, slots_of(ARGUMENT(1)), 0)
+GATE(HOOK_SCHED_WAKEUP, "tp_btf/sched_wakeup", sched_wakeup, slots_of(ARGUMENT(0)), 0)
+GATE(HOOK_WAKE_NOTE_WAKER, "tp_btf/sched_waking", wake_note_waker, slots_with_state(ARGUMENT(0)), 0)
+GATE(HOOK_SOCKET_EVENT_SEND, "tp_btf/sock_send_length", socket_event_send, slots_of(RUNNING), 0)
+GATE(HOOK_SOCKET_EVENT_RECEIVE, "tp_btf/sock_recv_length", socket_event_receive, slots_of(RUNNING),
+     0)
+GATE(HOOK_MESSAGE_EVENT_SEND, "tracepoint", message_event_send, slots_of(RUNNING), KEEP_EVENT)
+GATE(HOOK_MESSAGE_EVENT_RECEIVE, "tracepoint", message_event_receive, slots_of(RUNNING), KEEP_EVENT)
 
-/* For a thread that is moved out of a new fence before it has passed any probe. */
 SEC("iter/task")
 int meet_threads(struct bpf_iter__task *context)
 {

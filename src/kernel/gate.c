@@ -21,21 +21,23 @@ static const struct hook {
 	const char *event;
 	/* Whether trace events take its place where they are needed. */
 	bool can_be_preempted;
-} hooks[] = {
-	{ "syscall_exit", GATE_CALLS, NULL, true },
-	{ "syscall_enter", GATE_CALLS, NULL, true },
-	{ "call_event_exit", GATE_CALLS, "raw_syscalls/sys_exit", false },
-	{ "call_event_enter", GATE_CALLS, "raw_syscalls/sys_enter", false },
-	{ "sched_switch", GATE_SWITCHES, NULL, false },
-	{ "sched_wakeup", GATE_WAKEUPS, NULL, false },
-	{ "wake_note_waker", GATE_WAKERS, NULL, false },
-	{ "socket_event_send", GATE_MESSAGES, NULL, true },
-	{ "socket_event_receive", GATE_MESSAGES, NULL, true },
-	{ "message_event_send", GATE_MESSAGES, "sock/sock_send_length", false },
-	{ "message_event_receive", GATE_MESSAGES, "sock/sock_recv_length", false },
+} hooks[HOOK_COUNT] = {
+	[HOOK_SYSCALL_EXIT] = { "syscall_exit", GATE_CALLS, NULL, true },
+	[HOOK_SYSCALL_ENTER] = { "syscall_enter", GATE_CALLS, NULL, true },
+	[HOOK_CALL_EVENT_EXIT] = { "call_event_exit", GATE_CALLS, "raw_syscalls/sys_exit", false },
+	[HOOK_CALL_EVENT_ENTER] = { "call_event_enter", GATE_CALLS, "raw_syscalls/sys_enter",
+				    false },
+	[HOOK_SCHED_FORK] = { "sched_fork", GATE_WAKEUPS, NULL, false },
+	[HOOK_SCHED_SWITCH] = { "sched_switch", GATE_SWITCHES, NULL, false },
+	[HOOK_SCHED_WAKEUP] = { "sched_wakeup", GATE_WAKEUPS, NULL, false },
+	[HOOK_WAKE_NOTE_WAKER] = { "wake_note_waker", GATE_WAKERS, NULL, false },
+	[HOOK_SOCKET_EVENT_SEND] = { "socket_event_send", GATE_MESSAGES, NULL, true },
+	[HOOK_SOCKET_EVENT_RECEIVE] = { "socket_event_receive", GATE_MESSAGES, NULL, true },
+	[HOOK_MESSAGE_EVENT_SEND] = { "message_event_send", GATE_MESSAGES, "sock/sock_send_length",
+				      false },
+	[HOOK_MESSAGE_EVENT_RECEIVE] = { "message_event_receive", GATE_MESSAGES,
+					 "sock/sock_recv_length", false },
 };
-
-#define HOOK_COUNT COUNT_OF(hooks)
 
 struct gate {
 	struct gate_object *bpf;
@@ -167,8 +169,11 @@ void gate_revoke(struct gate **holder, const struct gate_pass *pass)
 
 	if (!gate)
 		return;
-	for (size_t i = 0; i < HOOK_COUNT; i++)
+	for (size_t i = 0; i < HOOK_COUNT; i++) {
+		__atomic_and_fetch(&gate->state->entered[i], ~(1ULL << pass->slot),
+				   __ATOMIC_SEQ_CST);
 		bpf_map_delete_elem(bpf_map__fd(gate->slots[i]), &pass->slot);
+	}
 	remove_fence(pass);
 	gate->wanted[pass->slot] = 0;
 	gate->state->slots_in_use &= ~(1ULL << pass->slot);
@@ -198,8 +203,6 @@ static bool take_lane(const struct gate_pass *pass, uint64_t cgroup_id)
 
 void gate_fence(struct gate_pass *pass, const uint64_t *cgroup_ids, size_t count)
 {
-	struct error ignored;
-
 	if (!pass->gate || !count || count > MAX_FENCE_SIZE)
 		return;
 	for (size_t i = 0; i < count; i++) {
@@ -210,8 +213,14 @@ void gate_fence(struct gate_pass *pass, const uint64_t *cgroup_ids, size_t count
 		}
 	}
 	forget_places(pass->gate);
-	pass->is_fenced =
-		program_iterate(pass->gate->bpf->progs.meet_threads, 1, NULL, NULL, &ignored) == 0;
+	pass->is_fenced = true;
+}
+
+int gate_meet_threads(const struct gate_pass *pass, struct error *err)
+{
+	return pass->entered
+		       ? program_iterate(pass->gate->bpf->progs.meet_threads, 1, NULL, NULL, err)
+		       : 0;
 }
 
 bool gate_enter(struct gate_pass *pass, const struct bpf_program *program)
@@ -223,6 +232,8 @@ bool gate_enter(struct gate_pass *pass, const struct bpf_program *program)
 		if (bpf_map_update_elem(bpf_map__fd(pass->gate->slots[i]), &pass->slot,
 					&(int){ bpf_program__fd(program) }, BPF_ANY) < 0)
 			return false;
+		__atomic_or_fetch(&pass->gate->state->entered[i], 1ULL << pass->slot,
+				  __ATOMIC_SEQ_CST);
 		pass->entered |= 1 << i;
 		pass->skipped_before += program_skipped_runs(pass->gate->programs[i]);
 		return true;

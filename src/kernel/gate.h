@@ -8,6 +8,8 @@
 #include <bpf/libbpf.h>
 #include <stdint.h>
 
+#include "base/error.h"
+
 enum gate_hooks {
 	GATE_CALLS = 1 << 0,
 	GATE_SWITCHES = 1 << 1,
@@ -40,5 +42,10 @@ void gate_leave_hooks(struct gate *gate);
 void gate_fence(struct gate_pass *pass, const uint64_t *cgroup_ids, size_t count);
 /* Puts a loaded program behind the gate. False if it must be attached by itself. */
 bool gate_enter(struct gate_pass *pass, const struct bpf_program *program);
+/*
+ * Call it when an iterator has given threads a state. Their events then go on reaching the trace,
+ * even if they are moved out of its fence before they pass any probe.
+ */
+int gate_meet_threads(const struct gate_pass *pass, struct error *err);
 /* The events that did not reach the programs behind the gate. */
 uint64_t gate_skipped_runs(const struct gate_pass *pass);

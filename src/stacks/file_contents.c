@@ -55,7 +55,7 @@ int file_content_join(struct code_files *files, struct code_file *file)
 		return result;
 	/* Once overlayfs has copied the file up, its descriptor leads to the copy. */
 	if (content->shared && memcmp(table_key(content->shared), &key, sizeof(key)) != 0)
-		return -ESTALE;
+		return key.inode.address ? -ESTALE : -EAGAIN;
 	return symbolizer_ask(files->symbolizer, WORK_JOIN, file->number, content->number, NULL);
 }
 

@@ -65,6 +65,7 @@ is_gone() {
 	for segment in $(segments); do
 		total=$((total + $("$BUILD/released/ctbpf" report "$RECORDING/$segment" --format json | jq '[.targets[0].syscalls[] | select(.name == "getsid").count] | add + 0')))
 	done
+	trace_fails 2 'would overwrite' report "$RECORDING" --from -100ms -o "$RECORDING/$(segments | sed -n 2p)"
 	assert_equal "$total $(<"$RECORDING/20200101-notes.rec")" '3000 mine'
 }
 

@@ -32,6 +32,10 @@ attached_in_sessions() {
 	done | grep -cE "^(tp_name:.|tracepoint_name:.)$1\$" || true
 }
 
+last_interval_lacks() {
+	tail -n 2 "$BATS_TEST_TMPDIR/$1.json" | head -n 1 | grep -qv "$2"
+}
+
 sessions_are() {
 	(($(pgrep -cP "$SERVER") == $1))
 }
@@ -116,6 +120,25 @@ sessions_are() {
 	kill -USR1 "$sleeper"
 	workload_await web
 	client_expect web 'target | [calls("nanosleep"), .in_flight] | is([1, []])'
+}
+
+@test "a wait ends for a thread that was moved in and out while it slept" {
+	local visitor
+
+	serve_start
+	tenant_start web calls
+	client_start web web offcpu -i 100ms
+	container_start visitor sleeper 3600000
+	visitor=$(pid_of visitor)
+	workload_release visitor
+	wait_until process_waits_in "$visitor" nanosleep
+	echo "$visitor" >"$CGROUP_MOUNT$SANDBOX_CGROUP/web/cgroup.procs"
+	wait_until grep -q do_nanosleep "$BATS_TEST_TMPDIR/web.json"
+	echo "$visitor" >"$CGROUP_MOUNT$SANDBOX_CGROUP/visitor/cgroup.procs"
+	kill -USR1 "$visitor"
+	workload_await visitor
+	wait_until last_interval_lacks web do_nanosleep
+	kill -TERM "${CLIENTS[web]}"
 }
 
 @test "waits pass the gate too, with no frame of it in their stacks" {

@@ -105,6 +105,21 @@ trace_calls() {
 	expect 'target.in_flight | is([])' '.lost | is({probe_skipped: 1})'
 }
 
+# bats test_tags=guest-only,full-core
+@test "switching the kernel's function probes off gives the usual probes, or a loss" {
+	need_functions
+	container_start web numbered "$(number_of 64 fsync)"
+	trace_start syscall-latency -c web --syscall fsync --format json
+	defer sysctl -q kernel.ftrace_enabled=1
+	sysctl -q kernel.ftrace_enabled=0
+	workload_run web
+	trace_stop
+	expect '.lost.probe_skipped | at_least(1)'
+	trace_round web syscall-latency -c web --syscall fsync --format json
+	assert_matches "$ERR" "$EVERY_CALL, since kernel.ftrace_enabled is 0"
+	expect 'target | calls("fsync") | is(1)' '.lost | is({})'
+}
+
 @test "where every call must be probed, ctbpf says why" {
 	container_start web calls 100
 	trace_round web syscall-latency -c web --syscall getsid,fsync --format json
