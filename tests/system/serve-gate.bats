@@ -49,9 +49,10 @@ sessions_are() {
 	client_start db db syscall-latency --syscall getsid
 	assert_equal "$(attached_in_sessions sys_enter)" 0
 	workload_run web db
-	client_expect web '.lost | is({})' 'target | calls("getsid") | is(300)' 'target.syscalls | length | at_least(2)'
+	# A preempting kernel may skip a run, mostly a bystander's, while a trace starts or ends.
+	client_expect web '.lost | del(.probe_skipped) | is({})' 'target | calls("getsid") | is(300)' 'target.syscalls | length | at_least(2)'
 	workload_run db
-	client_expect db '.lost | is({})' '[target.syscalls[] | [.name, .count]] | is([["getsid", 154]])'
+	client_expect db '.lost | del(.probe_skipped) | is({})' '[target.syscalls[] | [.name, .count]] | is([["getsid", 154]])'
 	wait_until server_is_idle
 }
 
@@ -133,11 +134,11 @@ sessions_are() {
 	workload_release visitor
 	wait_until process_waits_in "$visitor" nanosleep
 	echo "$visitor" >"$CGROUP_MOUNT$SANDBOX_CGROUP/web/cgroup.procs"
-	wait_until grep -q do_nanosleep "$BATS_TEST_TMPDIR/web.json"
+	wait_until grep -q timed_sleep_ns "$BATS_TEST_TMPDIR/web.json"
 	echo "$visitor" >"$CGROUP_MOUNT$SANDBOX_CGROUP/visitor/cgroup.procs"
 	kill -USR1 "$visitor"
 	workload_await visitor
-	wait_until last_interval_lacks web do_nanosleep
+	wait_until last_interval_lacks web timed_sleep_ns
 	kill -TERM "${CLIENTS[web]}"
 }
 

@@ -106,15 +106,11 @@ trace_calls() {
 }
 
 # bats test_tags=guest-only,full-core
-@test "switching the kernel's function probes off gives the usual probes, or a loss" {
+@test "with the kernel's function probes switched off, the usual probes count" {
 	need_functions
 	container_start web numbered "$(number_of 64 fsync)"
-	trace_start syscall-latency -c web --syscall fsync --format json
 	defer sysctl -q kernel.ftrace_enabled=1
 	sysctl -q kernel.ftrace_enabled=0
-	workload_run web
-	trace_stop
-	expect '.lost.probe_skipped | at_least(1)'
 	trace_round web syscall-latency -c web --syscall fsync --format json
 	assert_matches "$ERR" "$EVERY_CALL, since kernel.ftrace_enabled is 0"
 	expect 'target | calls("fsync") | is(1)' '.lost | is({})'

@@ -2,15 +2,10 @@
  * numbered [deny] NUMBER...: makes each call once, with all arguments -1. A negative number is a
  * 32-bit call. With `deny`, each round first takes on a seccomp filter that denies the first one.
  */
-#include "lib/workload.h"
+#include "lib/denial.h"
 
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 static void call_i386(long number)
@@ -25,27 +20,13 @@ static void call_i386(long number)
 #endif
 }
 
-static void deny(long number)
-{
-	struct sock_filter rules[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, number, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	struct sock_fprog program = { sizeof(rules) / sizeof(rules[0]), rules };
-
-	require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0, "no_new_privs");
-	require(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0, "seccomp");
-}
-
 int main(int argc, char **argv)
 {
 	int first = argc > 2 && strcmp(argv[1], "deny") == 0 ? 2 : 1;
 
 	while (gate_wait()) {
 		if (first == 2)
-			deny(strtol(argv[first], NULL, 10));
+			deny_call(strtol(argv[first], NULL, 10));
 		for (int i = first; i < argc; i++) {
 			long number = strtol(argv[i], NULL, 10);
 
