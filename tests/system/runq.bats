@@ -32,13 +32,13 @@ against_schedstat() {
 		'target.throttled_ns | is(0)'
 }
 
-@test "waits whose neighbour found no room are not counted as the container's own" {
+@test "a neighbour that finds no room in the kernel's sums is named all the same" {
 	container_start web cpu-split 400
 	pin web
 	favour web
 	hog_start batch
 	TWIN_MAY_SHOW=yes trace_round web runq-latency --container web --map-size 1 --format json
-	expect '.lost.map_full | at_least(1)' 'target | behind("own threads") | between(0; 5e6)'
+	expect 'target | behind("batch") | at_least(20e6)' 'target | behind("own threads") | between(0; 5e6)'
 }
 
 @test "waits after wake-ups from outside count, and match schedstat" {
