@@ -30,6 +30,8 @@ enum tag {
 #define MAX_NAMESPACE_DEPTH 33
 #define COMM_SIZE 16
 #define MAX_RING_SIZE (1 << 30)
+/* What the program of a trace event returns, so that other users of the event still get it. */
+#define KEEP_EVENT 1
 
 /* A cgroup hierarchy that has targets, and how to get from a task to its cgroup there. */
 struct hierarchy_setting {

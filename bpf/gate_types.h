@@ -8,6 +8,9 @@
 /* Of the traces that can have one cgroup in their fence. */
 #define GATE_LANES 4
 #define MAX_FENCE_SIZE 64
+/* Marks can name all of these at once, and the kernel allows 33 tail calls for an event. */
+#define MARKING_SLOTS 32
+#define SOCKET_MARK_BITS 16
 
 /* Each is named after the program of the probes that it stands in for. They attach in this order.
  */
@@ -19,7 +22,10 @@ enum gate_hook {
 	HOOK_SCHED_FORK,
 	HOOK_SCHED_SWITCH,
 	HOOK_SCHED_WAKEUP,
+	HOOK_QUEUE_FIRST_WAKEUP,
+	HOOK_QUEUE_MIGRATE,
 	HOOK_WAKE_NOTE_WAKER,
+	HOOK_SOCKET_EVENT_ARRIVAL,
 	HOOK_SOCKET_EVENT_SEND,
 	HOOK_SOCKET_EVENT_RECEIVE,
 	HOOK_MESSAGE_EVENT_SEND,
@@ -36,6 +42,11 @@ struct gate_state {
 	/* Changed after the fences have, which makes all that is remembered of them stale. */
 	volatile __u64 salt;
 	volatile __u64 slots_in_use;
+	/* Those that time waits for a CPU, and so must hear of a task that takes one. */
+	volatile __u64 slots_with_queues;
+	/* As in a trace of its own; see thread_state.h. */
+	volatile bool is_offset_stale;
+	volatile __u64 queue_clock_offset_ns;
 	/* The slots that have a program. */
 	volatile __u64 entered[HOOK_COUNT];
 	/* Events that a trace did not get, since too many others came before it. */

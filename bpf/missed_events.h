@@ -36,12 +36,6 @@ static __always_inline struct thread_state *find_wakeup(struct task_struct *task
 	return woken && woken->began_ns > state->began_ns ? woken : NULL;
 }
 
-static __always_inline bool has_scheduler_account(struct task_struct *task)
-{
-	return bpf_core_field_exists(task->sched_info.run_delay) &&
-	       bpf_core_field_exists(struct cfs_rq, rq);
-}
-
 /* What began before the trace may have ended before the probes were attached. */
 static __always_inline void count_missed(const struct thread_state *state)
 {
@@ -124,11 +118,10 @@ static __always_inline void take_arrival(struct task_struct *task, struct thread
 	enter(state, PHASE_RUNNING, state->target, arrival_ns);
 }
 
-/* Or its turn would count as that of the task before it. */
 static __always_inline void take_turn(struct task_struct *task)
 {
 	const struct cpu_history *history = history_here();
 
-	if (history && history->pid != (__u64)task->pid && task->pid && has_scheduler_account(task))
+	if (history && turns_lack(history, task))
 		history_add(task, target_of(task), task->sched_info.last_arrival);
 }

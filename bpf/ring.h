@@ -15,9 +15,6 @@ struct {
 	__uint(max_entries, 4096);
 } ring __weak SEC(".maps");
 
-/* What the program of a trace event returns, so that other users of the event still get it. */
-#define KEEP_EVENT 1
-
 static __always_inline void count_loss(enum loss cause)
 {
 	__sync_fetch_and_add(&live.losses[cause], 1);

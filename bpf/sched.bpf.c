@@ -46,9 +46,9 @@ static __always_inline void leave_cpu(void *context, struct task_struct *task, b
 	}
 }
 
-SEC("tp_btf/sched_switch")
-int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
-	     struct task_struct *next, unsigned int previous_state)
+static __always_inline void switch_tasks(void *context, bool is_preempted,
+					 struct task_struct *previous, struct task_struct *next,
+					 unsigned int previous_state)
 {
 	__u64 now_ns = settings.times_queues ? clock_under_lock(previous) : 0;
 
@@ -59,9 +59,9 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
 	}
 	if (settings.names_neighbours)
 		take_turn(previous);
-	leave_cpu(ctx, previous, is_preempted, previous_state, now_ns);
+	leave_cpu(context, previous, is_preempted, previous_state, now_ns);
 	if (!settings.times_queues)
-		return 0;
+		return;
 
 	__u32 target = target_of(next);
 	struct thread_state *state = state_of(next, target);
@@ -76,6 +76,18 @@ int BPF_PROG(sched_switch, bool is_preempted, struct task_struct *previous,
 	}
 	if (settings.names_neighbours)
 		history_add(next, target, now_ns);
+}
+
+SEC("tp_btf/sched_switch")
+int sched_switch(__u64 *arguments)
+{
+	struct task_struct *previous = (void *)arguments[1];
+
+	if (!settings.times_queues && scope_surely_excludes(previous))
+		return 0;
+	/* Or the compiler would do some of the work below before that test. */
+	barrier();
+	switch_tasks(arguments, arguments[0], previous, (void *)arguments[2], arguments[3]);
 	return 0;
 }
 
@@ -106,7 +118,8 @@ static __always_inline void wake(struct task_struct *task)
 SEC("tp_btf/sched_wakeup")
 int BPF_PROG(sched_wakeup, struct task_struct *task)
 {
-	wake(task);
+	if (task->bpf_storage || settings.times_queues)
+		wake(task);
 	return 0;
 }
 

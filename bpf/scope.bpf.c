@@ -1,4 +1,5 @@
 /* The state behind scope.h and ring.h, and the slow paths of the filter. */
+#include "bpf/cgroup_ancestors.h"
 #include "bpf/scope.h"
 #include "bpf/stack_types.h"
 
@@ -14,7 +15,7 @@ __s32 tracer_thread = 0;
 __u32 tracer_mount_namespace = 0;
 
 struct ancestor_search {
-	struct cgroup **ancestors;
+	struct cgroup *cgroup;
 	__u32 space;
 	__u32 own_level;
 	__u32 rank;
@@ -22,11 +23,7 @@ struct ancestor_search {
 
 static long rank_ancestor(__u32 level, struct ancestor_search *search)
 {
-	struct cgroup *ancestor;
-
-	bpf_probe_read_kernel(&ancestor, sizeof(ancestor), &search->ancestors[level]);
-
-	struct scope_key key = { .id = BPF_CORE_READ(ancestor, kn, id), .space = search->space };
+	struct scope_key key = { .id = ancestor_id(search->cgroup, level), .space = search->space };
 	__u32 *target = bpf_map_lookup_elem(&scope_targets, &key);
 
 	if (!target)
@@ -42,13 +39,10 @@ static long rank_ancestor(__u32 level, struct ancestor_search *search)
 __noinline __u32 scope_rank_cgroup(__u64 cgroup_address, __u32 space)
 {
 	struct cgroup *cgroup = (void *)cgroup_address;
-	__u32 level = BPF_CORE_READ(cgroup, level);
-	struct ancestor_search search = { (void *)cgroup + bpf_core_field_offset(cgroup->ancestors),
-					  space, level, 0 };
+	struct ancestor_search search = { cgroup, space, BPF_CORE_READ(cgroup, level), 0 };
 
 	/* From the root down, so that nesting ever deeper is no way out of a target. */
-	bpf_loop((level < MAX_CGROUP_DEPTH ? level : MAX_CGROUP_DEPTH) + 1, rank_ancestor, &search,
-		 0);
+	bpf_loop(count_ancestors(cgroup), rank_ancestor, &search, 0);
 	return search.rank;
 }
 

@@ -172,3 +172,19 @@ static __always_inline __u32 scope_target(struct task_struct *task)
 	return target && may_be_exception(task) && scope_is_exception(address_of(task)) ? NO_TARGET
 											: target;
 }
+
+/*
+ * True for most bystanders, in the fewest instructions: those that were never a target's, and whose
+ * cgroup is already known to be in none.
+ */
+static __always_inline bool scope_surely_excludes(struct task_struct *task)
+{
+	if (task->bpf_storage || !settings.is_decided_by_v2 ||
+	    (rare(may_have_namespace_targets) && live.target_namespace_kinds))
+		return false;
+
+	__u64 id = task->cgroups->dfl_cgrp->kn->id;
+
+	return *(volatile __u64 *)&verdicts[0][id % VERDICT_SLOTS] == (id + live.verdict_salt)
+									      << VERDICT_RANK_BITS;
+}

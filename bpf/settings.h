@@ -44,6 +44,8 @@ struct settings {
 	bool watches_targets;
 	bool has_pid_targets;
 	bool hides_tracer;
+	/* Whether the only hierarchy is cgroup v2, and there is no host target. */
+	bool is_decided_by_v2;
 	struct boundary boundary;
 	struct comm_filter comm_filter;
 
@@ -84,6 +86,8 @@ struct settings {
 	/* Whether to find out which calls and which threads each request waits for. */
 	bool follows_requests;
 	__u64 tick_ns;
+	/* Its bit in socket_marks.h; 0 if it has none. */
+	__u32 socket_mark;
 	__u8 message_shapes[MAX_SHAPED_CALL];
 
 	/* What this machine can count; src/capture/stat_probe.c finds that out. */
@@ -103,6 +107,8 @@ struct live {
 	volatile bool walks_scripts;
 	/* Whether call_function.bpf.c times the calls. */
 	volatile bool hooks_call_functions;
+	/* Whether it gets its switches through the gate of `serve`; see turns.h. */
+	volatile bool has_turns_of_gate;
 	/* A bit for each kind of namespace that a target has. */
 	volatile __u32 target_namespace_kinds;
 	/* Changed after scope_targets has, which makes every verdict stale. */

@@ -64,7 +64,7 @@ struct {
  */
 static __always_inline bool uses_queue_clock(void)
 {
-	return settings.times_queues && bpf_core_field_exists(struct cfs_rq, rq);
+	return settings.times_queues && has_queue_clock();
 }
 
 static __always_inline __u64 clock_under_lock(struct task_struct *task)

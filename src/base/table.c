@@ -9,9 +9,6 @@
 #define HASH_FUNCTION(key, size, hash) ((hash) = hash_of(key, size))
 #define HASH_KEYCMP(left, right, size) keys_differ(left, right, size)
 #include <uthash.h>
-/* uthash would let chains grow to ten, and each step along one is a cache miss. */
-#undef HASH_BKT_CAPACITY_THRESH
-#define HASH_BKT_CAPACITY_THRESH 6U
 
 /* Most keys are one number, and a stack takes several of those lookups for each frame. */
 static bool is_number(size_t size)
@@ -81,6 +78,9 @@ void *table_add(struct table *table, const void *key, size_t key_size, size_t va
 	void *stored_key = memcpy((char *)entry->value + key_at, key, key_size);
 
 	HASH_ADD_KEYPTR(hh, table->entries, stored_key, key_size, entry);
+	/* uthash would let chains grow to ten, and each step along one is a cache miss. */
+	if (entry->hh.tbl->num_items > entry->hh.tbl->num_buckets)
+		HASH_EXPAND_BUCKETS(hh, entry->hh.tbl, unused);
 	return entry->value;
 }
 

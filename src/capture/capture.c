@@ -87,11 +87,9 @@ uint32_t capture_gate_hooks(const struct capture_options *options)
 	bool has_waits = options->probes & PROBE_BIT(PROBE_OFFCPU);
 	bool has_queues = options->probes & PROBE_BIT(PROBE_RUNQ);
 
-	/* Who kept a thread from its CPU can only be told from every switch. */
 	return (options->probes & PROBE_BIT(PROBE_SYSCALL) ? GATE_CALLS : 0) |
-	       (options->probes & PROBE_BIT(PROBE_NET) ? GATE_MESSAGES : 0) |
-	       (has_waits && !has_queues ? GATE_SWITCHES : 0) |
-	       (has_waits || has_queues ? GATE_WAKEUPS : 0) |
+	       (options->probes & PROBE_BIT(PROBE_NET) ? GATE_MESSAGES | GATE_ARRIVALS : 0) |
+	       (has_waits || has_queues ? GATE_THREADS : 0) | (has_queues ? GATE_QUEUES : 0) |
 	       (has_waits && (options->wants_wakers || options->accounts_for_all_time) ? GATE_WAKERS
 										       : 0);
 }

@@ -15,6 +15,8 @@
 struct capture_options {
 	uint64_t ring_size; /* 0: what the probes ask for */
 	uint64_t map_size;
+	/* It is a command's own default, which many targets may exceed. */
+	bool map_size_may_grow;
 	enum split split;
 	/* Block I/O is not split, since that leaves out what no thread submits. */
 	bool keeps_io_whole;

@@ -85,6 +85,9 @@ int filter_configure(struct loader *loader, const struct scope *scope, struct er
 		if (target_matches_by_cgroup(target))
 			result = result ?: use_hierarchy(loader, target->cgroup.mount, err);
 	}
+	settings->is_decided_by_v2 = settings->hierarchy_count == 1 &&
+				     settings->hierarchies[0].id == HIERARCHY_V2 &&
+				     !settings->host_target;
 	settings->comm_filter = scope->selection->comm_filter;
 	settings->hides_tracer = scope->hides_tracer;
 	settings->boundary = scope->selection->boundary;
@@ -133,6 +136,9 @@ void filter_fence(struct loader *loader, const struct scope *scope)
 		if (cgroup_ids.count < scope->targets.count)
 			cgroup_ids.count = 0;
 	}
+	/* The gate tells neighbours apart by cgroup v2. */
+	if (loader->settings.names_neighbours && loader->settings.hierarchies[0].id != HIERARCHY_V2)
+		loader->pass.hooks &= ~GATE_THREADS;
 	gate_fence(&loader->pass, cgroup_ids.items, cgroup_ids.count);
 	array_free(&cgroup_ids);
 }

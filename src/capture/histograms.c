@@ -1,9 +1,8 @@
 #include "capture/histograms.h"
 
-#include "capture/settings.h"
-
 #include <bpf/bpf.h>
-#include <sys/param.h>
+
+#include "capture/map_sizes.h"
 
 static bool is_enabled(const struct tracer *tracer)
 {
@@ -13,9 +12,11 @@ static bool is_enabled(const struct tracer *tracer)
 void histograms_enable(struct tracer *tracer)
 {
 	struct probes *bpf = tracer->loader.bpf;
-	struct cell_counts cells = settings_cell_counts(tracer->options, tracer->scope);
+	struct cell_counts cells = map_sizes_of_cells(tracer->options, tracer->scope);
 
 	loader_enable(&tracer->loader, "histogram_");
+	tracer->loader.settings.has_quick_cells = cells.quick;
+	tracer->loader.settings.max_neighbour_cells = cells.hashed / 4;
 	bpf_map__set_max_entries(bpf->maps.histogram_quick, cells.quick ?: 1);
 	bpf_map__set_max_entries(bpf->maps.histogram_cells, cells.hashed);
 }

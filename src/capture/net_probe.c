@@ -7,13 +7,15 @@
 #include "base/perf_buffer.h"
 #include "capture/dns_queries.h"
 #include "capture/histograms.h"
+#include "capture/map_sizes.h"
 #include "capture/net_addresses.h"
 #include "kernel/call_events.h"
 #include "kernel/checks.h"
 #include "kernel/socket_hooks.h"
 #include "scope/neighbours.h"
 
-#define DEFAULT_SOCKETS 131072
+#define LEAST_SOCKETS 131072
+#define SOCKETS_PER_TARGET 256
 #define MAX_NAMED_CGROUPS 16384
 #define SWEEP_NS NS_PER_SECOND
 /* A search goes through every open file of the machine, and may take this share of the time. */
@@ -78,9 +80,9 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	struct net_state *state = context;
 	const struct cgroup_layout *layout = &tracer->scope->layout;
 	struct probes *bpf = tracer->loader.bpf;
-	uint32_t size = tracer->options->map_size ?: DEFAULT_SOCKETS;
+	uint32_t size =
+		map_size_for(tracer->options, tracer->scope, LEAST_SOCKETS, SOCKETS_PER_TARGET);
 
-	(void)err;
 	state->tracer = state->queries.tracer = tracer;
 	state->neighbours.layout = layout;
 	if (layout->mounts.count && layout->mounts.items->hierarchy == HIERARCHY_V2)
@@ -93,7 +95,8 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 		bpf_map__set_max_entries(bpf->maps.net_serving, MAX(size / 2, 1));
 		bpf_map__set_max_entries(bpf->maps.net_chains, MAX(size / 8, 1));
 	}
-	return 0;
+	tracer->loader.settings.socket_mark = gate_socket_mark(&tracer->options->pass);
+	return gate_lend(&tracer->options->pass, bpf->maps.net_gate_marks, err);
 }
 
 static int search(struct net_state *state, struct error *err)

@@ -2,11 +2,14 @@
 
 #include "base/cleanup.h"
 #include "capture/lock_owners.h"
+#include "capture/map_sizes.h"
 #include "capture/threads.h"
 #include "stacks/sleeper.h"
 
-#define DEFAULT_STACKS 262144
-#define DEFAULT_LINKS 65536
+#define LEAST_STACKS 262144
+#define STACKS_PER_TARGET 256
+#define LEAST_LINKS 65536
+#define LINKS_PER_TARGET 128
 
 typedef ARRAY(uint64_t) age_list;
 
@@ -47,7 +50,7 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	const struct capture_options *options = tracer->options;
 	struct offcpu_state *state = context;
 	struct probes *bpf = tracer->loader.bpf;
-	uint32_t most = options->map_size ?: DEFAULT_STACKS;
+	uint32_t most = map_size_for(options, tracer->scope, LEAST_STACKS, STACKS_PER_TARGET);
 
 	(void)err;
 	state->tracer = state->stacks.tracer = tracer;
@@ -62,7 +65,8 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	neighbour_names_init(&state->links.names, tracer);
 	return bpf_map__set_max_entries(bpf->maps.wait_sums, most)
 		       ?: bpf_map__set_max_entries(bpf->maps.wake_links,
-						   options->map_size ?: DEFAULT_LINKS);
+						   map_size_for(options, tracer->scope, LEAST_LINKS,
+								LINKS_PER_TARGET));
 }
 
 static void put_record(struct tracer *tracer, const struct waits_event *event,

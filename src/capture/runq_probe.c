@@ -20,7 +20,8 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 			"neighbours are told by their cgroups, and none is mounted; run: mount -t cgroup2 none /sys/fs/cgroup");
 	histograms_enable(tracer);
 	threads_enable(tracer);
-	return bpf_map__set_max_entries(bpf->maps.queue_histories, libbpf_num_possible_cpus());
+	bpf_map__set_max_entries(bpf->maps.queue_histories, libbpf_num_possible_cpus());
+	return gate_lend(&tracer->options->pass, bpf->maps.queue_all_turns, err);
 }
 
 static int forget_removed(void *context, struct error *err)

@@ -1,42 +1,9 @@
 #include "capture/settings.h"
 
-#include <bpf/libbpf.h>
 #include <seccomp.h>
-#include <sys/param.h>
 #include <time.h>
 
 #include "capture/block_devices.h"
-
-/* A busy container has a few thousand on a large machine, but few of very many are busy. */
-#define CELLS_OF_FEW_TARGETS 16384
-#define CELLS_OF_ANY_SCOPE 131072
-#define CELLS_OF_MANY_TARGETS 128
-#define MAX_DEFAULT_CELLS 1048576
-
-/* An empty place costs 16 bytes, and a moment at each flush. */
-static uint32_t default_cells(const struct capture_options *options, const struct scope *scope)
-{
-	uint64_t targets = scope->targets.count + scope->parts.count;
-	/* Nothing bounds the threads, peers or later containers that would need cells. */
-	bool is_unbounded =
-		options->split || options->probes & PROBE_BIT(PROBE_NET) || scope_watches(scope);
-	uint64_t few = is_unbounded
-			       ? CELLS_OF_ANY_SCOPE
-			       : MIN(MAX(targets, 2) * CELLS_OF_FEW_TARGETS, CELLS_OF_ANY_SCOPE);
-
-	return MIN(MAX(few, targets * CELLS_OF_MANY_TARGETS), MAX_DEFAULT_CELLS);
-}
-
-struct cell_counts settings_cell_counts(const struct capture_options *options,
-					const struct scope *scope)
-{
-	uint32_t cells = options->map_size ?: default_cells(options, scope);
-	uint32_t quick = MIN(libbpf_num_possible_cpus(), HISTOGRAM_SHARDS) << QUICK_CELL_BITS;
-
-	if (options->split || cells <= 2 * quick)
-		quick = 0;
-	return (struct cell_counts){ quick, cells - quick };
-}
 
 static void set_call_shapes(struct settings *settings)
 {
@@ -114,11 +81,6 @@ void settings_set_rare(struct settings *settings, const struct capture_options *
 void settings_from_options(struct settings *settings, const struct capture_options *options,
 			   uint32_t probes, const struct scope *scope)
 {
-	struct cell_counts cells = settings_cell_counts(options, scope);
-
-	settings->has_quick_cells = cells.quick;
-	settings->max_neighbour_cells = cells.hashed / 4;
-
 	settings->takes_stacks = capture_takes_stacks(options);
 	settings->unwind_mode = options->stacks.unwind_mode;
 	settings->want_kernel_stacks = !options->user_only;

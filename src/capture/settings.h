@@ -1,4 +1,4 @@
-/* Turns the options into the settings of the BPF programs: all of them, whichever probes run. */
+/* Turns the options into the settings of the BPF programs: whichever probes run. */
 #pragma once
 
 #include "bpf/settings.h"
@@ -9,11 +9,3 @@ void settings_set_rare(struct settings *settings, const struct capture_options *
 /* The others. `probes` are those that will run. */
 void settings_from_options(struct settings *settings, const struct capture_options *options,
 			   uint32_t probes, const struct scope *scope);
-
-/* How --map-size is shared between the two maps of bpf/histogram.h. */
-struct cell_counts {
-	uint32_t quick, hashed;
-};
-
-struct cell_counts settings_cell_counts(const struct capture_options *options,
-					const struct scope *scope);

@@ -5,9 +5,11 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/perf_buffer.h"
+#include "capture/map_sizes.h"
 #include "capture/probe.h"
 
-#define DEFAULT_CELLS 131072
+#define LEAST_CELLS 131072
+#define CELLS_PER_TARGET 128
 /* A task that is moved while it runs takes its whole slice along, so slices are kept short. */
 #define LONGEST_SLICE_NS (CAPTURE_POLL_NS / 2)
 #define ROUND_NS NS_PER_SECOND
@@ -79,7 +81,9 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	tracer->loader.settings.counter_count = state->counters.count;
 	bpf_map__set_max_entries(bpf->maps.stat_events,
 				 libbpf_num_possible_cpus() * state->counters.count);
-	return bpf_map__set_max_entries(bpf->maps.stat_cells, options->map_size ?: DEFAULT_CELLS);
+	return bpf_map__set_max_entries(
+		bpf->maps.stat_cells,
+		map_size_for(options, tracer->scope, LEAST_CELLS, CELLS_PER_TARGET));
 }
 
 /* The map keeps the event open, so no descriptor is held for it. */

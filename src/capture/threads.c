@@ -12,13 +12,24 @@ void threads_enable(struct tracer *tracer)
 	loader_enable(&tracer->loader, "sched_");
 }
 
+/* Sleeping makes the switch at which that is done. */
+static void compare_clocks(struct loader *loader)
+{
+	loader->live->has_turns_of_gate = gate_keeps_turns(&loader->pass);
+	if (loader->live->has_turns_of_gate) {
+		loader->bpf->bss->queue_clock_offset_ns =
+			gate_measure_clock_offset_ns(&loader->pass);
+		return;
+	}
+	loader->live->is_offset_stale = true;
+	usleep(1);
+}
+
 int threads_find(struct tracer *tracer, struct error *err)
 {
 	if (!is_enabled(tracer))
 		return 0;
-	/* Sleeping makes the switch that compares the clocks. */
-	tracer->loader.live->is_offset_stale = true;
-	usleep(1);
+	compare_clocks(&tracer->loader);
 	return program_iterate(tracer->loader.bpf->progs.sched_find_threads, sizeof(struct sleeper),
 			       tracer->meet_sleeper, tracer->waits_state, err)
 		       ?: gate_meet_threads(&tracer->loader.pass, err);

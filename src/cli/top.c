@@ -100,6 +100,7 @@ static int run(struct invocation *invocation, struct error *err)
 	options_default_to_all(invocation, invocation_socket(invocation));
 	options_imply(invocation, "interval", "1s");
 	/* Each interval walks all of the kernel's maps, however empty. */
+	invocation->capture.map_size_may_grow = !options_has(invocation, "map-size");
 	options_imply(invocation, "map-size", "32768");
 	invocation->capture.stacks.wants_addresses = true;
 	if (run.wants_screen &&

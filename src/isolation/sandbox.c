@@ -47,7 +47,6 @@ static bool filter_calls(void)
 		SCMP_SYS(fstat),   SCMP_SYS(mmap),	 SCMP_SYS(munmap), SCMP_SYS(mremap),
 		SCMP_SYS(madvise), SCMP_SYS(mprotect),	 SCMP_SYS(brk),	   SCMP_SYS(recvmsg),
 		SCMP_SYS(sendmsg), SCMP_SYS(exit_group), SCMP_SYS(futex),  SCMP_SYS(clock_gettime),
-		SCMP_SYS(ppoll),
 	};
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	bool ok = filter;

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <libelf.h>
 #include <malloc.h>
-#include <poll.h>
 #include <stddef.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
@@ -120,22 +120,29 @@ static int answer(struct table *holdings, const struct work_request *request, ch
 }
 
 /* Most files of an idle container are needed once, and there may be hundreds of containers. */
-static void rest_until_asked(struct table *holdings)
+static void rest(struct table *holdings)
 {
 	static uint64_t due_ns;
+	bool has_freed = false;
+
+	if (monotonic_ns() < due_ns)
+		return;
+	table_for_each(struct holding, holding, holdings)
+		has_freed |= held_file_rest(holding->file);
+	if (has_freed)
+		malloc_trim(0);
+	due_ns = monotonic_ns() + REST_NS;
+}
+
+static bool await_request(struct table *holdings, struct work_batch *batch)
+{
+	ssize_t size;
 
 	do {
-		bool has_freed = false;
-
-		if (monotonic_ns() < due_ns)
-			continue;
-		table_for_each(struct holding, holding, holdings)
-			has_freed |= held_file_rest(holding->file);
-		if (has_freed)
-			malloc_trim(0);
-		due_ns = monotonic_ns() + REST_NS;
-	} while (ppoll(&(struct pollfd){ .fd = HELPER_REQUEST_FD, .events = POLLIN }, 1,
-		       &(struct timespec){ REST_NS / NS_PER_SECOND, 0 }, NULL) == 0);
+		rest(holdings);
+		size = message_receive(HELPER_REQUEST_FD, batch, sizeof(*batch), NULL, 0);
+	} while (size == -EAGAIN || size == -EINTR);
+	return size > 0;
 }
 
 int worker_main(void)
@@ -146,15 +153,16 @@ int worker_main(void)
 
 	prctl(PR_SET_NAME, WORKER_NAME);
 	elf_version(EV_CURRENT);
+	setsockopt(HELPER_REQUEST_FD, SOL_SOCKET, SO_RCVTIMEO,
+		   &(struct timeval){ REST_NS / NS_PER_SECOND, 0 }, sizeof(struct timeval));
 	if (!sandbox_enter())
 		return EXIT_FAILURE;
-	while (message_receive(HELPER_REQUEST_FD, &batch, sizeof(batch), NULL, 0) > 0) {
+	while (await_request(&holdings, &batch)) {
 		reply.result = answer(&holdings, &batch.request, reply.payload);
 		message_send(HELPER_REQUEST_FD, &reply,
 			     offsetof(struct work_reply, payload) +
 				     (reply.result > 0 ? reply.result : 0),
 			     -1);
-		rest_until_asked(&holdings);
 	}
 	return EXIT_SUCCESS;
 }

@@ -51,6 +51,12 @@ long trace_event_find(const char *name)
 	return perf_try_open() == 0 ? file_read_number(path, 0) : 0;
 }
 
+int trace_event_open(long id)
+{
+	return perf_open(&(struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT, .config = id }, 0,
+			 -1);
+}
+
 bool call_events_find(struct call_events *events)
 {
 	events->enter_id = trace_event_find("raw_syscalls/sys_enter");

@@ -20,3 +20,5 @@ bool call_events_find(struct call_events *events);
 /* The id of an event such as "sock/sock_send_length", or 0 if it is out of reach in the same way.
  */
 long trace_event_find(const char *name);
+/* A descriptor, or -1. A program on it runs for every task, whichever the event counts. */
+int trace_event_open(long id);

@@ -5,13 +5,13 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
-#include "bpf/gate_types.h"
+#include "bpf/cgroup_ancestors.h"
+#include "bpf/socket_marks.h"
+#include "bpf/turns.h"
 
 #define OUTSIDE_SLOTS 4096
 /* The kernel allows 33 tail calls for an event, and a trace may need two more for a script. */
 #define MAX_VISITS 11
-/* So that other users of a trace event still get it. */
-#define KEEP_EVENT 1
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -44,16 +44,13 @@ struct {
 } memberships SEC(".maps");
 
 struct fence_search {
-	struct cgroup **ancestors;
+	struct cgroup *cgroup;
 	__u64 slots;
 };
 
 static long search_level(__u32 level, struct fence_search *search)
 {
-	struct cgroup *ancestor;
-
-	bpf_probe_read_kernel(&ancestor, sizeof(ancestor), &search->ancestors[level]);
-	for (__u64 lane = 0, id = BPF_CORE_READ(ancestor, kn, id); lane < GATE_LANES; lane++) {
+	for (__u64 lane = 0, id = ancestor_id(search->cgroup, level); lane < GATE_LANES; lane++) {
 		__u32 *slot = bpf_map_lookup_elem(&fences, &(struct fence_key){ id, lane });
 
 		if (slot)
@@ -65,13 +62,9 @@ static long search_level(__u32 level, struct fence_search *search)
 /* Global, or the verifier would take the loop's result for a constant. */
 __noinline int find_slots(__u64 cgroup_address, __u64 *slots)
 {
-	struct cgroup *cgroup = (void *)cgroup_address;
-	__u32 level = BPF_CORE_READ(cgroup, level);
-	struct fence_search search = { (void *)cgroup + bpf_core_field_offset(cgroup->ancestors),
-				       0 };
+	struct fence_search search = { (void *)cgroup_address, 0 };
 
-	bpf_loop((level < MAX_CGROUP_DEPTH ? level : MAX_CGROUP_DEPTH) + 1, search_level, &search,
-		 0);
+	bpf_loop(count_ancestors(search.cgroup), search_level, &search, 0);
 	if (slots)
 		bpf_probe_read_kernel(slots, sizeof(*slots), &search.slots);
 	return 0;
@@ -119,6 +112,48 @@ static __always_inline __u64 slots_with_state(struct task_struct *task)
 	return task->bpf_storage ? slots_of(task) : 0;
 }
 
+static __always_inline void add_turn(struct cpu_history *history, struct task_struct *task,
+				     __u64 start_ns)
+{
+	turns_add(history, task,
+		  (struct turn){ .start_ns = start_ns,
+				 .cgroup = task->pid ? task->cgroups->dfl_cgrp->kn->id : 0 });
+}
+
+static __always_inline __u64 slots_at_switch(bool is_preempted, struct task_struct *previous,
+					     struct task_struct *next)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cpu_history *history =
+		state.slots_with_queues ? bpf_map_lookup_elem(&queue_all_turns, &cpu) : NULL;
+
+	if (!history)
+		return slots_of(previous);
+
+	__u64 now_ns = has_queue_clock() ? previous->se.cfs_rq->rq->clock : bpf_ktime_get_ns();
+
+	if (has_queue_clock() && state.is_offset_stale && !is_preempted) {
+		state.queue_clock_offset_ns = now_ns - bpf_ktime_get_ns();
+		state.is_offset_stale = false;
+	}
+	if (turns_lack(history, previous))
+		add_turn(history, previous, previous->sched_info.last_arrival);
+	add_turn(history, next, now_ns);
+	return slots_of(previous) | (slots_of(next) & state.slots_with_queues);
+}
+
+static __always_inline __u64 slots_of_socket(const __u64 *argument)
+{
+	__u64 address;
+
+	/* The verifier allows no arithmetic on the pointer itself. */
+	bpf_probe_read_kernel(&address, sizeof(address), argument);
+
+	__u64 *marks = marks_of_socket(address);
+
+	return marks ? *marks : 0;
+}
+
 /* BPF has no instruction for it. This counts the bits below the lowest that is set. */
 static __always_inline __u32 lowest_slot(__u64 slots)
 {
@@ -143,27 +178,28 @@ static __noinline int visit(void *context, void *programs, __u32 slot)
 	return 0;
 }
 
-static __always_inline void visit_all(void *context, void *programs, __u64 slots)
+static __always_inline void visit_all(void *context, void *programs, __u64 slots, int most)
 {
 #pragma nounroll
-	for (int turn = 0; slots && turn < MAX_VISITS; turn++, slots &= slots - 1)
+	for (int turn = 0; slots && turn < most; turn++, slots &= slots - 1)
 		visit(context, programs, lowest_slot(slots));
 	if (slots)
 		pass_over(slots);
 }
 
-#define GATE(hook, section, name, slots, result)                               \
-	struct {                                                               \
-		__uint(type, BPF_MAP_TYPE_PROG_ARRAY);                         \
-		__uint(max_entries, GATE_SLOTS);                               \
-		__type(key, __u32);                                            \
-		__type(value, __u32);                                          \
-	} to_##name SEC(".maps");                                              \
-	SEC(section)                                                           \
-	int gate_##name(__u64 *arguments)                                      \
-	{                                                                      \
-		visit_all(arguments, &to_##name, (slots)&state.entered[hook]); \
-		return result;                                                 \
+#define GATE(hook, section, name, slots, result)                                             \
+	struct {                                                                             \
+		__uint(type, BPF_MAP_TYPE_PROG_ARRAY);                                       \
+		__uint(max_entries, GATE_SLOTS);                                             \
+		__type(key, __u32);                                                          \
+		__type(value, __u32);                                                        \
+	} to_##name SEC(".maps");                                                            \
+	SEC(section)                                                                         \
+	int gate_##name(__u64 *arguments)                                                    \
+	{                                                                                    \
+		visit_all(arguments, &to_##name, (slots)&state.entered[hook],                \
+			  (hook) == HOOK_SOCKET_EVENT_ARRIVAL ? MARKING_SLOTS : MAX_VISITS); \
+		return result;                                                               \
 	}
 #define RUNNING bpf_get_current_task_btf()
 #define ARGUMENT(index) ((struct task_struct *)arguments[index])
@@ -174,8 +210,15 @@ GATE(HOOK_CALL_EVENT_ENTER, "tracepoint", call_event_enter, slots_of(RUNNING), K
 GATE(HOOK_CALL_EVENT_EXIT, "tracepoint", call_event_exit, slots_with_state(RUNNING), KEEP_EVENT)
 /* This also makes its membership, which is better not done under the scheduler's locks. */
 GATE(HOOK_SCHED_FORK, "tp_btf/sched_process_fork", sched_fork, slots_of(ARGUMENT(1)), 0)
-GATE(HOOK_SCHED_SWITCH, "tp_btf/sched_switch", sched_switch, slots_of(ARGUMENT(1)), 0)
+GATE(HOOK_SCHED_SWITCH, "tp_btf/sched_switch", sched_switch,
+     slots_at_switch(arguments[0], ARGUMENT(1), ARGUMENT(2)), 0)
 GATE(HOOK_SCHED_WAKEUP, "tp_btf/sched_wakeup", sched_wakeup, slots_of(ARGUMENT(0)), 0)
+GATE(HOOK_QUEUE_FIRST_WAKEUP, "tp_btf/sched_wakeup_new", queue_first_wakeup, slots_of(ARGUMENT(0)),
+     0)
+GATE(HOOK_QUEUE_MIGRATE, "tp_btf/sched_migrate_task", queue_migrate, slots_with_state(ARGUMENT(0)),
+     0)
+GATE(HOOK_SOCKET_EVENT_ARRIVAL, "tp_btf/sk_data_ready", socket_event_arrival,
+     slots_of_socket(arguments), 0)
 GATE(HOOK_WAKE_NOTE_WAKER, "tp_btf/sched_waking", wake_note_waker, slots_with_state(ARGUMENT(0)), 0)
 GATE(HOOK_SOCKET_EVENT_SEND, "tp_btf/sock_send_length", socket_event_send, slots_of(RUNNING), 0)
 GATE(HOOK_SOCKET_EVENT_RECEIVE, "tp_btf/sock_recv_length", socket_event_receive, slots_of(RUNNING),

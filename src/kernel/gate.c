@@ -1,18 +1,21 @@
 #include "kernel/gate.h"
 
 #include <bpf/bpf.h>
+#include <linux/perf_event.h>
 #include <malloc.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include "bpf/gate_types.h"
 
 #include <gate_object.skel.h>
 
 #include "base/memory.h"
-#include "base/perf_buffer.h"
 #include "kernel/call_events.h"
 #include "kernel/kernel_types.h"
 #include "kernel/programs.h"
+
+#define MARKS_SIZE (sizeof(uint64_t) << SOCKET_MARK_BITS)
 
 static const struct hook {
 	const char *program; /* of the probes */
@@ -27,10 +30,13 @@ static const struct hook {
 	[HOOK_CALL_EVENT_EXIT] = { "call_event_exit", GATE_CALLS, "raw_syscalls/sys_exit", false },
 	[HOOK_CALL_EVENT_ENTER] = { "call_event_enter", GATE_CALLS, "raw_syscalls/sys_enter",
 				    false },
-	[HOOK_SCHED_FORK] = { "sched_fork", GATE_WAKEUPS, NULL, false },
-	[HOOK_SCHED_SWITCH] = { "sched_switch", GATE_SWITCHES, NULL, false },
-	[HOOK_SCHED_WAKEUP] = { "sched_wakeup", GATE_WAKEUPS, NULL, false },
+	[HOOK_SCHED_FORK] = { "sched_fork", GATE_THREADS, NULL, false },
+	[HOOK_SCHED_SWITCH] = { "sched_switch", GATE_THREADS, NULL, false },
+	[HOOK_SCHED_WAKEUP] = { "sched_wakeup", GATE_THREADS, NULL, false },
+	[HOOK_QUEUE_FIRST_WAKEUP] = { "queue_first_wakeup", GATE_QUEUES, NULL, false },
+	[HOOK_QUEUE_MIGRATE] = { "queue_migrate", GATE_QUEUES, NULL, false },
 	[HOOK_WAKE_NOTE_WAKER] = { "wake_note_waker", GATE_WAKERS, NULL, false },
+	[HOOK_SOCKET_EVENT_ARRIVAL] = { "socket_event_arrival", GATE_ARRIVALS, NULL, false },
 	[HOOK_SOCKET_EVENT_SEND] = { "socket_event_send", GATE_MESSAGES, NULL, true },
 	[HOOK_SOCKET_EVENT_RECEIVE] = { "socket_event_receive", GATE_MESSAGES, NULL, true },
 	[HOOK_MESSAGE_EVENT_SEND] = { "message_event_send", GATE_MESSAGES, "sock/sock_send_length",
@@ -42,6 +48,7 @@ static const struct hook {
 struct gate {
 	struct gate_object *bpf;
 	struct gate_state *state;
+	uint64_t *socket_marks;
 	/* For each hook: the gate's program, the traces' programs, and the attachment or -1. */
 	struct bpf_program *programs[HOOK_COUNT];
 	struct bpf_map *slots[HOOK_COUNT];
@@ -53,6 +60,8 @@ static void gate_free(struct gate *gate)
 {
 	for (size_t i = 0; i < HOOK_COUNT; i++)
 		close_at(&gate->links[i]);
+	if (gate->socket_marks)
+		munmap(gate->socket_marks, MARKS_SIZE);
 	gate_object__destroy(gate->bpf);
 	free(gate);
 }
@@ -66,26 +75,45 @@ static bool has_socket_events(void)
 	return kernel && kernel_has_socket_events(kernel);
 }
 
+static bool is_right_variant(const struct hook *hook, bool uses_events)
+{
+	return hook->event ? uses_events : !(hook->can_be_preempted && uses_events);
+}
+
 /* Whatever keeps it from loading, the traces can do without it or will explain. */
 static struct gate *gate_new(void)
 {
 	cleanup(gate_free_at) struct gate *gate = must_new(struct gate);
 	bool has_messages = has_socket_events();
+	bool uses_events = call_events_are_needed() && call_events_find(&(struct call_events){});
 
 	memset(gate->links, -1, sizeof(gate->links));
 	libbpf_set_print(NULL);
 	gate->bpf = gate_object__open();
-	for (size_t i = 0; gate->bpf && i < HOOK_COUNT; i++) {
+	if (!gate->bpf)
+		return NULL;
+	for (size_t i = 0; i < HOOK_COUNT; i++) {
 		cleanup_free char *program = must_format("gate_%s", hooks[i].program);
 		cleanup_free char *map = must_format("to_%s", hooks[i].program);
 
 		gate->programs[i] = bpf_object__find_program_by_name(gate->bpf->obj, program);
 		gate->slots[i] = bpf_object__find_map_by_name(gate->bpf->obj, map);
-		bpf_program__set_autoload(gate->programs[i],
-					  has_messages || hooks[i].kind != GATE_MESSAGES);
+		bpf_program__set_autoload(
+			gate->programs[i],
+			(has_messages || !(hooks[i].kind & (GATE_MESSAGES | GATE_ARRIVALS))) &&
+				is_right_variant(&hooks[i], uses_events));
 	}
-	if (!gate->bpf || gate_object__load(gate->bpf) < 0)
+	bpf_map__set_max_entries(gate->bpf->maps.queue_all_turns, libbpf_num_possible_cpus());
+	bpf_map__set_max_entries(gate->bpf->maps.net_gate_marks, 1 << SOCKET_MARK_BITS);
+	if (gate_object__load(gate->bpf) < 0)
 		return NULL;
+
+	void *marks = mmap(NULL, MARKS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
+			   bpf_map__fd(gate->bpf->maps.net_gate_marks), 0);
+
+	if (marks == MAP_FAILED)
+		return NULL;
+	gate->socket_marks = marks;
 	gate->state = &gate->bpf->bss->state;
 	/* Or each trace would start with a copy of the kernel's types. */
 	malloc_trim(0);
@@ -95,18 +123,12 @@ static struct gate *gate_new(void)
 /* As a bare descriptor, which a child can close without disturbing it. */
 static int attach(const struct hook *hook, const struct bpf_program *program)
 {
-	struct call_events events;
-	bool uses_events = call_events_are_needed() && call_events_find(&events);
-
-	if (!bpf_program__autoload(program) ||
-	    (hook->event ? !uses_events : hook->can_be_preempted && uses_events))
+	if (!bpf_program__autoload(program))
 		return -1;
 	if (!hook->event)
 		return bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
 
-	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT,
-					 .config = trace_event_find(hook->event) };
-	cleanup_fd int fd = perf_open(&event, 0, -1);
+	cleanup_fd int fd = trace_event_open(trace_event_find(hook->event));
 
 	return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) == 0
 		       ? take_fd(&fd)
@@ -116,9 +138,13 @@ static int attach(const struct hook *hook, const struct bpf_program *program)
 static void attach_wanted(struct gate *gate)
 {
 	uint32_t wanted = 0;
+	uint64_t with_queues = 0;
 
-	for (int slot = 0; slot < GATE_SLOTS; slot++)
+	for (int slot = 0; slot < GATE_SLOTS; slot++) {
 		wanted |= gate->wanted[slot];
+		with_queues |= gate->wanted[slot] & GATE_QUEUES ? 1ULL << slot : 0;
+	}
+	gate->state->slots_with_queues = with_queues;
 	for (size_t i = 0; i < HOOK_COUNT; i++) {
 		if (!(hooks[i].kind & wanted))
 			close_at(&gate->links[i]);
@@ -136,6 +162,8 @@ struct gate_pass gate_issue(struct gate **holder, uint32_t kinds)
 
 	uint32_t slot = __builtin_ctzll(~gate->state->slots_in_use);
 
+	if (slot >= MARKING_SLOTS)
+		kinds &= ~GATE_ARRIVALS;
 	gate->state->slots_in_use |= 1ULL << slot;
 	gate->state->passed_over[slot] = 0;
 	gate->wanted[slot] = kinds;
@@ -163,6 +191,15 @@ static void remove_fence(const struct gate_pass *pass)
 	}
 }
 
+static void remove_marks(const struct gate_pass *pass)
+{
+	uint64_t *marks = pass->gate->socket_marks, mark = gate_socket_mark(pass);
+
+	for (size_t i = 0; mark && i < 1 << SOCKET_MARK_BITS; i++)
+		if (marks[i] & mark)
+			__atomic_and_fetch(&marks[i], ~mark, __ATOMIC_RELAXED);
+}
+
 void gate_revoke(struct gate **holder, const struct gate_pass *pass)
 {
 	struct gate *gate = pass->gate;
@@ -175,6 +212,7 @@ void gate_revoke(struct gate **holder, const struct gate_pass *pass)
 		bpf_map_delete_elem(bpf_map__fd(gate->slots[i]), &pass->slot);
 	}
 	remove_fence(pass);
+	remove_marks(pass);
 	gate->wanted[pass->slot] = 0;
 	gate->state->slots_in_use &= ~(1ULL << pass->slot);
 	forget_places(gate);
@@ -214,6 +252,33 @@ void gate_fence(struct gate_pass *pass, const uint64_t *cgroup_ids, size_t count
 	}
 	forget_places(pass->gate);
 	pass->is_fenced = true;
+}
+
+int gate_lend(const struct gate_pass *pass, struct bpf_map *map, struct error *err)
+{
+	if (pass->gate &&
+	    bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(pass->gate->bpf->obj,
+								   bpf_map__name(map))) < 0)
+		return error_from_errno(err, "cannot share the server's map %s",
+					bpf_map__name(map));
+	return 0;
+}
+
+uint32_t gate_socket_mark(const struct gate_pass *pass)
+{
+	return pass->hooks & GATE_ARRIVALS ? 1U << pass->slot : 0;
+}
+
+bool gate_keeps_turns(const struct gate_pass *pass)
+{
+	return pass->hooks & GATE_QUEUES && pass->entered & 1 << HOOK_SCHED_SWITCH;
+}
+
+uint64_t gate_measure_clock_offset_ns(const struct gate_pass *pass)
+{
+	pass->gate->state->is_offset_stale = true;
+	usleep(1);
+	return pass->gate->state->queue_clock_offset_ns;
 }
 
 int gate_meet_threads(const struct gate_pass *pass, struct error *err)

@@ -12,10 +12,11 @@
 
 enum gate_hooks {
 	GATE_CALLS = 1 << 0,
-	GATE_SWITCHES = 1 << 1,
-	GATE_WAKEUPS = 1 << 2,
+	GATE_THREADS = 1 << 1,
+	GATE_QUEUES = 1 << 2,
 	GATE_WAKERS = 1 << 3,
 	GATE_MESSAGES = 1 << 4,
+	GATE_ARRIVALS = 1 << 5,
 };
 
 struct gate;
@@ -38,10 +39,18 @@ void gate_revoke(struct gate **holder, const struct gate_pass *pass);
 
 /* In a child of the server, at once: so that it keeps no hook attached that the server lets go. */
 void gate_leave_hooks(struct gate *gate);
+/* Before the load: puts the gate's map of the same name in the place of this one. */
+int gate_lend(const struct gate_pass *pass, struct bpf_map *map, struct error *err);
+/* See bpf/socket_marks.h. */
+uint32_t gate_socket_mark(const struct gate_pass *pass);
 /* `cgroup_ids` are of cgroup v2. If there is no room, the pass stays without effect. */
 void gate_fence(struct gate_pass *pass, const uint64_t *cgroup_ids, size_t count);
 /* Puts a loaded program behind the gate. False if it must be attached by itself. */
 bool gate_enter(struct gate_pass *pass, const struct bpf_program *program);
+/* Whether it times waits for a CPU, and sees only the switches that concern it; see bpf/turns.h. */
+bool gate_keeps_turns(const struct gate_pass *pass);
+/* Only then. From the monotonic clock to the run queues'. It sleeps for a moment. */
+uint64_t gate_measure_clock_offset_ns(const struct gate_pass *pass);
 /*
  * Call it when an iterator has given threads a state. Their events then go on reaching the trace,
  * even if they are moved out of its fence before they pass any probe.

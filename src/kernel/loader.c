@@ -11,7 +11,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/parse.h"
-#include "base/perf_buffer.h"
+#include "kernel/call_events.h"
 #include "kernel/checks.h"
 #include "kernel/kernel_types.h"
 
@@ -233,9 +233,7 @@ int loader_attach_to_event(struct loader *loader, const struct bpf_program *prog
 	if (put_behind_gate(loader, program))
 		return 0;
 
-	/* The program runs for every task, whichever the event counts. */
-	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT, .config = id };
-	cleanup_fd int fd = perf_open(&event, 0, -1);
+	cleanup_fd int fd = trace_event_open(id);
 
 	return fd < 0 ? keep_link(loader, program, NULL, err)
 		      : loader_attach_to_perf(loader, program, &fd, err);

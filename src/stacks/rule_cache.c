@@ -11,7 +11,7 @@ struct file_rules {
 
 static struct file_rules *rules_of(const struct rule_cache *cache, const struct code_file *file)
 {
-	return table_find(&cache->by_file, &file->content.number, sizeof(file->content.number));
+	return table_find(&cache->by_content, &file->content.number, sizeof(file->content.number));
 }
 
 const struct rule *rule_cache_find(const struct rule_cache *cache, const struct code_file *file,
@@ -29,7 +29,7 @@ const struct rule *rule_cache_find(const struct rule_cache *cache, const struct 
 
 void rule_cache_want(struct rule_cache *cache, struct code_file *file, uint64_t offset)
 {
-	struct file_rules *rules = table_find_or_add(&cache->by_file, &file->content.number,
+	struct file_rules *rules = table_find_or_add(&cache->by_content, &file->content.number,
 						     sizeof(file->content.number), sizeof(*rules));
 
 	rules->file = file;
@@ -54,7 +54,7 @@ static void clear(struct rule_cache *cache, struct file_rules *rules)
 
 void rule_cache_ask(struct rule_cache *cache)
 {
-	table_for_each(struct file_rules, rules, &cache->by_file) {
+	table_for_each(struct file_rules, rules, &cache->by_content) {
 		if (!rules->wanted.count)
 			continue;
 		/* Only a file that keeps needing new rules gives up its old ones. */
@@ -94,5 +94,5 @@ void rule_cache_forget_file(struct rule_cache *cache, const struct code_file *fi
 	if (file_content_has_other_users(&file->content))
 		return;
 	clear(cache, rules);
-	table_remove(&cache->by_file, rules);
+	table_remove(&cache->by_content, rules);
 }

@@ -6,7 +6,7 @@
 
 struct rule_cache {
 	struct code_files *files;
-	struct table by_file;
+	struct table by_content;
 	size_t rule_count;
 };
 

@@ -11,6 +11,8 @@
 struct binary {
 	Elf *elf;
 	struct go_table go;
+	struct plt plt;
+	struct code_segment last_segment;
 	struct dynamic_tables dynamic; /* blank if a section lists those symbols */
 	/* Each of these is read when it is first needed. */
 	struct symbol_table symbols;
@@ -29,6 +31,7 @@ struct binary *binary_new(Elf *elf)
 	struct binary *binary = must_new(struct binary);
 
 	binary->elf = elf;
+	binary->plt = plt_find(elf);
 	go_table_from_elf(&binary->go, elf);
 	if (!elf_section_listed(elf, ".dynsym", &(GElf_Shdr){}))
 		binary->dynamic = dynamic_tables_find(elf);
@@ -70,11 +73,12 @@ bool binary_segment_at(struct binary *binary, uint64_t offset, struct code_segme
 
 bool binary_address_of(struct binary *binary, uint64_t offset, uint64_t *address)
 {
-	struct code_segment segment;
+	struct code_segment *segment = &binary->last_segment;
 
-	if (!binary_segment_at(binary, offset, &segment))
+	if (offset - segment->offset >= segment->size &&
+	    !binary_segment_at(binary, offset, segment))
 		return false;
-	*address = segment.address + (offset - segment.offset);
+	*address = segment->address + (offset - segment->offset);
 	return true;
 }
 
@@ -194,7 +198,7 @@ char *binary_function_at(struct binary *binary, uint64_t address)
 		return place.function ? must_copy_string(place.function) : NULL;
 
 	const struct symbol *symbol = binary_symbol_at(binary, address);
-	const char *target = plt_target_at(binary->elf, &binary->symbols, address);
+	const char *target = plt_target_at(binary->elf, &binary->plt, &binary->symbols, address);
 
 	if (!symbol && !target)
 		target = plt_target_by_segments(binary->elf, &binary->dynamic, address);

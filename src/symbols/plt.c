@@ -90,21 +90,30 @@ uint64_t plt_slot_at(const struct plt_code *code, uint64_t address)
 	return code->machine == EM_AARCH64 ? arm_slot(code, address - code->address) : 0;
 }
 
-static uint64_t find_slot(Elf *elf, uint64_t address)
+struct plt plt_find(Elf *elf)
 {
-	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	static const char *const names[PLT_SECTION_COUNT] = { ".plt", ".plt.sec", ".plt.got",
+							      ".iplt" };
+	struct plt plt = {};
 	GElf_Ehdr file;
 	GElf_Shdr header;
-	uint64_t slot = 0;
 
-	for (size_t i = 0; !slot && i < COUNT_OF(sections) && gelf_getehdr(elf, &file); i++) {
-		Elf_Data *data = elf_getdata(elf_section_named(elf, sections[i], &header), NULL);
+	for (size_t i = 0; i < PLT_SECTION_COUNT && gelf_getehdr(elf, &file); i++) {
+		Elf_Data *data = elf_getdata(elf_section_named(elf, names[i], &header), NULL);
 
 		if (data && data->d_buf)
-			slot = plt_slot_at(&(struct plt_code){ file.e_machine, header.sh_addr,
-							       data->d_buf, data->d_size },
-					   address);
+			plt.sections[i] = (struct plt_code){ file.e_machine, header.sh_addr,
+							     data->d_buf, data->d_size };
 	}
+	return plt;
+}
+
+static uint64_t find_slot(const struct plt *plt, uint64_t address)
+{
+	uint64_t slot = 0;
+
+	for (size_t i = 0; !slot && i < PLT_SECTION_COUNT; i++)
+		slot = plt_slot_at(&plt->sections[i], address);
 	return slot;
 }
 
@@ -130,10 +139,11 @@ static const char *target_of(Elf *elf, struct symbol_table *own, size_t symbols_
 	return name && *name ? name : NULL;
 }
 
-const char *plt_target_at(Elf *elf, struct symbol_table *own, uint64_t address)
+const char *plt_target_at(Elf *elf, const struct plt *plt, struct symbol_table *own,
+			  uint64_t address)
 {
 	static const char *const sections[] = { ".rela.plt", ".rela.iplt", ".rela.dyn" };
-	uint64_t slot = find_slot(elf, address);
+	uint64_t slot = find_slot(plt, address);
 	GElf_Shdr header;
 	GElf_Rela relocation;
 

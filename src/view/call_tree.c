@@ -7,12 +7,6 @@ static size_t count_groups(const struct call_tree *tree, const struct call_path 
 	return (tree->top != NULL) + (path->target != NULL) + 1;
 }
 
-static size_t levels_at(const struct call_tree *tree, const struct stack_count *stack, size_t frame)
-{
-	return code_shown_levels(tree->labels.code,
-				 code_frame(tree->labels.code, stack->frames[frame]));
-}
-
 /* NULL at the end of the path. */
 static const char *read_label(struct call_tree *tree, struct path_reader *reader)
 {
@@ -34,21 +28,23 @@ static const char *read_label(struct call_tree *tree, struct path_reader *reader
 
 	if (depth == (depth < path->own_length ? groups : path->own_length + 1) && !stack->complete)
 		return labels_of_truncation(&tree->labels);
-	while (!levels_at(tree, stack, reader->frame))
+
+	const struct frame_labels *shown;
+
+	while (!(shown = labels_of_number(&tree->labels, stack->frames[reader->frame]))->count)
 		reader->frame++;
 
-	const struct frame *frame = code_frame(tree->labels.code, stack->frames[reader->frame]);
-	const char *label = labels_of_frame(&tree->labels, frame)[reader->level++];
+	const char *label = shown->items[reader->level++];
 
-	if (reader->level == frame_levels(frame)) {
+	if (reader->level == shown->count) {
 		reader->frame++;
 		reader->level = 0;
 	}
 	return label;
 }
 
-/* Frames with one number have one label, which need not be looked up. */
-static struct path_reader skip_same_frames(const struct call_tree *tree, const struct call_path *a,
+/* Frames with one number have the same labels. */
+static struct path_reader skip_same_frames(struct call_tree *tree, const struct call_path *a,
 					   const struct call_path *b)
 {
 	struct path_reader reader = { .path = a };
@@ -59,7 +55,8 @@ static struct path_reader skip_same_frames(const struct call_tree *tree, const s
 	reader.depth = count_groups(tree, a) + !a->stack->complete;
 	while (reader.frame < a->stack->depth && reader.frame < b->stack->depth &&
 	       a->stack->frames[reader.frame] == b->stack->frames[reader.frame])
-		reader.depth += levels_at(tree, a->stack, reader.frame++);
+		reader.depth +=
+			labels_of_number(&tree->labels, a->stack->frames[reader.frame++])->count;
 	return reader;
 }
 

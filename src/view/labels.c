@@ -6,6 +6,8 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 
+#define RECENT_FRAMES 4096
+
 /* A label's key is a letter for its kind, and then its text. Its value is its number. */
 #define FIRST_KIND_LETTER 'a'
 
@@ -131,6 +133,25 @@ const char *const *labels_of_frame(struct labels *labels, const struct frame *fr
 	return levels;
 }
 
+/* Sorting stacks asks for the same few frames again and again. */
+const struct frame_labels *labels_of_number(struct labels *labels, uint32_t number)
+{
+	labels->recent = labels->recent ?: must(calloc(RECENT_FRAMES, sizeof(*labels->recent)));
+
+	struct frame_labels *recent = &labels->recent[number % RECENT_FRAMES];
+
+	if (recent->code == labels->code && recent->number == number)
+		return recent;
+
+	const struct frame *frame = code_frame(labels->code, number);
+
+	recent->code = labels->code;
+	recent->number = number;
+	recent->count = code_shown_levels(labels->code, frame);
+	recent->items = recent->count ? labels_of_frame(labels, frame) : NULL;
+	return recent;
+}
+
 const label_list *labels_of_stack(struct labels *labels, const struct stack_count *stack)
 {
 	label_list *list = &labels->of_stack;
@@ -140,12 +161,11 @@ const label_list *labels_of_stack(struct labels *labels, const struct stack_coun
 	if (!stack->complete)
 		*array_add(list) = labels_of_truncation(labels);
 	for (size_t i = 0; i < stack->depth; i++) {
-		const struct frame *frame = code_frame(labels->code, stack->frames[i]);
-		size_t levels = code_shown_levels(labels->code, frame);
+		const struct frame_labels *shown = labels_of_number(labels, stack->frames[i]);
 
-		if (levels)
-			memcpy(array_extend(list, levels), labels_of_frame(labels, frame),
-			       levels * sizeof(*list->items));
+		if (shown->count)
+			memcpy(array_extend(list, shown->count), shown->items,
+			       shown->count * sizeof(*list->items));
 	}
 	return list;
 }
@@ -154,5 +174,6 @@ void labels_release(struct labels *labels)
 {
 	table_clear(&labels->texts);
 	table_clear(&labels->by_frame);
+	free(take_pointer(labels->recent));
 	array_free(&labels->of_stack);
 }

@@ -22,6 +22,14 @@ enum label_kind {
 
 typedef ARRAY(const char *) label_list;
 
+/* Those that are shown of one frame, which may be none. */
+struct frame_labels {
+	const struct code *code;
+	uint32_t number;
+	uint32_t count;
+	const char *const *items;
+};
+
 struct labels {
 	const struct code *code;
 	/* ASCII characters to escape, besides what is not printable. */
@@ -36,6 +44,7 @@ struct labels {
 
 	struct table texts;
 	struct table by_frame;
+	struct frame_labels *recent;
 	label_list of_stack;
 };
 
@@ -47,6 +56,8 @@ const char *labels_of_group(struct labels *labels, const char *name);
 const char *labels_of_truncation(struct labels *labels);
 /* One for each of its levels. */
 const char *const *labels_of_frame(struct labels *labels, const struct frame *frame);
+/* The answer lasts until the next call. */
+const struct frame_labels *labels_of_number(struct labels *labels, uint32_t number);
 /* The list lasts until the next call. */
 const label_list *labels_of_stack(struct labels *labels, const struct stack_count *stack);
 void labels_release(struct labels *labels);

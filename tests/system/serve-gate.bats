@@ -2,6 +2,7 @@
 # The traces of `ctbpf serve` share one program on each busy hook, and stay apart all the same.
 
 load lib/harness
+load lib/net
 load lib/serve
 
 declare -gA CLIENTS
@@ -153,4 +154,56 @@ sessions_are() {
 	client_expect web '.lost | is({})' 'target | samples(passes("long_nap")) | is(3)'
 	client_expect db '.lost | is({})' 'target | samples(passes("long_nap")) | is(5)'
 	refute_matches "$BATS_TEST_TMPDIR/web.json" 'bpf'
+}
+
+# shellcheck disable=SC2016 # jq's variables
+@test "a wait for a CPU is shared out as in a trace that sees every switch" {
+	local name direct
+
+	serve_start
+	container_start web cpu-split 150
+	container_start ticker sleeper 5 1000
+	for name in one two three; do
+		container_start "$name" cpu-split 600000
+	done
+	pin web ticker one two three
+	set_weight one 50
+	set_weight web 20
+	client_start web - runq-latency --container web
+	assert_equal "$(attached_in_sessions 'sched_(switch|wakeup|wakeup_new|migrate_task)')" 0
+	trace_start runq-latency --container web --format json
+	for name in ticker one two three; do
+		workload_release "$name"
+	done
+	workload_run web
+	TWIN_MAY_SHOW=yes trace_stop
+	direct=$(jq -c '[.targets[0].delayed_by[] | {(.name // .kind): .total_ns}] | add' "$OUT")
+	client_expect web '.lost | del(.probe_skipped) | is({})' 'target.wait.total_ns | at_least(300e6)' \
+		'("one", "two", "three") as $name | target | behind($name) / '"$direct"'[$name] | near(1; 3)' \
+		"target | behind(\"ticker\") - ($direct.ticker // 0) | fabs | between(0; 5e6)" \
+		'target | behind("own threads") | between(0; 5e6)'
+}
+
+@test "a wait for a CPU that has not ended is timed by the right clock" {
+	serve_start
+	container_start web cpu-split 600000
+	limit_cpu web 1
+	workload_release web
+	client_start web - runq-latency --container web
+	let_time_pass 0.5
+	client_expect web '(target | .throttled_ns + .waiting_ns) / .duration_ns | between(0.9; 1.02)'
+}
+
+@test "data that arrives is noted for the trace that follows its socket" {
+	grep -qa btf_trace_sk_data_ready /sys/kernel/btf/vmlinux ||
+		skip 'before Linux 6.3 the probes on sockets are not shared'
+	serve_start
+	pair_start tcp tcp,127.0.0.1,7001 lag=60 count=8
+	pair_start unix unix,@web lag=60 count=8
+	client_start tcp - net-latency --container tcp-caller
+	client_start unix - net-latency --container unix-caller
+	assert_equal "$(attached_in_sessions sk_data_ready)" 0
+	pairs_run
+	client_expect tcp 'target | peer | (.count | is(8)), (.unread_ns | at_least(8 * 3e7))'
+	client_expect unix 'target | peer | (.count | is(8)), (.unread_ns | at_least(8 * 3e7))'
 }

@@ -13,6 +13,12 @@ time_calls() {
 	result_add "$1" bystander "$(taskset -c $cpu build/bench/syscall_worker <<<time | awk 'END { print $2 }')"
 }
 
+# time_others WHO: a switch and a message of a process that nobody traces.
+time_others() {
+	result_add "$1" switch "$(taskset -c $cpu build/bench/switch_worker <<<time | cut -d ' ' -f 2)"
+	result_add "$1" message "$(taskset -c $cpu build/bench/socket_worker unix | cut -d ' ' -f 2)"
+}
+
 programs_of_server() {
 	sed 's|.*|/proc/&/fd|' "$cgroups/tracer/cgroup.procs" | xargs -I @ find @ -lname 'anon_inode:*bpf*' | wc -l
 }
@@ -21,16 +27,44 @@ server_is_idle() {
 	(($(wc -l <"$cgroups/tracer/cgroup.procs") == 1))
 }
 
+all_are_tracing() {
+	(($(cat /dev/null "$scratch"/*.log 2>/dev/null | grep -c ^Tracing) == $1))
+}
+
+# clients_start COUNT COMMAND: fills `clients`, and samples the server's memory while they start.
+clients_start() {
+	local i deadline=$((SECONDS + 60))
+
+	for ((i = 1; i <= $1; i++)); do
+		runc exec --user 1000 "tenant-$i" ctbpf "$2" --format json >"$scratch/$i.json" 2>"$scratch/$i.log" &
+		clients+=($!)
+	done
+	until all_are_tracing "$1"; do
+		((SECONDS < deadline)) || fail "not all of $1 clients started: $(cat "$scratch"/*.log)"
+		result_add "$2-$1" starting_kib "$(tracer_held_kib)"
+	done
+}
+
+clients_stop() {
+	kill -TERM "${clients[@]}"
+	wait "${clients[@]}"
+	rm "$scratch"/*.log
+	wait_until server_is_idle
+}
+
+measure_why() {
+	local clients=()
+
+	clients_start "$1" why
+	time_others "why-$1"
+	result_add "why-$1" held_kib "$(tracer_held_kib)"
+	clients_stop
+}
+
 measure() {
 	local clients=() i
 
-	for ((i = 1; i <= $1; i++)); do
-		runc exec --user 1000 "tenant-$i" ctbpf syscall-latency --format json >"$scratch/$i.json" 2>"$scratch/$i.log" &
-		clients+=($!)
-	done
-	for ((i = 1; i <= $1; i++)); do
-		wait_until grep -q ^Tracing "$scratch/$i.log"
-	done
+	clients_start "$1" syscall-latency
 	for ((i = 1; i <= $1; i++)); do
 		workload_release "tenant-$i"
 	done
@@ -38,19 +72,16 @@ measure() {
 		workload_await "tenant-$i"
 	done
 	time_calls "$1"
-	(($1)) || time_calls nothing
-	result_add "$1" memory_kib "$(tracer_memory_kib)"
+	(($1)) || { time_calls nothing && time_others nothing; }
 	result_add "$1" held_kib "$(tracer_held_kib)"
+	result_add "syscall-latency-$1" starting_kib "$(tracer_held_kib)"
 	(($1)) || return 0
-	kill -TERM "${clients[@]}"
-	wait "${clients[@]}"
+	clients_stop
 	for ((i = 1; i <= $1; i++)); do
 		((++traces))
 		jq -e ".lost == {} and [.targets[].syscalls[] | select(.name == \"getsid\").count] == [$((i * 10000))]" \
 			"$scratch/$i.json" >/dev/null && ((++exact))
-		rm "$scratch/$i.log"
 	done
-	wait_until server_is_idle
 }
 
 tracer_start "$CTBPF" serve
@@ -64,21 +95,30 @@ for ((round = 0; round < CTBPF_BENCH_ROUNDS; round++)); do
 	for count in 0 1 $TENANTS; do
 		measure "$count"
 	done
+	measure_why 1
+	measure_why $TENANTS
 done
 
 echo "serve: ns for one getppid, best of $CTBPF_BENCH_ROUNDS rounds; Linux $(uname -rm)"
-printf '\n%7s %8s %7s %10s %7s %9s %10s\n' CLIENTS TENANT ADDED BYSTANDER ADDED 'HELD MiB' 'PEAKS MiB'
+printf '\n%7s %8s %7s %10s %7s %9s %10s\n' CLIENTS TENANT ADDED BYSTANDER ADDED 'HELD MiB' 'MOST MiB'
 for count in 0 1 $TENANTS; do
 	columns=()
 	for who in traced bystander; do
 		columns+=("$(result_best "$count" $who)" "$(added "$count" $who)")
 	done
 	printf '%7s %8.0f %7s %10.0f %7s %9s %10s\n' "$count" "${columns[@]}" \
-		"$(calculate %.1f 'a / 1024' "$(result_worst "$count" held_kib)")" "$(calculate %.1f 'a / 1024' "$(result_worst "$count" memory_kib)")"
+		"$(calculate %.1f 'a / 1024' "$(result_worst "$count" held_kib)")" "$(calculate %.1f 'a / 1024' "$(result_worst "syscall-latency-$count" starting_kib)")"
+done
+printf '\n%14s %9s %10s %9s\n' 'CLIENTS OF why' 'A SWITCH' 'A MESSAGE' 'HELD MiB'
+for count in 1 $TENANTS; do
+	printf '%14s %9s %10s %9s\n' "$count" "$(added "why-$count" switch)" "$(added "why-$count" message)" \
+		"$(calculate %.1f 'a / 1024' "$(result_worst "why-$count" held_kib)")"
 done
 echo
+target "Added to a bystander's switch, over one client" "$(added why-$TENANTS switch)" "$(added why-1 switch)" 1.5
+target "Added to its message, over one client" "$(added why-$TENANTS message)" "$(added why-1 message)" 1.5
 target "Added to a bystander's call, over one client" "$(added $TENANTS bystander)" "$(added 1 bystander)" 1.5
-target "MiB held with $TENANTS clients" "$(result_worst $TENANTS held_kib)" 1024 120
+target "Most MiB held with $TENANTS clients" "$(result_worst syscall-latency-$TENANTS starting_kib)" 1024 120
 claim 'Traces with exact counts' $exact $traces
 claim 'BPF descriptors of the idle server' "$(programs_of_server)" 0
 all_targets_met

@@ -12,7 +12,7 @@ $(output)/%.bpf.o: $(source)/%.bpf.c | $(output)
 	clang -target bpf $(flags) -idirafter /usr/include/$(shell $(CC) -print-multiarch) -c -o $@ $<
 
 $(output)/%: $(source)/%.c | $(output)
-	$(CC) -std=gnu11 -D_GNU_SOURCE $(flags) -o $@ $< $(libraries)
+	$(CC) -std=gnu11 -D_GNU_SOURCE -Isrc $(flags) -o $@ $< $(libraries)
 
 $(output):
 	mkdir -p $@

@@ -9,19 +9,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/clock.h"
 
 #define LAPS 10
 #define CALLS_PER_TURN 10
-
-static int64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
 
 static void enter(const char *folder, long index, pid_t pid)
 {
@@ -69,12 +62,12 @@ int main(int argc, char **argv)
 		int64_t fastest_ns = INT64_MAX;
 
 		for (int lap = 0; lap < LAPS; lap++) {
-			int64_t start_ns = now_ns();
+			int64_t start_ns = monotonic_ns();
 
 			sem_post(&turns[0]);
 			sem_wait(&turns[count]);
 
-			int64_t lap_ns = now_ns() - start_ns;
+			int64_t lap_ns = monotonic_ns() - start_ns;
 
 			fastest_ns = lap_ns < fastest_ns ? lap_ns : fastest_ns;
 		}

@@ -11,19 +11,12 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/socket.h>
-#include <time.h>
+
+#include "base/clock.h"
 
 #define BATCHES 500
 #define REQUESTS_PER_BATCH 50
 #define CALLS_PER_REQUEST 4
-
-static int64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
 
 static void pass_message(int from, int to)
 {
@@ -55,13 +48,13 @@ int main(int argc, char **argv)
 
 	/* The fastest batch counts: interrupts and other tasks can only add to it. */
 	for (int batch = 0; batch < BATCHES; batch++) {
-		int64_t start_ns = now_ns(), duration_ns;
+		int64_t start_ns = monotonic_ns(), duration_ns;
 
 		for (int request = 0; request < REQUESTS_PER_BATCH; request++) {
 			pass_message(client, server);
 			pass_message(server, client);
 		}
-		duration_ns = now_ns() - start_ns;
+		duration_ns = monotonic_ns() - start_ns;
 		fastest_ns = MIN(fastest_ns, duration_ns);
 	}
 	printf("%d %.1f\n", BATCHES * REQUESTS_PER_BATCH,

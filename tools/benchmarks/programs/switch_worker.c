@@ -5,8 +5,9 @@
 #include <err.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/clock.h"
 
 #define BATCHES 60
 #define ROUND_TRIPS 250
@@ -28,14 +29,6 @@ static void *echo(void *unused)
 	return unused;
 }
 
-static double now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1e9 + now.tv_nsec;
-}
-
 int main(void)
 {
 	pthread_t thread;
@@ -47,12 +40,12 @@ int main(void)
 		double best_ns = 1e18;
 
 		for (int batch = 0; batch < BATCHES; batch++) {
-			double start_ns = now_ns();
+			double start_ns = monotonic_ns();
 
 			for (int i = 0; i < ROUND_TRIPS; i++)
 				pass(back[0], there[1]);
 
-			double took_ns = now_ns() - start_ns;
+			double took_ns = monotonic_ns() - start_ns;
 
 			best_ns = took_ns < best_ns ? took_ns : best_ns;
 		}
