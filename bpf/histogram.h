@@ -3,8 +3,8 @@
  * the latencies that occur. CPUs share a bounded number of shards and add atomically; a flush
  * swaps each counter with zero, so no update falls between a read and a reset.
  *
- * A hash lookup is a seventh of what a traced call costs. So the first cell to ask for a slot of
- * a small array gets it, and only the others go to the hash map.
+ * A hash lookup is a seventh of what a traced call costs. So each cell has a choice of two slots
+ * in a small array, and goes to the hash map only if others came first for both.
  *
  * A cell that nothing uses goes, so the maps recover from any burst. Since a probe may be about to
  * add to it, a flush first only retires it, and a later one removes it if it is still retired.
@@ -78,6 +78,12 @@ static __always_inline __u64 name_hash(struct task_struct *task)
 	return (copy[0] * SALT_STEP + copy[1]) | 1;
 }
 
+static __always_inline bool take_slot(struct quick_cell *quick, __u64 word)
+{
+	return quick->owner == word ||
+	       (!quick->owner && !__sync_val_compare_and_swap(&quick->owner, 0, word));
+}
+
 static __always_inline struct stored_cell *find_quick_cell(const struct cell_key *key)
 {
 	__u64 word = (union quick_key){
@@ -87,10 +93,13 @@ static __always_inline struct stored_cell *find_quick_cell(const struct cell_key
 	struct quick_cell *quick =
 		(__u32)key->number < 1 << 15 ? bpf_map_lookup_elem(&histogram_quick, &slot) : NULL;
 
-	if (quick && (quick->owner == word ||
-		      (!quick->owner && !__sync_val_compare_and_swap(&quick->owner, 0, word))))
-		return &quick->stored;
-	return NULL;
+	if (quick && !take_slot(quick, word)) {
+		slot ^= 1;
+		quick = bpf_map_lookup_elem(&histogram_quick, &slot);
+		if (quick && !take_slot(quick, word))
+			return NULL;
+	}
+	return quick ? &quick->stored : NULL;
 }
 
 /* Brings it back if it is retired. Returns false if it is too late for that. */
