@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -12,10 +13,10 @@
 /* A mapping with the longest path. */
 #define MAX_RECORD_SIZE (PATH_MAX + 256)
 
-int perf_open(struct perf_event_attr *attributes, pid_t pid, int cpu)
+int perf_open(struct perf_event_attr *attributes, int cpu)
 {
 	attributes->size = sizeof(*attributes);
-	return syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return syscall(SYS_perf_event_open, attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 int perf_try_open(void)
@@ -23,15 +24,15 @@ int perf_try_open(void)
 	struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE,
 					 .config = PERF_COUNT_SW_CPU_CLOCK,
 					 .disabled = true };
-	cleanup_fd int fd = perf_open(&clock, 0, -1);
+	cleanup_fd int fd = perf_open(&clock, sched_getcpu());
 
 	return fd < 0 ? -errno : 0;
 }
 
-int perf_reader_open(struct perf_reader *reader, struct perf_event_attr *attributes, pid_t pid,
-		     int cpu, size_t size)
+int perf_reader_open(struct perf_reader *reader, struct perf_event_attr *attributes, int cpu,
+		     size_t size)
 {
-	cleanup_fd int fd = perf_open(attributes, pid, cpu);
+	cleanup_fd int fd = perf_open(attributes, cpu);
 	void *memory = fd < 0 ? MAP_FAILED
 			      : mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED,
 				     fd, 0);

@@ -7,8 +7,11 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* Returns a descriptor, or -1 with errno set. */
-int perf_open(struct perf_event_attr *attributes, pid_t pid, int cpu);
+/*
+ * Returns a descriptor, or -1 with errno set. There is no choice of a task, because one such event
+ * makes every context switch on the machine dearer.
+ */
+int perf_open(struct perf_event_attr *attributes, int cpu);
 /* Returns the negative errno that keeps this process from opening even the plainest event, or 0. */
 int perf_try_open(void);
 
@@ -19,8 +22,8 @@ struct perf_reader {
 };
 
 /* `size` is a power of two, and at least a page. Returns a negative errno. */
-int perf_reader_open(struct perf_reader *reader, struct perf_event_attr *attributes, pid_t pid,
-		     int cpu, size_t size);
+int perf_reader_open(struct perf_reader *reader, struct perf_event_attr *attributes, int cpu,
+		     size_t size);
 void perf_reader_close(struct perf_reader *reader);
 
 /* Visits what is there. Returns false if the buffer was so full that records may be lost. */

@@ -43,7 +43,7 @@ static int start_clock(struct profile_state *state, int cpu, struct error *err)
 		.exclude_idle = true,
 		.exclude_user = options->kernel_only,
 	};
-	cleanup_fd int fd = perf_open(&attributes, -1, cpu);
+	cleanup_fd int fd = perf_open(&attributes, cpu);
 
 	if (fd < 0 && errno == ENODEV) /* it is offline */
 		return 0;

@@ -32,7 +32,7 @@ static int open_counter(const struct counter_choice *counter, int cpu, struct er
 					      .exclude_kernel = counter->user_only,
 					      .exclude_hv =
 						      counter->user_only || counter->kernel_only };
-	int fd = perf_open(&attributes, -1, cpu);
+	int fd = perf_open(&attributes, cpu);
 
 	if (fd >= 0)
 		return fd;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -18,6 +19,9 @@
 
 #define COMPARED_SIZE 4096
 #define COMPARED_PLACES 16
+#define MAX_ATTEMPTS 20
+/* One page of the largest kind. */
+#define OWN_BUFFER_SIZE 65536
 
 static bool find_mapping(pid_t tid, uint64_t address, struct proc_mapping *found)
 {
@@ -39,37 +43,49 @@ static void note_own_mapping(void *context, const struct perf_event_header *reco
 	const struct perf_mmap2 *mapping = (const void *)record;
 	struct own_mapping *own = context;
 
-	if (record->type == PERF_RECORD_MMAP2 && mapping->start == own->start)
+	if (record->type == PERF_RECORD_MMAP2 && mapping->pid == (uint32_t)getpid() &&
+	    mapping->start == own->start)
 		*own->identity = (struct file_identity){ IDENTITY_FROM_SIDE_BAND,
 							 makedev(mapping->major, mapping->minor),
 							 mapping->ino, mapping->generation };
 }
 
-/* Maps the file here too, to hear what the same source says of it. */
-static bool has_identity(int fd, const struct file_identity *wanted)
+/* Maps the file here too, to hear what the same source says of it. Blank if that was not heard. */
+static struct file_identity hear_identity(int fd, enum identity_source source)
 {
-	static struct perf_reader own_mappings;
+	cleanup(perf_reader_close) struct perf_reader mappings = {};
 	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
 					      .config = PERF_COUNT_SW_DUMMY,
-					      .exclude_kernel = true,
 					      .mmap_data = true,
 					      .mmap2 = true };
+	struct file_identity found = {};
 
-	if (!own_mappings.control && perf_reader_open(&own_mappings, &attributes, 0, -1, 65536) < 0)
-		return false;
+	if (source == IDENTITY_FROM_SIDE_BAND &&
+	    perf_reader_open(&mappings, &attributes, sched_getcpu(), OWN_BUFFER_SIZE) < 0)
+		return found;
 
 	void *memory = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
-	struct file_identity found = {};
-	struct own_mapping own = { (uintptr_t)memory, &found };
 	struct proc_mapping line;
 
 	if (memory == MAP_FAILED)
-		return false;
-	perf_reader_drain(&own_mappings, note_own_mapping, &own);
-	if (wanted->source == IDENTITY_FROM_MAPS && find_mapping(getpid(), own.start, &line))
+		return found;
+	if (source == IDENTITY_FROM_SIDE_BAND)
+		perf_reader_drain(&mappings, note_own_mapping,
+				  &(struct own_mapping){ (uintptr_t)memory, &found });
+	else if (find_mapping(getpid(), (uintptr_t)memory, &line))
 		found = (struct file_identity){ IDENTITY_FROM_MAPS, line.dev, line.ino, 0 };
 	munmap(memory, 1);
-	return memcmp(&found, wanted, sizeof(found)) == 0;
+	return found;
+}
+
+/* It is not heard if this process changes its CPU just then, or others fill the buffer. */
+static bool has_identity(int fd, const struct file_identity *wanted)
+{
+	struct file_identity found = {};
+
+	for (int attempt = 0; attempt < MAX_ATTEMPTS && !found.dev; attempt++)
+		found = hear_identity(fd, wanted->source);
+	return found.dev && memcmp(&found, wanted, sizeof(found)) == 0;
 }
 
 static bool is_in_memory(int fd, uint64_t offset, int memory, uint64_t address)

@@ -1,6 +1,9 @@
 #include "kernel/call_events.h"
 
+#include <errno.h>
+#include <sched.h>
 #include <string.h>
+#include <sys/ioctl.h>
 
 #include "base/cleanup.h"
 #include "base/file.h"
@@ -51,10 +54,17 @@ long trace_event_find(const char *name)
 	return perf_try_open() == 0 ? file_read_number(path, 0) : 0;
 }
 
-int trace_event_open(long id)
+int trace_event_attach(long id, const struct bpf_program *program)
 {
-	return perf_open(&(struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT, .config = id }, 0,
-			 -1);
+	/* It stays disabled, and so counts nothing. Its program runs all the same, on every CPU. */
+	struct perf_event_attr event = { .type = PERF_TYPE_TRACEPOINT,
+					 .config = id,
+					 .disabled = true };
+	cleanup_fd int fd = perf_open(&event, sched_getcpu());
+
+	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) < 0)
+		return -errno;
+	return take_fd(&fd);
 }
 
 bool call_events_find(struct call_events *events)

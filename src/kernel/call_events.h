@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <bpf/libbpf.h>
 #include <stdbool.h>
 
 struct call_events {
@@ -20,5 +21,5 @@ bool call_events_find(struct call_events *events);
 /* The id of an event such as "sock/sock_send_length", or 0 if it is out of reach in the same way.
  */
 long trace_event_find(const char *name);
-/* A descriptor, or -1. A program on it runs for every task, whichever the event counts. */
-int trace_event_open(long id);
+/* The program runs until the result, a descriptor or a negative errno, is closed. */
+int trace_event_attach(long id, const struct bpf_program *program);

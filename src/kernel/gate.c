@@ -1,9 +1,7 @@
 #include "kernel/gate.h"
 
 #include <bpf/bpf.h>
-#include <linux/perf_event.h>
 #include <malloc.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 #include "bpf/gate_types.h"
@@ -125,14 +123,8 @@ static int attach(const struct hook *hook, const struct bpf_program *program)
 {
 	if (!bpf_program__autoload(program))
 		return -1;
-	if (!hook->event)
-		return bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
-
-	cleanup_fd int fd = trace_event_open(trace_event_find(hook->event));
-
-	return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) == 0
-		       ? take_fd(&fd)
-		       : -1;
+	return hook->event ? trace_event_attach(trace_event_find(hook->event), program)
+			   : bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
 }
 
 static void attach_wanted(struct gate *gate)

@@ -233,10 +233,13 @@ int loader_attach_to_event(struct loader *loader, const struct bpf_program *prog
 	if (put_behind_gate(loader, program))
 		return 0;
 
-	cleanup_fd int fd = trace_event_open(id);
+	int fd = trace_event_attach(id, program);
 
-	return fd < 0 ? keep_link(loader, program, NULL, err)
-		      : loader_attach_to_perf(loader, program, &fd, err);
+	if (fd < 0)
+		return explain_failure(fd, "attach", bpf_program__name(program), err);
+	*array_add(&loader->trace_events) = fd;
+	*array_add(&loader->attachments) = (struct attachment){ program, NULL };
+	return 0;
 }
 
 int loader_attach_to_perf(struct loader *loader, const struct bpf_program *program, int *fd,
@@ -279,6 +282,9 @@ void loader_release(struct loader *loader)
 {
 	array_for_each(attachment, &loader->attachments)
 		bpf_link__destroy(attachment->link);
+	array_for_each(fd, &loader->trace_events)
+		close(*fd);
+	array_free(&loader->trace_events);
 	array_free(&loader->attachments);
 	array_free(&loader->prefixes);
 	probes__destroy(loader->bpf);

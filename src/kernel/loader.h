@@ -22,6 +22,7 @@ struct loader {
 	/* Shared with the programs, from the load on. */
 	struct live *live;
 	ARRAY(struct attachment) attachments;
+	ARRAY(int) trace_events;
 	ARRAY(const char *) prefixes;
 	struct gate_pass pass;
 	/* Both go with the load. */

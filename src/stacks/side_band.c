@@ -121,7 +121,7 @@ static int open_buffer(struct side_band *side_band, int cpu, size_t size)
 		.wakeup_watermark = MIN_BUFFER_SIZE / 4,
 	};
 	struct cpu_buffer buffer = { .side_band = side_band };
-	int result = perf_reader_open(&buffer.reader, &attributes, -1, cpu, size);
+	int result = perf_reader_open(&buffer.reader, &attributes, cpu, size);
 
 	if (result < 0)
 		return result == -ENODEV ? 0 : result; /* that CPU is offline */
