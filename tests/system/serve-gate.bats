@@ -184,6 +184,7 @@ sessions_are() {
 		'target | behind("own threads") | between(0; 5e6)'
 }
 
+# bats test_tags=core
 @test "a wait for a CPU that has not ended is timed by the right clock" {
 	serve_start
 	container_start web cpu-split 600000
@@ -194,6 +195,7 @@ sessions_are() {
 	client_expect web '(target | .throttled_ns + .waiting_ns) / .duration_ns | between(0.9; 1.02)'
 }
 
+# bats test_tags=full-core
 @test "data that arrives is noted for the trace that follows its socket" {
 	grep -qa btf_trace_sk_data_ready /sys/kernel/btf/vmlinux ||
 		skip 'before Linux 6.3 the probes on sockets are not shared'
