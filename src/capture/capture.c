@@ -21,7 +21,6 @@
 /* Each look at a target's state takes a few system calls, so many are looked at less often. */
 #define STATE_CHECK_NS_A_TARGET (5 * NS_PER_MS)
 #define MAX_STATE_CHECK_NS (500 * NS_PER_MS)
-#define MAX_LOADS_AT_ONCE 2
 #define CLOCK_SOURCE_PATH "/sys/devices/system/clocksource/clocksource0/current_clocksource"
 
 static const struct probe *const all_probes[PROBE_COUNT] = {
@@ -189,9 +188,7 @@ static int load(struct capture *capture, struct error *err)
 static int load_in_turn(struct capture *capture, struct error *err)
 {
 	int turnstile = capture->tracer.options->turnstile_fd;
-	struct flock lock = { .l_type = F_WRLCK,
-			      .l_start = getpid() % MAX_LOADS_AT_ONCE,
-			      .l_len = 1 };
+	struct flock lock = { .l_type = F_WRLCK };
 
 	if (turnstile)
 		fcntl(turnstile, F_SETLKW, &lock);

@@ -31,7 +31,7 @@ time_report() {
 		fail "$(<"$scratch/log")"
 	result_add "$1" time_us $((${EPOCHREALTIME/./} - start_us))
 	result_add "$1" memory_kib "$(<"$scratch/peak")"
-	grep -qE '_PyEval_EvalFrameDefault|heavy' "$scratch/stdout" || fail "the report of $1 has no names"
+	grep -qE '_PyEval_EvalFrameDefault|work[.]py|heavy' "$scratch/stdout" || fail "the report of $1 has no names"
 }
 
 size_of() {

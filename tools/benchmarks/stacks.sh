@@ -9,6 +9,8 @@ need_real_time
 make -s workloads test-workloads >&2
 work=$PWD/build/runtimes
 
+[[ $(perf script -F dsoff -i /dev/null 2>&1) != *'Invalid field'* ]] || fail 'this needs a perf that knows the field dsoff'
+
 # Frame pointers; copies of the default size; and the largest copies, for deep stacks.
 PERF_MODES=(fp dwarf 'dwarf,65528')
 # perf does not say whether a stack is whole. One that has any of these is taken to be.
@@ -19,7 +21,7 @@ FIRST_FRAMES='^(_start|_dl_start|_dl_start_user|__libc_start_(call_)?main.*|star
 list_first_addresses() {
 	jq -r '[.targets[0].stacks[] | select(.complete).frames | .[0], (.[1:3][] | select(.file // "" | test("/libc[.]so")))
 		| select(.kind == "user")] | unique[] | [.offset, .file] | @tsv' "$scratch/out.json" |
-		awk '{ printf "%x (%s)\n%x (%s)\n", $1, $2, $1 + 1, $2 }'
+		awk '{ printf "(%s+0x%x)\n(%s+0x%x)\n", $2, $1, $2, $1 + 1 }'
 }
 
 # Each prints the shares of whole stacks, of named user frames, and of samples with a copy.
@@ -41,14 +43,14 @@ shares_of_ctbpf() {
 shares_of_perf() {
 	(exec_in_cgroup tracer perf record --no-buildid-cache --call-graph "$1" -F 999 --mmap-pages 32M \
 		-o "$scratch/perf.data" -- "${@:2}" &>"$scratch/log") || fail "$(<"$scratch/log")"
-	perf script --no-inline --max-stack 1024 -F tid,ip,sym,dso -i "$scratch/perf.data" 2>/dev/null |
+	perf script --no-inline --max-stack 1024 -F tid,ip,sym,dso,dsoff -i "$scratch/perf.data" 2>/dev/null |
 		awk -v first="$FIRST_FRAMES" -v addresses="$(list_first_addresses)" '
 			BEGIN { for (i = split(addresses, list, "\n"); i; i--) is_first[list[i]] = 1 }
 			!/^\t/ && NF { samples++; is_whole = 0 }
 			/^\t/ && $1 !~ /^ffff............$/ {
 				frames++
 				named += $2 != "[unknown]"
-				if (!is_whole && ($2 ~ first || ($1 " " $NF) in is_first)) { is_whole = 1; whole++ }
+				if (!is_whole && ($2 ~ first || $NF in is_first)) { is_whole = 1; whole++ }
 			}
 			END { print 100 * whole / samples, 100 * named / frames }'
 	rm "$scratch/perf.data"
@@ -96,7 +98,7 @@ kill \$!
 wait
 END
 
-# perf 6.1 often fails to unwind a program whose parent had libc at another address. This shell is static.
+# perf can fail to unwind a program whose parent had libc at another address. This shell is static.
 shell=(busybox sh)
 
 # Notes the perf map that a runtime will leave in /tmp, so that it can be removed.
