@@ -44,7 +44,7 @@ struct gate_state {
 	volatile __u64 slots_in_use;
 	/* Those that time waits for a CPU, and so must hear of a task that takes one. */
 	volatile __u64 slots_with_queues;
-	/* As in a trace of its own; see thread_state.h. */
+	/* As in a trace of its own; see settings.h. */
 	volatile bool is_offset_stale;
 	volatile __u64 queue_clock_offset_ns;
 	/* The slots that have a program. */

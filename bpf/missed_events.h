@@ -39,7 +39,7 @@ static __always_inline struct thread_state *find_wakeup(struct task_struct *task
 /* What began before the trace may have ended before the probes were attached. */
 static __always_inline void count_missed(const struct thread_state *state)
 {
-	if (live.tracing && state->began_ns > live.trace_start_ns + queue_clock_offset_ns)
+	if (live.tracing && state->began_ns > live.trace_start_ns + live.queue_clock_offset_ns)
 		count_loss(LOSS_THREAD_STATE);
 }
 

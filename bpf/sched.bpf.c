@@ -38,7 +38,7 @@ static __always_inline void leave_cpu(void *context, struct task_struct *task, b
 		now_ns = settings.times_queues ? now_ns : bpf_ktime_get_ns();
 		state->stack_id = is_wanted(task_state)
 					  ? wait_begin(context, task, task_state, target,
-						       now_ns - queue_clock_offset_ns,
+						       now_ns - live.queue_clock_offset_ns,
 						       &account_of(state)->call)
 					  : 0;
 		account_of(state)->link_id = 0;
@@ -54,7 +54,7 @@ static __always_inline void switch_tasks(void *context, bool is_preempted,
 
 	/* A preemption may skip the update of the clock. */
 	if (uses_queue_clock() && live.is_offset_stale && !is_preempted) {
-		queue_clock_offset_ns = now_ns - bpf_ktime_get_ns();
+		live.queue_clock_offset_ns = now_ns - bpf_ktime_get_ns();
 		live.is_offset_stale = false;
 	}
 	if (settings.names_neighbours)
@@ -220,8 +220,8 @@ static __always_inline void note_mutex_owner(struct listed_thread *listed, struc
 static __noinline bool list_thread(struct seq_file *output, struct task_struct *task,
 				   struct thread_state *state)
 {
-	__u64 end_ns =
-		live.trace_end_ns ? live.trace_end_ns + queue_clock_offset_ns : clock_anywhere();
+	__u64 end_ns = live.trace_end_ns ? live.trace_end_ns + live.queue_clock_offset_ns
+					 : clock_anywhere();
 	__u64 began_ns = state->began_ns, arguments[3];
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
 	struct upid *own = pid_at_level(pid, BPF_CORE_READ(pid, level));

@@ -100,7 +100,7 @@ struct live {
 	/* Set once every probe is attached, and cleared before the last flush. */
 	volatile bool tracing;
 	bool is_interval_end;
-	/* Has the next switch measure the offset of the run queues' clock. */
+	/* Has the next switch measure `queue_clock_offset_ns`. */
 	volatile bool is_offset_stale;
 	volatile bool has_namespace_parts;
 	/* Set once the walker of scripts is loaded. */
@@ -114,6 +114,8 @@ struct live {
 	/* Changed after scope_targets has, which makes every verdict stale. */
 	volatile __u64 verdict_salt;
 	__u64 trace_start_ns;
+	/* From the monotonic clock to the run queues'. */
+	__u64 queue_clock_offset_ns;
 	/* Time is cut off here, since on a busy machine the last settling of all threads takes
 	 * long. */
 	volatile __u64 trace_end_ns;

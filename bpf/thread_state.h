@@ -7,9 +7,6 @@
 #include "bpf/wait_history.h"
 #include "bpf/wait_stacks.h"
 
-/* From the monotonic clock to the queues'. The next switch measures it, once it is marked stale. */
-__u64 queue_clock_offset_ns = 0;
-
 enum phase {
 	PHASE_UNKNOWN,
 	PHASE_RUNNING,
@@ -74,7 +71,7 @@ static __always_inline __u64 clock_under_lock(struct task_struct *task)
 
 static __always_inline __u64 clock_anywhere(void)
 {
-	return bpf_ktime_get_ns() + queue_clock_offset_ns;
+	return bpf_ktime_get_ns() + live.queue_clock_offset_ns;
 }
 
 static __always_inline __u32 target_of(struct task_struct *task)
@@ -97,20 +94,20 @@ static __always_inline struct thread_state *state_of(struct task_struct *task, _
 
 static __always_inline bool is_after_end(__u64 time_ns)
 {
-	return live.trace_end_ns && time_ns > live.trace_end_ns + queue_clock_offset_ns;
+	return live.trace_end_ns && time_ns > live.trace_end_ns + live.queue_clock_offset_ns;
 }
 
 static __always_inline __u64 take_elapsed_ns(struct thread_state *state, __u64 now_ns)
 {
 	if (is_after_end(now_ns))
-		now_ns = live.trace_end_ns + queue_clock_offset_ns;
+		now_ns = live.trace_end_ns + live.queue_clock_offset_ns;
 	if (now_ns <= state->since_ns)
 		return 0;
 
 	__u64 since_ns = __sync_lock_test_and_set(&state->since_ns, now_ns);
 
-	if (since_ns < live.trace_start_ns + queue_clock_offset_ns)
-		since_ns = live.trace_start_ns + queue_clock_offset_ns;
+	if (since_ns < live.trace_start_ns + live.queue_clock_offset_ns)
+		since_ns = live.trace_start_ns + live.queue_clock_offset_ns;
 	return live.tracing && now_ns > since_ns ? now_ns - since_ns : 0;
 }
 
@@ -156,7 +153,7 @@ static __always_inline void settle_runnable(struct task_struct *task, struct thr
 static __noinline void end_wait(struct thread_account *account, __u64 now_ns)
 {
 	const struct thread_state *state = &account->state;
-	__u64 start_ns = live.trace_start_ns + queue_clock_offset_ns;
+	__u64 start_ns = live.trace_start_ns + live.queue_clock_offset_ns;
 
 	if (state->began_ns > start_ns)
 		start_ns = state->began_ns;

@@ -81,7 +81,7 @@ static __always_inline void describe_link(struct new_link *new, struct thread_st
 	if (!settings.wants_wait_facts || !state)
 		return;
 	wait_history_recall(&account_of(state)->history, &account_of(waiter)->call,
-			    waiter->began_ns, now_ns + queue_clock_offset_ns, &new->holding);
+			    waiter->began_ns, now_ns + live.queue_clock_offset_ns, &new->holding);
 	new->link.ends.meanwhile_id = new->holding.wait_id;
 	new->link.ends.meanwhile_peer = new->holding.peer;
 }
@@ -103,7 +103,7 @@ static __always_inline void note_waker(void *context, struct thread_state *waite
 
 	if (!buffer || !new ||
 	    (settings.min_blocked_ns &&
-	     now_ns + queue_clock_offset_ns < waiter->began_ns + settings.min_blocked_ns))
+	     now_ns + live.queue_clock_offset_ns < waiter->began_ns + settings.min_blocked_ns))
 		return;
 
 	struct stack_event *event = &buffer->event;

@@ -17,8 +17,7 @@ static void compare_clocks(struct loader *loader)
 {
 	loader->live->has_turns_of_gate = gate_keeps_turns(&loader->pass);
 	if (loader->live->has_turns_of_gate) {
-		loader->bpf->bss->queue_clock_offset_ns =
-			gate_measure_clock_offset_ns(&loader->pass);
+		loader->live->queue_clock_offset_ns = gate_measure_clock_offset_ns(&loader->pass);
 		return;
 	}
 	loader->live->is_offset_stale = true;
