@@ -24,6 +24,7 @@ void diff_stacks_add(struct diff_stacks *stacks, const struct diff *diff, enum w
 	double unit_ns =
 		stacks->is_of_waits ? 1 : (double)NS_PER_SECOND / MAX(trace->start.sample_hz, 1);
 
+	labels_forget_frames(labels);
 	labels->code = &trace->code;
 	labels->reserved = "";
 	labels->merge_unnamed = labels->is_for_comparing = labels->keeps_kinds = true;

@@ -140,12 +140,11 @@ const struct frame_labels *labels_of_number(struct labels *labels, uint32_t numb
 
 	struct frame_labels *recent = &labels->recent[number % RECENT_FRAMES];
 
-	if (recent->code == labels->code && recent->number == number)
+	if (number && recent->number == number)
 		return recent;
 
 	const struct frame *frame = code_frame(labels->code, number);
 
-	recent->code = labels->code;
 	recent->number = number;
 	recent->count = code_shown_levels(labels->code, frame);
 	recent->items = recent->count ? labels_of_frame(labels, frame) : NULL;
@@ -170,10 +169,15 @@ const label_list *labels_of_stack(struct labels *labels, const struct stack_coun
 	return list;
 }
 
+void labels_forget_frames(struct labels *labels)
+{
+	table_clear(&labels->by_frame);
+	free(take_pointer(labels->recent));
+}
+
 void labels_release(struct labels *labels)
 {
 	table_clear(&labels->texts);
-	table_clear(&labels->by_frame);
-	free(take_pointer(labels->recent));
+	labels_forget_frames(labels);
 	array_free(&labels->of_stack);
 }

@@ -24,7 +24,6 @@ typedef ARRAY(const char *) label_list;
 
 /* Those that are shown of one frame, which may be none. */
 struct frame_labels {
-	const struct code *code;
 	uint32_t number;
 	uint32_t count;
 	const char *const *items;
@@ -60,6 +59,8 @@ const char *const *labels_of_frame(struct labels *labels, const struct frame *fr
 const struct frame_labels *labels_of_number(struct labels *labels, uint32_t number);
 /* The list lasts until the next call. */
 const label_list *labels_of_stack(struct labels *labels, const struct stack_count *stack);
+/* Call it before `code` is changed for another, whose frames are others. The labels stay. */
+void labels_forget_frames(struct labels *labels);
 void labels_release(struct labels *labels);
 
 /* Only with `keeps_kinds`. */

@@ -2,6 +2,7 @@
 #include "diff/diff.h"
 #include "tests/unit/sketch.h"
 #include "tests/unit/unit.h"
+#include "view/diff_stacks.h"
 
 #define SECONDS 20
 #define FUNCTIONS 4
@@ -179,7 +180,36 @@ TEST(a_container_counts_only_for_as_long_as_it_was_there)
 	assert_int_equal(series_total(&job->seconds), 3);
 }
 
-RUN_TESTS(cmocka_unit_test(a_function_that_one_side_had_no_chance_to_sample_is_no_change),
+TEST(a_graph_names_each_side_by_its_own_frames)
+{
+	cleanup(diff_release) struct diff diff = {};
+	cleanup(diff_stacks_release) struct diff_stacks stacks = {};
+	struct sketch *sketches[WHEN_COUNT];
+
+	for (enum when when = 0; when < WHEN_COUNT; when++) {
+		struct sketch *sketch = sketches[when] = sketch_new("web");
+		uint32_t frame = sketch_frame(sketch, FRAME_USER, 0, 0, names[when]);
+
+		sketch_samples(sketch, 5, (struct sketched_stack){ FRAMES(frame) });
+		sketch_end_interval(sketch, NS_PER_SECOND);
+		side_add(&diff.sides[when], &sketch->trace);
+	}
+	diff_compare(&diff);
+	for (enum when when = 0; when < WHEN_COUNT; when++) {
+		/* Both are at one address, and both frames have one number. */
+		struct trace trace = sketches[when]->trace;
+
+		diff_stacks_add(&stacks, &diff, when, &trace);
+		sketch_free(sketches[when]);
+	}
+	assert_int_equal(table_count(&stacks.trie.weights), WHEN_COUNT);
+	table_for_each(struct trie_weight, weight, &stacks.trie.weights)
+		assert_string_equal(stacks.trie.nodes.items[weight->node].label,
+				    names[weight->column]);
+}
+
+RUN_TESTS(cmocka_unit_test(a_graph_names_each_side_by_its_own_frames),
+	  cmocka_unit_test(a_function_that_one_side_had_no_chance_to_sample_is_no_change),
 	  cmocka_unit_test(a_container_counts_only_for_as_long_as_it_was_there),
 	  cmocka_unit_test(chance_alone_is_no_change),
 	  cmocka_unit_test(a_tenth_more_comes_first_though_a_full_cpu_takes_it_from_another),
