@@ -6,6 +6,7 @@
 #include "bpf/block_device.h"
 #include "bpf/block_owner.h"
 #include "bpf/block_types.h"
+#include "bpf/gate_marks.h"
 #include "bpf/histogram.h"
 
 /* More than any request has: one for each sector of 32 MiB. */
@@ -103,11 +104,14 @@ static __always_inline bool note_owner(struct bio *bio, bool is_second)
 	}
 	owned.was_throttled = is_throttle_worker(task);
 	owned.submitted_ns = bpf_ktime_get_ns();
+	if (rare(client_pid))
+		add_mark((__u64)io_state_of(bio), settings.gate_mark);
+	if (rare(client_pid) || owned.op == BLOCK_FLUSH)
+		owned.io_group = io_group_of(bio);
 	/* A flush is never issued itself: it waits for one that the device's queue makes. */
 	if (owned.op == BLOCK_FLUSH) {
 		owned.issued_ns = owned.submitted_ns;
 		owned.request = address;
-		owned.io_group = io_group_of(bio);
 	}
 
 	if (bpf_map_update_elem(&block_bios, &address, &owned, BPF_ANY) == 0)
@@ -347,10 +351,15 @@ __noinline int block_request_holds(__u64 request_address, __u64 bio_address)
 	return search.bio || BPF_CORE_READ(request, bio) != first;
 }
 
-/* No tracepoint tells the request of a flush, so only its bio can be asked. */
-static __always_inline bool is_waiting_flush(struct bio *bio, __u64 io_group)
+static __always_inline bool is_in_flight(struct bio *bio, const struct owned_bio *owned)
 {
-	return io_group_of(bio) == io_group && !BPF_CORE_READ(bio, bi_iter.bi_size) &&
+	/* Behind the gate of `serve`, another cgroup's bio can have taken its place unseen. */
+	if (owned->io_group && io_group_of(bio) != owned->io_group)
+		return false;
+	if (owned->op != BLOCK_FLUSH)
+		return block_request_holds(owned->request, (__u64)bio);
+	/* No tracepoint tells the request of a flush, so only its bio can be asked. */
+	return !BPF_CORE_READ(bio, bi_iter.bi_size) &&
 	       (BPF_CORE_READ(bio, bi_opf) & REQ_OP_MASK) == REQ_OP_WRITE;
 }
 
@@ -358,9 +367,7 @@ static long drop_if_ended(void *map, const __u64 *key, const struct owned_bio *o
 {
 	__u64 address = *key, submitted_ns = owned->submitted_ns;
 
-	if (!owned->issued_ns || !owned->request ||
-	    (owned->op == BLOCK_FLUSH ? is_waiting_flush((void *)address, owned->io_group)
-				      : block_request_holds(owned->request, address)))
+	if (!owned->issued_ns || !owned->request || is_in_flight((void *)address, owned))
 		return 0;
 
 	/* It may have been counted meanwhile on another CPU, and its address be in use again. */

@@ -5,20 +5,11 @@
  */
 #pragma once
 
+#include "bpf/block_cgroup.h"
 #include "bpf/scope.h"
-#include "vmlinux/block.h"
 
 /* Different sets of cgroups among the tasks of one cgroup; a container has one or two. */
 #define MAX_CSS_SETS 64
-
-static __always_inline struct cgroup_subsys_state *state_in(struct css_set *set, __s32 subsystem)
-{
-	struct cgroup_subsys_state **states = (void *)set + bpf_core_field_offset(set->subsys);
-	struct cgroup_subsys_state *state;
-
-	bpf_probe_read_kernel(&state, sizeof(state), &states[subsystem]);
-	return state;
-}
 
 /* As rank_in_hierarchy(), for a set that was not reached through a task. */
 static __always_inline __u32 rank_of_set(struct css_set *set, __u32 space)
@@ -83,23 +74,6 @@ __noinline __u32 block_rank_cgroup(__u64 cgroup_address, __u32 space)
 	return search.node == head ? search.rank : 0;
 }
 
-/* 0 in a kernel that has no io controller. */
-static __always_inline __u64 io_group_of(struct bio *bio)
-{
-	return bpf_core_field_exists(bio->bi_blkg) ? (__u64)BPF_CORE_READ(bio, bi_blkg) : 0;
-}
-
-/* NULL in a kernel that has no io controller. */
-static __always_inline struct cgroup_subsys_state *io_state_of(struct bio *bio)
-{
-	if (!bpf_core_field_exists(bio->bi_blkg))
-		return NULL;
-
-	struct blkcg *group = BPF_CORE_READ(bio, bi_blkg, blkcg);
-
-	return group ? (void *)group + bpf_core_field_offset(group->css) : NULL;
-}
-
 static __always_inline __u32 match_io_state(struct cgroup_subsys_state *state, __u32 layer)
 {
 	__u32 best = 0;
@@ -144,9 +118,7 @@ static __always_inline bool is_own_io(struct task_struct *task, struct cgroup_su
 {
 	if (task->flags & PF_KTHREAD)
 		return false;
-	return !state ||
-	       state == state_in(BPF_CORE_READ(task, cgroups), BPF_CORE_READ(state, ss, id)) ||
-	       is_matched_without_cgroup(task);
+	return !state || is_state_of(task, state) || is_matched_without_cgroup(task);
 }
 
 /* Throttling has no tracepoint, but what it held back is submitted by a workqueue of its own. */

@@ -36,7 +36,7 @@ struct owned_bio {
 	__u64 submitted_ns;
 	__u64 issued_ns; /* or 0 */
 	__u64 request;	 /* once it is issued */
-	__u64 io_group;	 /* of a flush; the kernel clears it in a bio that ends */
+	__u64 io_group;	 /* or 0; the kernel clears it in a bio that ends */
 	__u32 device;
 	__u32 bytes;
 	__u32 op;

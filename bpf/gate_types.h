@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/events.h"
+#include "bpf/gate_hooks.h"
 
 /* One bit of a word for each trace. */
 #define GATE_SLOTS 64
@@ -10,28 +11,7 @@
 #define MAX_FENCE_SIZE 64
 /* Marks can name all of these at once, and the kernel allows 33 tail calls for an event. */
 #define MARKING_SLOTS 32
-#define SOCKET_MARK_BITS 16
-
-/* Each is named after the program of the probes that it stands in for. They attach in this order.
- */
-enum gate_hook {
-	HOOK_SYSCALL_EXIT,
-	HOOK_SYSCALL_ENTER,
-	HOOK_CALL_EVENT_EXIT,
-	HOOK_CALL_EVENT_ENTER,
-	HOOK_SCHED_FORK,
-	HOOK_SCHED_SWITCH,
-	HOOK_SCHED_WAKEUP,
-	HOOK_QUEUE_FIRST_WAKEUP,
-	HOOK_QUEUE_MIGRATE,
-	HOOK_WAKE_NOTE_WAKER,
-	HOOK_SOCKET_EVENT_ARRIVAL,
-	HOOK_SOCKET_EVENT_SEND,
-	HOOK_SOCKET_EVENT_RECEIVE,
-	HOOK_MESSAGE_EVENT_SEND,
-	HOOK_MESSAGE_EVENT_RECEIVE,
-	HOOK_COUNT,
-};
+#define MARK_BITS 16
 
 struct fence_key {
 	__u64 cgroup_id;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/net_exchanges.h"
-#include "bpf/socket_marks.h"
+#include "bpf/gate_marks.h"
 
 /* So many segments, and never one in return, are a stream. */
 #define STREAM_SEGMENTS 4
@@ -147,11 +147,8 @@ __noinline int net_meet(__u64 address, __u32 target, __u32 tcp_state)
 	if (state && state->inode == inode)
 		return true;
 	net_forget(state, false);
-
-	__u64 *marks = rare(client_pid) ? marks_of_socket(address) : NULL;
-
-	if (marks)
-		__sync_fetch_and_or(marks, settings.socket_mark);
+	if (rare(client_pid))
+		add_mark(address, settings.gate_mark);
 
 	bool is_added = !bpf_map_update_elem(&net_sockets, &address, &no_socket, BPF_NOEXIST);
 

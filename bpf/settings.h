@@ -48,6 +48,8 @@ struct settings {
 	bool is_decided_by_v2;
 	struct boundary boundary;
 	struct comm_filter comm_filter;
+	/* Its bit in gate_marks.h; 0 if it has none. */
+	__u32 gate_mark;
 
 	/* The options; src/capture/settings.c sets these. */
 	bool has_quick_cells;
@@ -86,8 +88,6 @@ struct settings {
 	/* Whether to find out which calls and which threads each request waits for. */
 	bool follows_requests;
 	__u64 tick_ns;
-	/* Its bit in socket_marks.h; 0 if it has none. */
-	__u32 socket_mark;
 	__u8 message_shapes[MAX_SHAPED_CALL];
 
 	/* What this machine can count; src/capture/stat_probe.c finds that out. */
@@ -109,6 +109,8 @@ struct live {
 	volatile bool hooks_call_functions;
 	/* Whether it gets its switches through the gate of `serve`; see turns.h. */
 	volatile bool has_turns_of_gate;
+	/* Whether the gate keeps the switches between bystanders from stat.bpf.c. */
+	volatile bool misses_slices;
 	/* A bit for each kind of namespace that a target has. */
 	volatile __u32 target_namespace_kinds;
 	/* Changed after scope_targets has, which makes every verdict stale. */

@@ -130,8 +130,16 @@ __noinline int stat_add_gain(struct slice *slice, struct counts_cell *cell, __u6
 	return 0;
 }
 
+/* If not, a task that is moved into a target would take along the slices of all before it. */
+static __always_inline bool will_see_end(struct task_struct *task)
+{
+	return !rare(client_pid) || !live.misses_slices || task->flags & PF_EXITING ||
+	       scope_place(task);
+}
+
 /* `task` is the running one. Returns false if this has interrupted another such call. */
-static __always_inline bool end_slice(struct task_struct *task, bool is_switch)
+static __always_inline bool end_slice(struct task_struct *task, struct task_struct *next,
+				      bool is_switch)
 {
 	struct slice *slice = bpf_map_lookup_elem(&stat_slices, &(__u32){ 0 });
 
@@ -148,17 +156,24 @@ static __always_inline bool end_slice(struct task_struct *task, bool is_switch)
 	__u64 now_ns = bpf_ktime_get_ns(), start_ns = slice->start_ns;
 	struct counts_cell *cell = live.tracing && start_ns ? cell_of(task) : NULL;
 
-	slice->start_ns = now_ns;
+	slice->start_ns = will_see_end(next) ? now_ns : 0;
 	for (__u32 counter = 0; counter < settings.counter_count; counter++)
 		stat_add_gain(slice, cell, counter, now_ns - start_ns, is_switch);
 	*(volatile __u64 *)&slice->is_being_ended = false;
 	return true;
 }
 
-SEC("tp_btf/sched_switch")
-int BPF_PROG(stat_switch, bool is_preempted, struct task_struct *previous)
+static __always_inline bool cut_slice(void)
 {
-	end_slice(previous, true);
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return end_slice(task, task, false);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(stat_switch, bool is_preempted, struct task_struct *previous, struct task_struct *next)
+{
+	end_slice(previous, next, true);
 	return 0;
 }
 
@@ -166,7 +181,7 @@ int BPF_PROG(stat_switch, bool is_preempted, struct task_struct *previous)
 SEC("tp_btf/task_rename")
 int BPF_PROG(stat_rename)
 {
-	end_slice(bpf_get_current_task_btf(), false);
+	cut_slice();
 	return 0;
 }
 
@@ -177,7 +192,7 @@ int BPF_PROG(stat_exit, struct task_struct *task)
 
 	if (!target)
 		return 0;
-	end_slice(task, false);
+	cut_slice();
 
 	__u32 *last =
 		bpf_task_storage_get(&stat_exiting, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -194,5 +209,5 @@ int BPF_PROG(stat_exit, struct task_struct *task)
 SEC("raw_tp")
 int stat_cut_slice(void *context)
 {
-	return !end_slice(bpf_get_current_task_btf(), false);
+	return !cut_slice();
 }

@@ -81,16 +81,26 @@ static uint64_t default_ring_size(const struct tracer *tracer)
 	       (tracer->options->stacks.unwind_mode == UNWIND_USER ? 4 : 1);
 }
 
-uint32_t capture_gate_hooks(const struct capture_options *options)
+uint32_t capture_gate_kinds(const struct capture_options *options)
 {
-	bool has_waits = options->probes & PROBE_BIT(PROBE_OFFCPU);
-	bool has_queues = options->probes & PROBE_BIT(PROBE_RUNQ);
+	static const uint32_t of_probe[PROBE_COUNT] = {
+		[PROBE_SYSCALL] = GATE_CALLS,
+		[PROBE_BLOCK] = GATE_BLOCK,
+		[PROBE_STAT] = GATE_COUNTERS,
+		[PROBE_OFFCPU] = GATE_THREADS,
+		[PROBE_RUNQ] = GATE_THREADS | GATE_QUEUES,
+		[PROBE_NET] = GATE_MESSAGES | GATE_ARRIVALS,
+		[PROBE_EXITS] = GATE_EXITS,
+	};
+	uint32_t kinds = GATE_LIVES | (options->split ? GATE_SPLITS : 0);
 
-	return (options->probes & PROBE_BIT(PROBE_SYSCALL) ? GATE_CALLS : 0) |
-	       (options->probes & PROBE_BIT(PROBE_NET) ? GATE_MESSAGES | GATE_ARRIVALS : 0) |
-	       (has_waits || has_queues ? GATE_THREADS : 0) | (has_queues ? GATE_QUEUES : 0) |
-	       (has_waits && (options->wants_wakers || options->accounts_for_all_time) ? GATE_WAKERS
-										       : 0);
+	for (int kind = 0; kind < PROBE_COUNT; kind++)
+		if (options->probes & PROBE_BIT(kind))
+			kinds |= of_probe[kind];
+	if (options->probes & PROBE_BIT(PROBE_OFFCPU) &&
+	    (options->wants_wakers || options->accounts_for_all_time))
+		kinds |= GATE_WAKERS;
+	return kinds;
 }
 
 static int choose_probes(struct tracer *tracer, struct error *err)
@@ -171,6 +181,15 @@ static int configure_probes(struct capture *capture, struct error *err)
 		valid_ring_size(tracer->options->ring_size ?: default_ring_size(tracer)));
 }
 
+static int borrow_marks(struct loader *loader, const struct gate_pass *pass, struct error *err)
+{
+	loader->settings.gate_mark = gate_mark(pass);
+	if (!loader->settings.gate_mark)
+		return 0;
+	loader_enable(loader, "gate_");
+	return gate_lend(pass, loader->bpf->maps.gate_marks, err);
+}
+
 static int load(struct capture *capture, struct error *err)
 {
 	struct tracer *tracer = &capture->tracer;
@@ -181,7 +200,7 @@ static int load(struct capture *capture, struct error *err)
 	    loader_open(loader, tracer->options->show_libbpf_log, err) < 0)
 		return -EIO;
 	filter_enable(loader, tracer->scope);
-	return choose_probes(tracer, err) ?: configure_probes(capture, err) ?: loader_load(loader, err);
+	return choose_probes(tracer, err) ?: configure_probes(capture, err) ?: borrow_marks(loader, &tracer->options->pass, err) ?: loader_load(loader, err);
 }
 
 /* A load needs a CPU, and for a moment several times the memory of a trace. */
@@ -286,7 +305,8 @@ struct capture *capture_start(struct scope *scope, const struct capture_options 
 	array_for_each(probe, &capture->probes)
 		if (probe->type->start && probe->type->start(probe->state, err) < 0)
 			return NULL;
-	if (loader_check_attached(loader, err) < 0 || threads_find(tracer, err) < 0)
+	if (loader_check_attached(loader, err) < 0 || threads_find(tracer, err) < 0 ||
+	    gate_meet_threads(&loader->pass, err) < 0)
 		return NULL;
 	if (tracer->stacks)
 		stacks_catch_up(tracer->stacks);

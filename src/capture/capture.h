@@ -59,7 +59,7 @@ static inline bool capture_takes_stacks(const struct capture_options *options)
 }
 
 /* The hooks at which it needs the events of no thread outside its scope. */
-uint32_t capture_gate_hooks(const struct capture_options *options);
+uint32_t capture_gate_kinds(const struct capture_options *options);
 
 struct capture;
 

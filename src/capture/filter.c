@@ -138,7 +138,10 @@ void filter_fence(struct loader *loader, const struct scope *scope)
 	}
 	/* The gate tells neighbours apart by cgroup v2. */
 	if (loader->settings.names_neighbours && loader->settings.hierarchies[0].id != HIERARCHY_V2)
-		loader->pass.hooks &= ~GATE_THREADS;
+		loader->pass.kinds &= ~GATE_THREADS;
+	/* The programs that take a new process into the scope must run before the others. */
+	if (loader->settings.has_pid_targets || scope_watches(scope))
+		loader->pass.kinds &= ~GATE_LIVES;
 	gate_fence(&loader->pass, cgroup_ids.items, cgroup_ids.count);
 	array_free(&cgroup_ids);
 }

@@ -83,6 +83,7 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	uint32_t size =
 		map_size_for(tracer->options, tracer->scope, LEAST_SOCKETS, SOCKETS_PER_TARGET);
 
+	(void)err;
 	state->tracer = state->queries.tracer = tracer;
 	state->neighbours.layout = layout;
 	if (layout->mounts.count && layout->mounts.items->hierarchy == HIERARCHY_V2)
@@ -95,8 +96,7 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 		bpf_map__set_max_entries(bpf->maps.net_serving, MAX(size / 2, 1));
 		bpf_map__set_max_entries(bpf->maps.net_chains, MAX(size / 8, 1));
 	}
-	tracer->loader.settings.socket_mark = gate_socket_mark(&tracer->options->pass);
-	return gate_lend(&tracer->options->pass, bpf->maps.net_gate_marks, err);
+	return 0;
 }
 
 static int search(struct net_state *state, struct error *err)

@@ -129,6 +129,8 @@ static int start(void *context, struct error *err)
 		for (size_t i = 0; i < state->counters.count; i++)
 			result = result ?: install_counter(state, i, cpu, err);
 	state->round_began_ns = monotonic_ns();
+	state->tracer->loader.live->misses_slices =
+		gate_has_entered(&state->tracer->loader.pass, HOOK_stat_switch);
 	return result ?: cut_slices(state, err);
 }
 

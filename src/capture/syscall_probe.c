@@ -86,8 +86,7 @@ static int start(void *context, struct error *err)
 		return -EIO;
 	if (state->uses_functions && attach_functions(state, err) < 0)
 		return -EIO;
-	return program_iterate(state->bpf->progs.syscall_find_earlier, 1, NULL, NULL, err)
-		       ?: gate_meet_threads(&loader->pass, err);
+	return program_iterate(state->bpf->progs.syscall_find_earlier, 1, NULL, NULL, err);
 }
 
 static void note_earlier(void *has_earlier, const void *call)

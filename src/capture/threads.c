@@ -30,8 +30,7 @@ int threads_find(struct tracer *tracer, struct error *err)
 		return 0;
 	compare_clocks(&tracer->loader);
 	return program_iterate(tracer->loader.bpf->progs.sched_find_threads, sizeof(struct sleeper),
-			       tracer->meet_sleeper, tracer->waits_state, err)
-		       ?: gate_meet_threads(&tracer->loader.pass, err);
+			       tracer->meet_sleeper, tracer->waits_state, err);
 }
 
 uint64_t threads_cut_off(struct tracer *tracer)
@@ -48,7 +47,7 @@ int threads_settle(struct tracer *tracer, bool is_interval_end, struct error *er
 		return 0;
 	tracer->loader.live->is_interval_end = is_interval_end;
 	/* A thread can be moved into a target while it sleeps. */
-	return threads_find(tracer, err)
+	return threads_find(tracer, err) ?: gate_meet_threads(&tracer->loader.pass, err)
 		       ?: program_iterate(tracer->loader.bpf->progs.sched_settle_threads,
 					  sizeof(struct listed_thread), tracer->meet_thread,
 					  tracer->waits_state, err);

@@ -5,8 +5,9 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
+#include "bpf/block_cgroup.h"
 #include "bpf/cgroup_ancestors.h"
-#include "bpf/socket_marks.h"
+#include "bpf/gate_marks.h"
 #include "bpf/turns.h"
 
 #define OUTSIDE_SLOTS 4096
@@ -142,16 +143,56 @@ static __always_inline __u64 slots_at_switch(bool is_preempted, struct task_stru
 	return slots_of(previous) | (slots_of(next) & state.slots_with_queues);
 }
 
+static __always_inline __u64 slots_marked_at(__u64 address)
+{
+	__u64 *marks = marks_at(address);
+
+	return marks ? *marks : 0;
+}
+
 static __always_inline __u64 slots_of_socket(const __u64 *argument)
 {
 	__u64 address;
 
 	/* The verifier allows no arithmetic on the pointer itself. */
 	bpf_probe_read_kernel(&address, sizeof(address), argument);
+	return slots_marked_at(address);
+}
 
-	__u64 *marks = marks_of_socket(address);
+/* For what a worker of the kernel submits on a cgroup's behalf. */
+static __noinline __u64 slots_of_io_state(struct cgroup_subsys_state *io)
+{
+	struct cgroup *cgroup = BPF_CORE_READ(io, cgroup);
+	__u64 id = BPF_CORE_READ(cgroup, kn, id), salt = state.salt, slots = 0;
 
-	return marks ? *marks : 0;
+	if (!BPF_CORE_READ(cgroup, level))
+		return 0;
+	/* No fence says whose a cgroup v1 is. */
+	if (BPF_CORE_READ(cgroup, root, hierarchy_id))
+		return -1;
+	if (outside[id % OUTSIDE_SLOTS] != id + salt)
+		find_slots((__u64)cgroup, &slots);
+	if (!slots)
+		outside[id % OUTSIDE_SLOTS] = id + salt;
+	return slots;
+}
+
+/* A trace that will see it complete must see it begin, or take it for an older one there. */
+static __always_inline __u64 slots_of_bio(struct bio *bio)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct cgroup_subsys_state *io = io_state_of(bio);
+
+	return slots_marked_at((__u64)io) | slots_of(task) |
+	       (io && !is_state_of(task, io) ? slots_of_io_state(io) : 0);
+}
+
+/* The kernel merges only the bios of one cgroup. */
+static __always_inline __u64 slots_of_request(struct request *request)
+{
+	struct bio *bio = BPF_CORE_READ(request, bio);
+
+	return bio ? slots_marked_at((__u64)io_state_of(bio)) : 0;
 }
 
 /* BPF has no instruction for it. This counts the bits below the lowest that is set. */
@@ -187,44 +228,24 @@ static __always_inline void visit_all(void *context, void *programs, __u64 slots
 		pass_over(slots);
 }
 
-#define GATE(hook, section, name, slots, result)                                             \
-	struct {                                                                             \
-		__uint(type, BPF_MAP_TYPE_PROG_ARRAY);                                       \
-		__uint(max_entries, GATE_SLOTS);                                             \
-		__type(key, __u32);                                                          \
-		__type(value, __u32);                                                        \
-	} to_##name SEC(".maps");                                                            \
-	SEC(section)                                                                         \
-	int gate_##name(__u64 *arguments)                                                    \
-	{                                                                                    \
-		visit_all(arguments, &to_##name, (slots)&state.entered[hook],                \
-			  (hook) == HOOK_SOCKET_EVENT_ARRIVAL ? MARKING_SLOTS : MAX_VISITS); \
-		return result;                                                               \
-	}
 #define RUNNING bpf_get_current_task_btf()
-#define ARGUMENT(index) ((struct task_struct *)arguments[index])
+#define ARGUMENT(index) ((void *)arguments[index])
+#define DEFINE_PROGRAM(name, kinds, use, section, slots)                             \
+	struct {                                                                     \
+		__uint(type, BPF_MAP_TYPE_PROG_ARRAY);                               \
+		__uint(max_entries, GATE_SLOTS);                                     \
+		__type(key, __u32);                                                  \
+		__type(value, __u32);                                                \
+	} to_##name SEC(".maps");                                                    \
+	SEC(section)                                                                 \
+	int gate_##name(__u64 *arguments)                                            \
+	{                                                                            \
+		visit_all(arguments, &to_##name, (slots)&state.entered[HOOK_##name], \
+			  (kinds)&GATE_MARKING ? MARKING_SLOTS : MAX_VISITS);        \
+		return (use) == USE_IF_PREEMPTED ? KEEP_EVENT : 0;                   \
+	}
 
-GATE(HOOK_SYSCALL_ENTER, "tp_btf/sys_enter", syscall_enter, slots_of(RUNNING), 0)
-GATE(HOOK_SYSCALL_EXIT, "tp_btf/sys_exit", syscall_exit, slots_with_state(RUNNING), 0)
-GATE(HOOK_CALL_EVENT_ENTER, "tracepoint", call_event_enter, slots_of(RUNNING), KEEP_EVENT)
-GATE(HOOK_CALL_EVENT_EXIT, "tracepoint", call_event_exit, slots_with_state(RUNNING), KEEP_EVENT)
-/* This also makes its membership, which is better not done under the scheduler's locks. */
-GATE(HOOK_SCHED_FORK, "tp_btf/sched_process_fork", sched_fork, slots_of(ARGUMENT(1)), 0)
-GATE(HOOK_SCHED_SWITCH, "tp_btf/sched_switch", sched_switch,
-     slots_at_switch(arguments[0], ARGUMENT(1), ARGUMENT(2)), 0)
-GATE(HOOK_SCHED_WAKEUP, "tp_btf/sched_wakeup", sched_wakeup, slots_of(ARGUMENT(0)), 0)
-GATE(HOOK_QUEUE_FIRST_WAKEUP, "tp_btf/sched_wakeup_new", queue_first_wakeup, slots_of(ARGUMENT(0)),
-     0)
-GATE(HOOK_QUEUE_MIGRATE, "tp_btf/sched_migrate_task", queue_migrate, slots_with_state(ARGUMENT(0)),
-     0)
-GATE(HOOK_SOCKET_EVENT_ARRIVAL, "tp_btf/sk_data_ready", socket_event_arrival,
-     slots_of_socket(arguments), 0)
-GATE(HOOK_WAKE_NOTE_WAKER, "tp_btf/sched_waking", wake_note_waker, slots_with_state(ARGUMENT(0)), 0)
-GATE(HOOK_SOCKET_EVENT_SEND, "tp_btf/sock_send_length", socket_event_send, slots_of(RUNNING), 0)
-GATE(HOOK_SOCKET_EVENT_RECEIVE, "tp_btf/sock_recv_length", socket_event_receive, slots_of(RUNNING),
-     0)
-GATE(HOOK_MESSAGE_EVENT_SEND, "tracepoint", message_event_send, slots_of(RUNNING), KEEP_EVENT)
-GATE(HOOK_MESSAGE_EVENT_RECEIVE, "tracepoint", message_event_receive, slots_of(RUNNING), KEEP_EVENT)
+FOR_EACH_GATE_HOOK(DEFINE_PROGRAM)
 
 SEC("iter/task")
 int meet_threads(struct bpf_iter__task *context)

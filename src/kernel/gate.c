@@ -9,44 +9,24 @@
 #include <gate_object.skel.h>
 
 #include "base/memory.h"
+#include "base/parse.h"
 #include "kernel/call_events.h"
 #include "kernel/kernel_types.h"
 #include "kernel/programs.h"
 
-#define MARKS_SIZE (sizeof(uint64_t) << SOCKET_MARK_BITS)
+#define MARKS_SIZE (sizeof(uint64_t) << MARK_BITS)
+#define DESCRIBE_HOOK(name, kinds, use, ...) { #name, kinds, use },
 
 static const struct hook {
 	const char *program; /* of the probes */
-	enum gate_hooks kind;
-	/* The trace event that it is attached to; NULL if its section says where it goes. */
-	const char *event;
-	/* Whether trace events take its place where they are needed. */
-	bool can_be_preempted;
-} hooks[HOOK_COUNT] = {
-	[HOOK_SYSCALL_EXIT] = { "syscall_exit", GATE_CALLS, NULL, true },
-	[HOOK_SYSCALL_ENTER] = { "syscall_enter", GATE_CALLS, NULL, true },
-	[HOOK_CALL_EVENT_EXIT] = { "call_event_exit", GATE_CALLS, "raw_syscalls/sys_exit", false },
-	[HOOK_CALL_EVENT_ENTER] = { "call_event_enter", GATE_CALLS, "raw_syscalls/sys_enter",
-				    false },
-	[HOOK_SCHED_FORK] = { "sched_fork", GATE_THREADS, NULL, false },
-	[HOOK_SCHED_SWITCH] = { "sched_switch", GATE_THREADS, NULL, false },
-	[HOOK_SCHED_WAKEUP] = { "sched_wakeup", GATE_THREADS, NULL, false },
-	[HOOK_QUEUE_FIRST_WAKEUP] = { "queue_first_wakeup", GATE_QUEUES, NULL, false },
-	[HOOK_QUEUE_MIGRATE] = { "queue_migrate", GATE_QUEUES, NULL, false },
-	[HOOK_WAKE_NOTE_WAKER] = { "wake_note_waker", GATE_WAKERS, NULL, false },
-	[HOOK_SOCKET_EVENT_ARRIVAL] = { "socket_event_arrival", GATE_ARRIVALS, NULL, false },
-	[HOOK_SOCKET_EVENT_SEND] = { "socket_event_send", GATE_MESSAGES, NULL, true },
-	[HOOK_SOCKET_EVENT_RECEIVE] = { "socket_event_receive", GATE_MESSAGES, NULL, true },
-	[HOOK_MESSAGE_EVENT_SEND] = { "message_event_send", GATE_MESSAGES, "sock/sock_send_length",
-				      false },
-	[HOOK_MESSAGE_EVENT_RECEIVE] = { "message_event_receive", GATE_MESSAGES,
-					 "sock/sock_recv_length", false },
-};
+	uint32_t kinds;
+	enum gate_use use;
+} hooks[] = { FOR_EACH_GATE_HOOK(DESCRIBE_HOOK) };
 
 struct gate {
 	struct gate_object *bpf;
 	struct gate_state *state;
-	uint64_t *socket_marks;
+	uint64_t *marks;
 	/* For each hook: the gate's program, the traces' programs, and the attachment or -1. */
 	struct bpf_program *programs[HOOK_COUNT];
 	struct bpf_map *slots[HOOK_COUNT];
@@ -58,8 +38,8 @@ static void gate_free(struct gate *gate)
 {
 	for (size_t i = 0; i < HOOK_COUNT; i++)
 		close_at(&gate->links[i]);
-	if (gate->socket_marks)
-		munmap(gate->socket_marks, MARKS_SIZE);
+	if (gate->marks)
+		munmap(gate->marks, MARKS_SIZE);
 	gate_object__destroy(gate->bpf);
 	free(gate);
 }
@@ -73,17 +53,18 @@ static bool has_socket_events(void)
 	return kernel && kernel_has_socket_events(kernel);
 }
 
-static bool is_right_variant(const struct hook *hook, bool uses_events)
+static bool serves(const struct hook *hook, uint32_t kinds)
 {
-	return hook->event ? uses_events : !(hook->can_be_preempted && uses_events);
+	return !(hook->kinds & ~kinds);
 }
 
 /* Whatever keeps it from loading, the traces can do without it or will explain. */
 static struct gate *gate_new(void)
 {
 	cleanup(gate_free_at) struct gate *gate = must_new(struct gate);
-	bool has_messages = has_socket_events();
+	uint32_t possible = has_socket_events() ? ~0 : ~(GATE_MESSAGES | GATE_ARRIVALS);
 	bool uses_events = call_events_are_needed() && call_events_find(&(struct call_events){});
+	enum gate_use ruled_out = uses_events ? USE_UNLESS_PREEMPTED : USE_IF_PREEMPTED;
 
 	memset(gate->links, -1, sizeof(gate->links));
 	libbpf_set_print(NULL);
@@ -96,22 +77,19 @@ static struct gate *gate_new(void)
 
 		gate->programs[i] = bpf_object__find_program_by_name(gate->bpf->obj, program);
 		gate->slots[i] = bpf_object__find_map_by_name(gate->bpf->obj, map);
-		bpf_program__set_autoload(
-			gate->programs[i],
-			(has_messages || !(hooks[i].kind & (GATE_MESSAGES | GATE_ARRIVALS))) &&
-				is_right_variant(&hooks[i], uses_events));
+		bpf_program__set_autoload(gate->programs[i],
+					  serves(&hooks[i], possible) && hooks[i].use != ruled_out);
 	}
 	bpf_map__set_max_entries(gate->bpf->maps.queue_all_turns, libbpf_num_possible_cpus());
-	bpf_map__set_max_entries(gate->bpf->maps.net_gate_marks, 1 << SOCKET_MARK_BITS);
 	if (gate_object__load(gate->bpf) < 0)
 		return NULL;
 
 	void *marks = mmap(NULL, MARKS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED,
-			   bpf_map__fd(gate->bpf->maps.net_gate_marks), 0);
+			   bpf_map__fd(gate->bpf->maps.gate_marks), 0);
 
 	if (marks == MAP_FAILED)
 		return NULL;
-	gate->socket_marks = marks;
+	gate->marks = marks;
 	gate->state = &gate->bpf->bss->state;
 	/* Or each trace would start with a copy of the kernel's types. */
 	malloc_trim(0);
@@ -119,12 +97,14 @@ static struct gate *gate_new(void)
 }
 
 /* As a bare descriptor, which a child can close without disturbing it. */
-static int attach(const struct hook *hook, const struct bpf_program *program)
+static int attach(const struct bpf_program *program)
 {
+	const char *event = after_prefix(bpf_program__section_name(program), "tp/");
+
 	if (!bpf_program__autoload(program))
 		return -1;
-	return hook->event ? trace_event_attach(trace_event_find(hook->event), program)
-			   : bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
+	return event ? trace_event_attach(trace_event_find(event), program)
+		     : bpf_raw_tracepoint_open(NULL, bpf_program__fd(program));
 }
 
 static void attach_wanted(struct gate *gate)
@@ -138,16 +118,16 @@ static void attach_wanted(struct gate *gate)
 	}
 	gate->state->slots_with_queues = with_queues;
 	for (size_t i = 0; i < HOOK_COUNT; i++) {
-		if (!(hooks[i].kind & wanted))
+		if (!serves(&hooks[i], wanted))
 			close_at(&gate->links[i]);
 		else if (gate->links[i] < 0)
-			gate->links[i] = attach(&hooks[i], gate->programs[i]);
+			gate->links[i] = attach(gate->programs[i]);
 	}
 }
 
 struct gate_pass gate_issue(struct gate **holder, uint32_t kinds)
 {
-	struct gate *gate = kinds ? *holder = *holder ?: gate_new() : NULL;
+	struct gate *gate = *holder = *holder ?: gate_new();
 
 	if (!gate || !~gate->state->slots_in_use)
 		return (struct gate_pass){};
@@ -155,12 +135,12 @@ struct gate_pass gate_issue(struct gate **holder, uint32_t kinds)
 	uint32_t slot = __builtin_ctzll(~gate->state->slots_in_use);
 
 	if (slot >= MARKING_SLOTS)
-		kinds &= ~GATE_ARRIVALS;
+		kinds &= ~GATE_MARKING;
 	gate->state->slots_in_use |= 1ULL << slot;
 	gate->state->passed_over[slot] = 0;
 	gate->wanted[slot] = kinds;
 	attach_wanted(gate);
-	return (struct gate_pass){ .gate = gate, .slot = slot, .hooks = kinds };
+	return (struct gate_pass){ .gate = gate, .slot = slot, .kinds = kinds };
 }
 
 static void forget_places(struct gate *gate)
@@ -185,9 +165,9 @@ static void remove_fence(const struct gate_pass *pass)
 
 static void remove_marks(const struct gate_pass *pass)
 {
-	uint64_t *marks = pass->gate->socket_marks, mark = gate_socket_mark(pass);
+	uint64_t *marks = pass->gate->marks, mark = gate_mark(pass);
 
-	for (size_t i = 0; mark && i < 1 << SOCKET_MARK_BITS; i++)
+	for (size_t i = 0; mark && i < 1 << MARK_BITS; i++)
 		if (marks[i] & mark)
 			__atomic_and_fetch(&marks[i], ~mark, __ATOMIC_RELAXED);
 }
@@ -256,14 +236,19 @@ int gate_lend(const struct gate_pass *pass, struct bpf_map *map, struct error *e
 	return 0;
 }
 
-uint32_t gate_socket_mark(const struct gate_pass *pass)
+uint32_t gate_mark(const struct gate_pass *pass)
 {
-	return pass->hooks & GATE_ARRIVALS ? 1U << pass->slot : 0;
+	return pass->kinds & GATE_MARKING ? 1U << pass->slot : 0;
+}
+
+bool gate_has_entered(const struct gate_pass *pass, enum gate_hook hook)
+{
+	return pass->entered >> hook & 1;
 }
 
 bool gate_keeps_turns(const struct gate_pass *pass)
 {
-	return pass->hooks & GATE_QUEUES && pass->entered & 1 << HOOK_SCHED_SWITCH;
+	return pass->kinds & GATE_QUEUES && gate_has_entered(pass, HOOK_sched_switch);
 }
 
 uint64_t gate_measure_clock_offset_ns(const struct gate_pass *pass)
@@ -280,30 +265,42 @@ int gate_meet_threads(const struct gate_pass *pass, struct error *err)
 		       : 0;
 }
 
-bool gate_enter(struct gate_pass *pass, const struct bpf_program *program)
+/* HOOK_COUNT if there is none. */
+static enum gate_hook hook_for(const struct bpf_program *program)
 {
-	for (size_t i = 0; pass->is_fenced && i < HOOK_COUNT; i++) {
-		if (strcmp(hooks[i].program, bpf_program__name(program)) != 0 ||
-		    !(hooks[i].kind & pass->hooks) || pass->gate->links[i] < 0)
-			continue;
-		if (bpf_map_update_elem(bpf_map__fd(pass->gate->slots[i]), &pass->slot,
-					&(int){ bpf_program__fd(program) }, BPF_ANY) < 0)
-			return false;
-		__atomic_or_fetch(&pass->gate->state->entered[i], 1ULL << pass->slot,
-				  __ATOMIC_SEQ_CST);
-		pass->entered |= 1 << i;
-		pass->skipped_before += program_skipped_runs(pass->gate->programs[i]);
-		return true;
-	}
-	return false;
+	enum gate_hook hook = 0;
+
+	while (hook < HOOK_COUNT && strcmp(hooks[hook].program, bpf_program__name(program)) != 0)
+		hook++;
+	return hook;
 }
 
-uint64_t gate_skipped_runs(const struct gate_pass *pass)
+bool gate_enter(struct gate_pass *pass, const struct bpf_program *program)
 {
-	uint64_t skipped = pass->entered ? pass->gate->state->passed_over[pass->slot] : 0;
+	enum gate_hook hook = hook_for(program);
+	struct gate *gate = pass->gate;
 
-	for (size_t i = 0; i < HOOK_COUNT; i++)
-		if (pass->entered & 1 << i)
-			skipped += program_skipped_runs(pass->gate->programs[i]);
-	return skipped - pass->skipped_before;
+	if (!pass->is_fenced || hook == HOOK_COUNT || !serves(&hooks[hook], pass->kinds) ||
+	    gate->links[hook] < 0 ||
+	    bpf_map_update_elem(bpf_map__fd(gate->slots[hook]), &pass->slot,
+				&(int){ bpf_program__fd(program) }, BPF_ANY) < 0)
+		return false;
+	__atomic_or_fetch(&gate->state->entered[hook], 1ULL << pass->slot, __ATOMIC_SEQ_CST);
+	pass->entered |= 1ULL << hook;
+	pass->skipped_before[hook] = program_skipped_runs(gate->programs[hook]);
+	return true;
+}
+
+uint64_t gate_skipped_runs(const struct gate_pass *pass, const struct bpf_program *program)
+{
+	enum gate_hook hook = hook_for(program);
+
+	if (hook == HOOK_COUNT || !gate_has_entered(pass, hook))
+		return 0;
+	return program_skipped_runs(pass->gate->programs[hook]) - pass->skipped_before[hook];
+}
+
+uint64_t gate_passed_over(const struct gate_pass *pass)
+{
+	return pass->entered ? pass->gate->state->passed_over[pass->slot] : 0;
 }

@@ -295,18 +295,20 @@ void loader_release(struct loader *loader)
 /* Where NAME_again repeats the work of NAME, an event is lost only if both were skipped. */
 uint64_t loader_skipped_runs(const struct loader *loader)
 {
-	uint64_t of_single = gate_skipped_runs(&loader->pass), of_first = 0, of_second = 0;
+	uint64_t of_single = gate_passed_over(&loader->pass), of_first = 0, of_second = 0;
 	struct bpf_program *program;
 
 	bpf_object__for_each_program(program, loader->bpf->obj) {
 		cleanup_free char *second = must_format("%s_again", bpf_program__name(program));
+		uint64_t skipped =
+			program_skipped_runs(program) + gate_skipped_runs(&loader->pass, program);
 
 		if (bpf_object__find_program_by_name(loader->bpf->obj, second))
-			of_first += program_skipped_runs(program);
+			of_first += skipped;
 		else if (fnmatch("*_again", bpf_program__name(program), 0) == 0)
-			of_second += program_skipped_runs(program);
+			of_second += skipped;
 		else
-			of_single += program_skipped_runs(program);
+			of_single += skipped;
 	}
 	of_first -= MIN(of_first, loader->live->runs_made_up);
 	return of_single + MIN(of_first, of_second);

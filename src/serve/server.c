@@ -120,7 +120,7 @@ static int start_session(struct server *server, const struct grant *grant, const
 
 	options->turnstile_fd = server->turnstile_fd;
 	if (can_be_fenced(server, grant))
-		options->pass = gate_issue(&server->gate, capture_gate_hooks(options));
+		options->pass = gate_issue(&server->gate, capture_gate_kinds(options));
 
 	pid_t parent = getpid(), pid = fork();
 

@@ -2,6 +2,7 @@
 # The traces of `ctbpf serve` share one program on each busy hook, and stay apart all the same.
 
 load lib/harness
+load lib/disks
 load lib/net
 load lib/serve
 
@@ -31,6 +32,13 @@ attached_in_sessions() {
 	for pid in $(pgrep -P "$SERVER"); do
 		cat "/proc/$pid/fdinfo/"* 2>/dev/null
 	done | grep -cE "^(tp_name:.|tracepoint_name:.)$1\$" || true
+}
+
+# A kernel that can preempt a program keeps it from other tasks meanwhile, so there these are not shared.
+assert_shared_unless_preempted() {
+	printf '%s\n' 7.2 "$(uname -r)" | sort -CV &&
+		! grep -qsE '(\(|preempt=)(none|voluntary)' /sys/kernel/debug/sched/preempt /proc/cmdline && return
+	assert_equal "$(attached_in_sessions "$1")" 0
 }
 
 last_interval_lacks() {
@@ -208,4 +216,92 @@ sessions_are() {
 	pairs_run
 	client_expect tcp 'target | peer | (.count | is(8)), (.unread_ns | at_least(8 * 3e7))'
 	client_expect unix 'target | peer | (.count | is(8)), (.unread_ns | at_least(8 * 3e7))'
+}
+
+# bats test_tags=full-core
+@test "two tenants and a stranger share a disk, and each tenant has its own requests" {
+	local before
+
+	serve_start
+	disk_create
+	process_start web/reader disk read "$DISK" 70 8
+	process_start web/flusher disk flush "$DISK" 5
+	process_start web/trimmer disk discard "$DISK" 3 64
+	process_start db/forward disk forward "$DISK" 8 4
+	process_start db/backward disk backward "$DISK" 8 4 1
+	process_start stranger disk write "$DISK" 33 4
+	client_start web - block-latency --cgroup "$SANDBOX_CGROUP/web" --device "$DISK"
+	client_start db - block-latency --cgroup "$SANDBOX_CGROUP/db" --device "$DISK"
+	assert_shared_unless_preempted 'block_.*'
+	before=$(disk_counter 5)
+	workload_run db/forward db/backward
+	client_expect db "target | io(\"write\") | [.count, .bytes] | is([$(($(disk_counter 5) - before)), 65536])"
+	workload_run stranger web/reader web/flusher web/trimmer stranger
+	client_expect web '[target.io[] | [.op, .count, .bytes]] | sort
+		| is([["discard", 3, 196608], ["flush", 5, 0], ["read", 70, 573440]])' 'target.in_flight | is([])'
+}
+
+# bats test_tags=full-core
+@test "what the kernel's workers submit for a tenant is that tenant's" {
+	serve_start
+	volume_create
+	volume_container_start web disk write /tmp/volume/web 20
+	volume_container_start db disk buffered /tmp/volume/db 32 64
+	workload_run web
+	cgroup_limit_writes "$SANDBOX_CGROUP/web" 10
+	client_start web - block-latency --container web --device "$DISK"
+	client_start db - block-latency --container db --device "$DISK"
+	workload_run web db
+	sync --file-system "$VOLUME"
+	client_expect web 'target | io("write") | (.count | is(20)), (.throttled | between(1; 20))'
+	! has_v2_io || client_expect db 'target | io("write").bytes | at_least(32 * 65536)'
+}
+
+# bats test_tags=full-core
+@test "forks, signals and exits reach the tenant whose they are" {
+	serve_start
+	tenant_start web interrupted 7 5
+	tenant_start db calls 10 2 3
+	client_start web web syscall-latency
+	client_start db db syscall-latency --by process
+	assert_shared_unless_preempted '(signal_deliver|sched_process_(fork|exec|exit))'
+	workload_run web db
+	container_exec web unshare --user true
+	client_expect web 'target | call("readv").errnos | is({EINTR: 7})' \
+		'target | .moves[-1].inodes.user != .namespaces.user.ino'
+	client_expect db '[.targets[] | calls("getsid") | select(. > 0)] | sort | is([10, 10, 10, 30])'
+}
+
+# bats test_tags=full-core
+@test "a tenant's counters have its own slices, though the strangers' switches pass them by" {
+	serve_start
+	CAPABILITIES='"CAP_SYS_ADMIN"' container_start web counted 5000 500 0 300
+	container_start stranger cpu-split 600000
+	container_start other cpu-split 600000
+	pin web stranger other
+	client_start web - stat --container web
+	assert_equal "$(attached_in_sessions sched_switch)" 0
+	workload_release stranger
+	workload_release other
+	workload_run web
+	client_expect web 'target.counters["task-clock"] | near(report["task-clock"]; 20)' \
+		'target.counters["context-switches"] | near(report["context-switches"]; 2)' \
+		'target.counters["page-faults"] | between(5000; report["page-faults"] + 20)' '.lost | is({})'
+}
+
+@test "a running process that is moved into a tenant brings no stranger's counts along" {
+	local round
+
+	(($(nproc) > 1)) || skip "needs two CPUs"
+	serve_start
+	container_start web calls
+	container_start --no-gate spinner sh -c 'while :; do :; done'
+	container_start --no-gate faulter sh -c 'while :; do counted 5000; done'
+	pin spinner faulter
+	client_start web - stat --container web -e page-faults
+	for ((round = 0; round < 40; round++)); do
+		pid_of spinner >"$CGROUP_MOUNT$SANDBOX_CGROUP/web/cgroup.procs"
+		pid_of spinner >"$CGROUP_MOUNT$SANDBOX_CGROUP/spinner/cgroup.procs"
+	done
+	client_expect web 'target.counters["page-faults"] // 0 | between(0; 20)'
 }

@@ -5,6 +5,12 @@
 
 TENANTS=20
 cpu=$(($(nproc) - 1))
+# What a bystander does, after the command of the clients that has probes there.
+OTHERS=(syscall-latency/signal why/switch why/message why/thread why/read why/connection stat/switch)
+# In the sandbox's memory, so that the device's own time is short and steady.
+head -c 1M /dev/zero >"$SANDBOX/disk"
+disk=$(losetup --find --show "$SANDBOX/disk")
+trap 'losetup --detach "$disk"; clean_up' EXIT
 install -D build/static/ctbpf build/bench/syscall_worker -t "$ROOTFS/bin"
 
 # time_calls CLIENTS: of a tenant, and of a process that nobody traces.
@@ -13,10 +19,21 @@ time_calls() {
 	result_add "$1" bystander "$(taskset -c $cpu build/bench/syscall_worker <<<time | awk 'END { print $2 }')"
 }
 
-# time_others WHO: a switch and a message of a process that nobody traces.
+time_event() {
+	case $1 in
+	switch) taskset -c $cpu build/bench/switch_worker <<<time ;;
+	message) taskset -c $cpu build/bench/socket_worker unix ;;
+	*) taskset -c $cpu build/bench/event_worker "$1" "$disk" ;;
+	esac | cut -d ' ' -f 2
+}
+
+# time_others WHO [COMMAND]: those of OTHERS that are for that command, or all.
 time_others() {
-	result_add "$1" switch "$(taskset -c $cpu build/bench/switch_worker <<<time | cut -d ' ' -f 2)"
-	result_add "$1" message "$(taskset -c $cpu build/bench/socket_worker unix | cut -d ' ' -f 2)"
+	local other
+
+	for other in "${OTHERS[@]}"; do
+		[[ $other != ${2:-*}/* ]] || result_add "$1" "$other" "$(time_event "${other#*/}")"
+	done
 }
 
 programs_of_server() {
@@ -52,12 +69,13 @@ clients_stop() {
 	wait_until server_is_idle
 }
 
-measure_why() {
+# measure_command COMMAND COUNT
+measure_command() {
 	local clients=()
 
-	clients_start "$1" why
-	time_others "why-$1"
-	result_add "why-$1" held_kib "$(tracer_held_kib)"
+	clients_start "$2" "$1"
+	time_others "$2" "$1"
+	result_add "$1-$2" held_kib "$(tracer_held_kib)"
 	clients_stop
 }
 
@@ -72,6 +90,7 @@ measure() {
 		workload_await "tenant-$i"
 	done
 	time_calls "$1"
+	time_others "$1" syscall-latency
 	(($1)) || { time_calls nothing && time_others nothing; }
 	result_add "$1" held_kib "$(tracer_held_kib)"
 	result_add "syscall-latency-$1" starting_kib "$(tracer_held_kib)"
@@ -95,8 +114,10 @@ for ((round = 0; round < CTBPF_BENCH_ROUNDS; round++)); do
 	for count in 0 1 $TENANTS; do
 		measure "$count"
 	done
-	measure_why 1
-	measure_why $TENANTS
+	for command in why stat; do
+		measure_command $command 1
+		measure_command $command $TENANTS
+	done
 done
 
 echo "serve: ns for one getppid, best of $CTBPF_BENCH_ROUNDS rounds; Linux $(uname -rm)"
@@ -109,14 +130,16 @@ for count in 0 1 $TENANTS; do
 	printf '%7s %8.0f %7s %10.0f %7s %9s %10s\n' "$count" "${columns[@]}" \
 		"$(calculate %.1f 'a / 1024' "$(result_worst "$count" held_kib)")" "$(calculate %.1f 'a / 1024' "$(result_worst "syscall-latency-$count" starting_kib)")"
 done
-printf '\n%14s %9s %10s %9s\n' 'CLIENTS OF why' 'A SWITCH' 'A MESSAGE' 'HELD MiB'
-for count in 1 $TENANTS; do
-	printf '%14s %9s %10s %9s\n' "$count" "$(added "why-$count" switch)" "$(added "why-$count" message)" \
-		"$(calculate %.1f 'a / 1024' "$(result_worst "why-$count" held_kib)")"
+printf '\n%-24s %9s %13s %14s\n' "A BYSTANDER'S" UNTRACED 'ADDED BY ONE' "ADDED BY $TENANTS"
+for other in "${OTHERS[@]}"; do
+	printf '%-24s %9.0f %13s %14s\n' "$other" "$(result_best nothing "$other")" "$(added 1 "$other")" "$(added $TENANTS "$other")"
 done
-echo
-target "Added to a bystander's switch, over one client" "$(added why-$TENANTS switch)" "$(added why-1 switch)" 1.5
-target "Added to its message, over one client" "$(added why-$TENANTS message)" "$(added why-1 message)" 1.5
+printf '\nMiB held with clients of why: %s with one, %s with %s\n\n' \
+	"$(calculate %.1f 'a / 1024' "$(result_worst why-1 held_kib)")" \
+	"$(calculate %.1f 'a / 1024' "$(result_worst why-$TENANTS held_kib)")" $TENANTS
+for other in "${OTHERS[@]}"; do
+	target "$other, over one client" "$(added $TENANTS "$other")" "$(added 1 "$other")" 1.5
+done
 target "Added to a bystander's call, over one client" "$(added $TENANTS bystander)" "$(added 1 bystander)" 1.5
 target "Most MiB held with $TENANTS clients" "$(result_worst syscall-latency-$TENANTS starting_kib)" 1024 120
 claim 'Traces with exact counts' $exact $traces
