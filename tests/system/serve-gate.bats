@@ -245,15 +245,16 @@ sessions_are() {
 @test "what the kernel's workers submit for a tenant is that tenant's" {
 	serve_start
 	volume_create
-	volume_container_start web disk write /tmp/volume/web 20
+	volume_container_start web disk write /tmp/volume/web 3
 	volume_container_start db disk buffered /tmp/volume/db 32 64
 	workload_run web
-	cgroup_limit_writes "$SANDBOX_CGROUP/web" 10
+	# So low that even the first is held back.
+	cgroup_limit_writes "$SANDBOX_CGROUP/web" 4
 	client_start web - block-latency --container web --device "$DISK"
 	client_start db - block-latency --container db --device "$DISK"
 	workload_run web db
 	sync --file-system "$VOLUME"
-	client_expect web 'target | io("write") | (.count | is(20)), (.throttled | between(1; 20))'
+	client_expect web 'target | io("write") | (.count | is(3)), (.throttled | between(1; 3))'
 	! has_v2_io || client_expect db 'target | io("write").bytes | at_least(32 * 65536)'
 }
 
