@@ -155,20 +155,23 @@ prepare() {
 	expect 'target | samples(any(.frames[]; .kind == "jit")) | at_least(10)'
 }
 
+# By default it compiles a method at its 30th call, which for heavy() is near the end of the trace.
+EAGER_YJIT=(--yjit --yjit-call-threshold=5)
+
 # bats test_tags=scripts
 @test "Ruby 3.3 with YJIT" {
-	use_interpreter ruby 3.3 --yjit
+	use_interpreter ruby 3.3 "${EAGER_YJIT[@]}"
 	check_compiled
 }
 
 # bats test_tags=scripts
 @test "Ruby 3.4 with YJIT" {
-	use_interpreter ruby 3.4 --yjit
+	use_interpreter ruby 3.4 "${EAGER_YJIT[@]}"
 	check_compiled
 }
 
 @test "Ruby 4.0 with YJIT" {
-	use_interpreter ruby 4.0 --yjit
+	use_interpreter ruby 4.0 "${EAGER_YJIT[@]}"
 	check_compiled
 }
 
