@@ -151,7 +151,8 @@ prepare() {
 	use_interpreter ruby debian --yjit
 	# That of Ruby 3.1 leaves the long loops to the interpreter.
 	check_callback
-	check_churn
+	# One or two samples in 100 hit the pushes and pops around its blocks, where no rule fits.
+	HAS_TINY_JIT_CODE=yes check_churn
 	expect 'target | samples(any(.frames[]; .kind == "jit")) | at_least(10)'
 }
 

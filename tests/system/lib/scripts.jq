@@ -23,7 +23,8 @@ def unique_in_turn: reduce .[] as $item ([]; if last == $item then . else . + [$
 def in_script: .stacks |= map(select(runs("main") or runs("split"))) | .samples = samples(true);
 
 def is_whole_and_named:
-	(share(.complete) | at_least(0.99)),
+	(share(.complete or (env.HAS_TINY_JIT_CODE and ([.frames[].kind] - ["script", "kernel"] == ["jit"]))) | at_least(0.99)),
+	(share(.complete) | at_least(0.95)),
 	(share(all(script[]; .name)) | at_least(0.99));
 
 def splits_rightly:
