@@ -6,22 +6,11 @@
 . tools/benchmarks/lib/tracer.sh
 # shellcheck source=tools/benchmarks/lib/results.sh
 . tools/benchmarks/lib/results.sh
+# shellcheck source=tools/benchmarks/lib/reads.sh
+. tools/benchmarks/lib/reads.sh
 
-READS=20000
 tools=(nothing ctbpf biolatency)
-
-# In memory, so that the device's own time is short and steady.
-mount -t tmpfs disk "$scratch"
-head -c 16M /dev/zero >"$scratch/image"
-disk=$(losetup --find --show "$scratch/image")
-trap 'losetup --detach "$disk"; umount --lazy "$scratch"; clean_up' EXIT
-
-# time_reads TOOL CGROUP: their median.
-time_reads() {
-	result_add "$1" "$2" "$(exec_in_cgroup "$2" taskset -c $(($(nproc) - 1)) fio --name=reads --filename="$disk" \
-		--direct=1 --rw=randread --bs=4k --io_size=$((READS * 4))k --norandommap --output-format=json |
-		jq '.jobs[0].read.clat_ns.percentile["50.000000"]')"
-}
+disk_start
 
 # Each must have seen the traced reads. biolatency cannot tell whose they are without the io controller.
 has_counted() {
@@ -37,8 +26,8 @@ measure() {
 	biolatency) tracer_start biolatency -d "${disk##*/}" ;;
 	esac
 	[[ $1 == nothing ]] || tracer_wait_until_attached || fail "$1 did not attach: $(<"$scratch/stderr")"
-	time_reads "$1" traced
-	time_reads "$1" bystander
+	result_add "$1" traced "$(median_read_ns traced)"
+	result_add "$1" bystander "$(median_read_ns bystander)"
 	[[ $1 != nothing ]] || return 0
 	tracer_stop
 	has_counted "$1" || fail "$1 missed reads: $(head -c 500 "$scratch/stdout")"

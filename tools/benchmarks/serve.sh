@@ -2,15 +2,14 @@
 # What `serve` costs, idle and with 20 clients. docs/benchmarks.md has the method.
 # shellcheck source=tools/benchmarks/lib/containers.sh
 . tools/benchmarks/lib/containers.sh
+# shellcheck source=tools/benchmarks/lib/reads.sh
+. tools/benchmarks/lib/reads.sh
 
 TENANTS=20
 cpu=$(($(nproc) - 1))
 # What a bystander does, after the command of the clients that has probes there.
-OTHERS=(syscall-latency/signal why/switch why/message why/thread why/read why/connection stat/switch)
-# In the sandbox's memory, so that the device's own time is short and steady.
-head -c 1M /dev/zero >"$SANDBOX/disk"
-disk=$(losetup --find --show "$SANDBOX/disk")
-trap 'losetup --detach "$disk"; clean_up' EXIT
+OTHERS=(syscall-latency/{signal,thread} why/{switch,message,thread,connection} block-latency/read stat/switch)
+disk_start
 install -D build/static/ctbpf build/bench/syscall_worker -t "$ROOTFS/bin"
 
 # time_calls CLIENTS: of a tenant, and of a process that nobody traces.
@@ -23,8 +22,9 @@ time_event() {
 	case $1 in
 	switch) taskset -c $cpu build/bench/switch_worker <<<time ;;
 	message) taskset -c $cpu build/bench/socket_worker unix ;;
-	*) taskset -c $cpu build/bench/event_worker "$1" "$disk" ;;
-	esac | cut -d ' ' -f 2
+	read) median_read_ns bystander ;;
+	*) taskset -c $cpu build/bench/event_worker "$1" ;;
+	esac | awk '{ print $NF }'
 }
 
 # time_others WHO [COMMAND]: those of OTHERS that are for that command, or all.
@@ -32,7 +32,10 @@ time_others() {
 	local other
 
 	for other in "${OTHERS[@]}"; do
-		[[ $other != ${2:-*}/* ]] || result_add "$1" "$other" "$(time_event "${other#*/}")"
+		[[ $other == ${2:-*}/* ]] || continue
+		for _ in 1 2 3; do
+			result_add "$1" "$other" "$(time_event "${other#*/}")"
+		done
 	done
 }
 
@@ -53,7 +56,7 @@ clients_start() {
 	local i deadline=$((SECONDS + 60))
 
 	for ((i = 1; i <= $1; i++)); do
-		runc exec --user 1000 "tenant-$i" ctbpf "$2" --format json >"$scratch/$i.json" 2>"$scratch/$i.log" &
+		runc exec --user 1000 "tenant-$i" ctbpf "$2" -d 5m --format json >"$scratch/$i.json" 2>"$scratch/$i.log" &
 		clients+=($!)
 	done
 	until all_are_tracing "$1"; do
@@ -63,7 +66,11 @@ clients_start() {
 }
 
 clients_stop() {
-	kill -TERM "${clients[@]}"
+	local client
+
+	for client in "${clients[@]}"; do
+		kill -TERM "$client" || fail 'a client ended before all was measured'
+	done
 	wait "${clients[@]}"
 	rm "$scratch"/*.log
 	wait_until server_is_idle
@@ -114,7 +121,7 @@ for ((round = 0; round < CTBPF_BENCH_ROUNDS; round++)); do
 	for count in 0 1 $TENANTS; do
 		measure "$count"
 	done
-	for command in why stat; do
+	for command in why block-latency stat; do
 		measure_command $command 1
 		measure_command $command $TENANTS
 	done

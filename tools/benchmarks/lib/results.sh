@@ -48,9 +48,10 @@ added() {
 
 # target DESCRIPTION OURS THEIRS LIMIT: met when OURS is at most LIMIT times THEIRS.
 target() {
-	local ratio verdict=MISSED
+	local ratio=- verdict=MISSED
 
-	ratio=$(calculate %f 'a / b' "$2" "$3")
+	# Noise can make a small cost come out as none, or less.
+	[[ $(calculate %d '(a > 0)' "$3") == 1 ]] && ratio=$(calculate %f 'a / b' "$2" "$3")
 	case $(calculate %d "(a <= $4)" "$ratio") in
 	1) verdict=met ;;
 	-) verdict='NOT MEASURED' ;;

@@ -1,11 +1,10 @@
 /*
- * Usage: event_worker signal|thread|connection|read [DEVICE]
+ * Usage: event_worker signal|thread|connection
  *
  * Prints how often it did that, and the nanoseconds that once took in its fastest batch.
  */
 #include <arpa/inet.h>
 #include <err.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -21,7 +20,7 @@
 #define BATCH_SIZE 30
 
 static struct sockaddr_in address = { .sin_family = AF_INET };
-static int listener, device;
+static int listener;
 
 static void ignore(int number)
 {
@@ -56,33 +55,24 @@ static bool make_connection(void)
 	       !close(accept(listener, NULL, NULL)) && !close(client);
 }
 
-static bool read_block(void)
-{
-	static char block[4096] __attribute__((aligned(4096)));
-
-	return pread(device, block, sizeof(block), 0) == sizeof(block);
-}
-
 int main(int argc, char **argv)
 {
 	const char *kind = argc > 1 ? argv[1] : "";
 	bool (*once)(void) = !strcmp(kind, "signal")	   ? handle_signal
 			     : !strcmp(kind, "thread")	   ? run_thread
 			     : !strcmp(kind, "connection") ? make_connection
-			     : !strcmp(kind, "read")	   ? read_block
 							   : NULL;
 	socklen_t size = sizeof(address);
 	int64_t fastest_ns = INT64_MAX;
 
 	if (!once)
-		errx(2, "say signal, thread, connection or read");
+		errx(2, "say signal, thread or connection");
 	signal(SIGUSR1, ignore);
 	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	listener = socket(AF_INET, SOCK_STREAM, 0);
 	if (bind(listener, (void *)&address, size) || listen(listener, 1) ||
 	    getsockname(listener, (void *)&address, &size))
 		err(1, "cannot listen");
-	device = argc > 2 ? open(argv[2], O_RDONLY | O_DIRECT) : -1;
 	for (int batch = 0; batch < BATCHES; batch++) {
 		int64_t start_ns = monotonic_ns(), duration_ns;
 
