@@ -39,6 +39,11 @@ time_others() {
 	done
 }
 
+# added_to_other CLIENTS OTHER: by medians, since a virtual CPU is at times faster than it usually is.
+added_to_other() {
+	calculate %.0f 'a - b' "$(result_median "$1" "$2")" "$(result_median nothing "$2")"
+}
+
 programs_of_server() {
 	sed 's|.*|/proc/&/fd|' "$cgroups/tracer/cgroup.procs" | xargs -I @ find @ -lname 'anon_inode:*bpf*' | wc -l
 }
@@ -139,13 +144,13 @@ for count in 0 1 $TENANTS; do
 done
 printf '\n%-24s %9s %13s %14s\n' "A BYSTANDER'S" UNTRACED 'ADDED BY ONE' "ADDED BY $TENANTS"
 for other in "${OTHERS[@]}"; do
-	printf '%-24s %9.0f %13s %14s\n' "$other" "$(result_best nothing "$other")" "$(added 1 "$other")" "$(added $TENANTS "$other")"
+	printf '%-24s %9.0f %13s %14s\n' "$other" "$(result_median nothing "$other")" "$(added_to_other 1 "$other")" "$(added_to_other $TENANTS "$other")"
 done
 printf '\nMiB held with clients of why: %s with one, %s with %s\n\n' \
 	"$(calculate %.1f 'a / 1024' "$(result_worst why-1 held_kib)")" \
 	"$(calculate %.1f 'a / 1024' "$(result_worst why-$TENANTS held_kib)")" $TENANTS
 for other in "${OTHERS[@]}"; do
-	target "$other, over one client" "$(added $TENANTS "$other")" "$(added 1 "$other")" 1.5
+	target "$other, over one client" "$(added_to_other $TENANTS "$other")" "$(added_to_other 1 "$other")" 1.5
 done
 target "Added to a bystander's call, over one client" "$(added $TENANTS bystander)" "$(added 1 bystander)" 1.5
 target "Most MiB held with $TENANTS clients" "$(result_worst syscall-latency-$TENANTS starting_kib)" 1024 120

@@ -1,5 +1,6 @@
-# shellcheck shell=bash disable=SC2154 # harness.sh sets $scratch
-# A block device whose own time is short and steady, and what a read from it takes.
+# shellcheck shell=bash
+# A block device whose own time is short and steady, and what a read from it takes. Needs harness.sh.
+: "${scratch:?}"
 
 READS=20000
 
