@@ -1,8 +1,8 @@
 /* Meets sockets, finds out what they were doing before, and lets them go. */
 #pragma once
 
-#include "bpf/net_exchanges.h"
 #include "bpf/gate_marks.h"
+#include "bpf/net_exchanges.h"
 
 /* So many segments, and never one in return, are a stream. */
 #define STREAM_SEGMENTS 4

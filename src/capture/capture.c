@@ -200,7 +200,10 @@ static int load(struct capture *capture, struct error *err)
 	    loader_open(loader, tracer->options->show_libbpf_log, err) < 0)
 		return -EIO;
 	filter_enable(loader, tracer->scope);
-	return choose_probes(tracer, err) ?: configure_probes(capture, err) ?: borrow_marks(loader, &tracer->options->pass, err) ?: loader_load(loader, err);
+
+	int result = choose_probes(tracer, err) ?: configure_probes(capture, err);
+
+	return result ?: borrow_marks(loader, &tracer->options->pass, err) ?: loader_load(loader, err);
 }
 
 /* A load needs a CPU, and for a moment several times the memory of a trace. */
