@@ -135,7 +135,8 @@ ask_for() {
 	wait_until grep -q connected "$log"
 	runc exec web /client/ctbpf list >"$log"
 	assert_matches "$log" '^web '
-	(($(find "/proc/$SERVER/fd" | wc -l) < 600))
+	# 256 that have sent nothing yet, and its own few.
+	(($(find "/proc/$SERVER/fd" -lname 'socket:*' | wc -l) < 264))
 
 	workload_run web
 	trace_stop
