@@ -50,8 +50,8 @@ static uint64_t number_at(struct bytes bytes, size_t offset, size_t size)
 {
 	uint64_t number = 0;
 
-	for (size_t i = offset; i < offset + size; i++)
-		number = number << 8 | (i < bytes.size ? bytes.start[i] : 0);
+	for (size_t i = 0; i < size; i++)
+		number = number << 8 | (offset + i < bytes.size ? bytes.start[offset + i] : 0);
 	return number;
 }
 
