@@ -183,6 +183,20 @@ static bool is_large(const struct judging *judging, const struct measure *measur
 	       (measure->kind == MEASURE_COUNTER || size >= MIN_SHARE * all);
 }
 
+/* A slice can end between a call and the request that it is for, which looks like chance. */
+static bool each_call_explains(const struct pair *pair,
+			       const struct measure *const measures[WHEN_COUNT], double change)
+{
+	if (measures[AFTER]->kind != MEASURE_PEER ||
+	    MIN(series_total(&measures[BEFORE]->events), series_total(&measures[AFTER]->events)) <
+		    MIN_REQUESTS)
+		return false;
+
+	struct contrast of_each = compare(pair, measures, PER_EVENT);
+
+	return moves_with(&of_each, change, MAX(fabs(change) / 2, MIN_CHANGE));
+}
+
 static struct change judge_by(const struct judging *judging,
 			      const struct measure *const measures[WHEN_COUNT], enum basis basis)
 {
@@ -190,6 +204,8 @@ static struct change judge_by(const struct judging *judging,
 	struct contrast own = compare(judging->pair, measures, basis);
 	struct contrast by_second = compare(judging->pair, measures, PER_SECOND);
 	double size = size_of(judging->pair, measures[AFTER], &own, basis);
+	bool is_sure = own.is_sure || (basis == PER_REQUEST &&
+				       each_call_explains(judging->pair, measures, own.change));
 	/* Work in the background is more for each request whenever requests are fewer. */
 	bool is_of_requests = basis != PER_REQUEST || by_second.change / own.change >= 0.5 ||
 			      moves_with(&judging->latency, own.change, MIN_CHANGE / 2);
@@ -199,7 +215,7 @@ static struct change judge_by(const struct judging *judging,
 		.basis = basis,
 		.values = { own.values[BEFORE], own.values[AFTER] },
 		.per_second = { by_second.values[BEFORE], by_second.values[AFTER] },
-		.is_clear = measure->standing != STANDS_IDLE && own.is_sure && is_of_requests &&
+		.is_clear = measure->standing != STANDS_IDLE && is_sure && is_of_requests &&
 			    fabs(own.change) >= least_change(judging, measures, &own, basis) &&
 			    is_large(judging, measure, size),
 		.rank = (measure->kind == MEASURE_COUNTER ? fabs(own.change) : size) *

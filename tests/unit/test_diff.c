@@ -15,11 +15,11 @@ struct workload {
 	uint64_t requests, request_ns;
 };
 
-static void put_requests(struct sketch *sketch, const struct workload *workload)
+static void put_exchanges(struct sketch *sketch, const struct workload *workload, bool is_listener)
 {
 	unsigned int bucket = bucket_of(workload->request_ns);
 	struct exchanges_record record = { .thread.target = 1,
-					   .endpoint = { PROTOCOL_TCP, true, 80 },
+					   .endpoint = { PROTOCOL_TCP, is_listener, 80 },
 					   .kind = EXCHANGE_ANSWERED,
 					   .first_bucket = bucket - bucket % BAND_BUCKETS,
 					   .total_ns = workload->requests * workload->request_ns,
@@ -49,7 +49,7 @@ static void run(struct side *side, const struct workload *workload)
 			sketch_samples(sketch, hits,
 				       (struct sketched_stack){ FRAMES(frames[function]) });
 		}
-		put_requests(sketch, workload);
+		put_exchanges(sketch, workload, true);
 		sketch_end_interval(sketch, second * NS_PER_SECOND);
 		side_add(side, &sketch->trace);
 		trace_next_interval(&sketch->trace);
@@ -180,6 +180,33 @@ TEST(a_container_counts_only_for_as_long_as_it_was_there)
 	assert_int_equal(series_total(&job->seconds), 3);
 }
 
+TEST(a_slower_peer_is_clear_though_a_slice_ends_between_calls_and_their_requests)
+{
+	cleanup(diff_release) struct diff diff = {};
+
+	for (enum when when = 0; when < WHEN_COUNT; when++) {
+		cleanup_sketch struct sketch *sketch = sketch_new("web");
+		uint64_t call_ns = (when == BEFORE ? 40 : 44) * NS_PER_MS;
+
+		diff.sides[when].kinds = 1U << MEASURE_PEER | 1U << MEASURE_LISTENER;
+		for (uint64_t second = 1; second <= 12; second++) {
+			uint64_t calls = second == 5 ? 16 : second == 6 ? 8 : 12;
+
+			put_exchanges(sketch, &WORK({}, calls, call_ns), false);
+			put_exchanges(sketch, &WORK({}, 12, call_ns), true);
+			sketch_end_interval(sketch, second * NS_PER_SECOND);
+			side_add(&diff.sides[when], &sketch->trace);
+			trace_next_interval(&sketch->trace);
+		}
+	}
+	diff_compare(&diff);
+
+	const struct change *first = (*diff.pairs.items)->changes.items;
+
+	assert_true(first->is_clear);
+	assert_int_equal(first->measure->kind, MEASURE_PEER);
+}
+
 TEST(a_graph_names_each_side_by_its_own_frames)
 {
 	cleanup(diff_release) struct diff diff = {};
@@ -208,7 +235,9 @@ TEST(a_graph_names_each_side_by_its_own_frames)
 				    names[weight->column]);
 }
 
-RUN_TESTS(cmocka_unit_test(a_graph_names_each_side_by_its_own_frames),
+RUN_TESTS(cmocka_unit_test(
+		  a_slower_peer_is_clear_though_a_slice_ends_between_calls_and_their_requests),
+	  cmocka_unit_test(a_graph_names_each_side_by_its_own_frames),
 	  cmocka_unit_test(a_function_that_one_side_had_no_chance_to_sample_is_no_change),
 	  cmocka_unit_test(a_container_counts_only_for_as_long_as_it_was_there),
 	  cmocka_unit_test(chance_alone_is_no_change),
