@@ -183,13 +183,17 @@ static bool is_large(const struct judging *judging, const struct measure *measur
 	       (measure->kind == MEASURE_COUNTER || size >= MIN_SHARE * all);
 }
 
+static bool has_enough_events(const struct measure *const measures[WHEN_COUNT])
+{
+	return MIN(series_total(&measures[BEFORE]->events),
+		   series_total(&measures[AFTER]->events)) >= MIN_REQUESTS;
+}
+
 /* A slice can end between a call and the request that it is for, which looks like chance. */
 static bool each_call_explains(const struct pair *pair,
 			       const struct measure *const measures[WHEN_COUNT], double change)
 {
-	if (measures[AFTER]->kind != MEASURE_PEER ||
-	    MIN(series_total(&measures[BEFORE]->events), series_total(&measures[AFTER]->events)) <
-		    MIN_REQUESTS)
+	if (measures[AFTER]->kind != MEASURE_PEER || !has_enough_events(measures))
 		return false;
 
 	struct contrast of_each = compare(pair, measures, PER_EVENT);
@@ -235,8 +239,7 @@ static void judge(const struct judging *judging, struct pair *pair, const struct
 			measure->kind != MEASURE_QUEUE;
 
 	if (!change.is_clear && pair->basis == PER_SECOND && is_timed &&
-	    MIN(series_total(&measures[BEFORE]->events), series_total(&measures[AFTER]->events)) >=
-		    MIN_REQUESTS) {
+	    has_enough_events(measures)) {
 		struct change of_each = judge_by(judging, measures, PER_EVENT);
 
 		change = of_each.is_clear ? of_each : change;
