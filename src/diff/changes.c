@@ -201,6 +201,21 @@ static bool each_call_explains(const struct pair *pair,
 	return moves_with(&of_each, change, MAX(fabs(change) / 2, MIN_CHANGE));
 }
 
+/* Whether most of the difference is in the part that stands behind. */
+static bool has_changed_behind(const struct pair *pair,
+			       const struct measure *const measures[WHEN_COUNT],
+			       const struct contrast *own, enum basis basis)
+{
+	double behind[WHEN_COUNT];
+
+	for (enum when when = 0; when < WHEN_COUNT; when++)
+		behind[when] =
+			measures[when]->amount_behind /
+			MAX(series_total(divisors_of(&pair->sides[when], measures[when], basis)),
+			    1e-9);
+	return (behind[AFTER] - behind[BEFORE]) / (own->values[AFTER] - own->values[BEFORE]) > 0.5;
+}
+
 static struct change judge_by(const struct judging *judging,
 			      const struct measure *const measures[WHEN_COUNT], enum basis basis)
 {
@@ -222,6 +237,10 @@ static struct change judge_by(const struct judging *judging,
 		.is_clear = measure->standing != STANDS_IDLE && is_sure && is_of_requests &&
 			    fabs(own.change) >= least_change(judging, measures, &own, basis) &&
 			    is_large(judging, measure, size),
+		.standing = measure->standing == STANDS_ALONE &&
+					    has_changed_behind(judging->pair, measures, &own, basis)
+				    ? STANDS_BEHIND
+				    : measure->standing,
 		.rank = (measure->kind == MEASURE_COUNTER ? fabs(own.change) : size) *
 			(own.change > 0 ? LEAD_OF_GROWTH : 1),
 	};
@@ -252,7 +271,7 @@ static int compare_changes(const void *left, const void *right)
 {
 	const struct change *a = left, *b = right;
 
-	return compare_numbers(b->is_clear, a->is_clear) ?: compare_numbers(a->measure->standing, b->measure->standing) ?: compare_numbers(b->rank, a->rank) ?: strcmp(table_key(a->measure), table_key(b->measure));
+	return compare_numbers(b->is_clear, a->is_clear) ?: compare_numbers(a->standing, b->standing) ?: compare_numbers(b->rank, a->rank) ?: strcmp(table_key(a->measure), table_key(b->measure));
 }
 
 static const struct measure *counterpart(const struct measured *side, const struct measure *measure)

@@ -24,6 +24,7 @@ struct change {
 	double values[WHEN_COUNT], per_second[WHEN_COUNT];
 	/* It is more than chance, and than two runs of one workload differ by. */
 	bool is_clear;
+	enum standing standing;
 	double rank;
 };
 

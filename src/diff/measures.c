@@ -45,6 +45,7 @@ static struct measure *add(const struct taking *taking, enum measure_kind kind, 
 
 	measure->amounts.slices[taking->slice] += amount;
 	measure->events.slices[taking->slice] += events;
+	measure->amount_behind += standing == STANDS_BEHIND ? amount : 0;
 	return measure;
 }
 
@@ -267,6 +268,7 @@ void measured_merge(struct measured *sum, const struct measured *added)
 			measure_named(sum, measure->kind, measure->name, measure->standing);
 
 		to->is_count = measure->is_count;
+		to->amount_behind += measure->amount_behind;
 		add_series(&to->amounts, &measure->amounts);
 		add_series(&to->events, &measure->events);
 	}

@@ -33,10 +33,13 @@ struct series {
 
 struct measure {
 	enum measure_kind kind;
+	/* The foremost of its parts': one function can wait for a peer and for a lock. */
 	enum standing standing;
 	const char *name; /* it stays the same from one deploy to the next */
 	bool is_count;	  /* else the amounts are nanoseconds */
 	struct series amounts, events;
+	/* The part of all amounts that stands behind. */
+	double amount_behind;
 };
 
 struct measured {

@@ -207,6 +207,52 @@ TEST(a_slower_peer_is_clear_though_a_slice_ends_between_calls_and_their_requests
 	assert_int_equal(first->measure->kind, MEASURE_PEER);
 }
 
+static void put_waits(struct sketch *sketch, uint32_t frame, uint64_t facts, uint64_t total_ns)
+{
+	struct wait_record wait = { { .thread.target = 1 }, total_ns, 12, .facts = facts };
+
+	stream_begin(&sketch->stream, RECORD_WAIT, 0, &wait, sizeof(wait));
+	stream_add_bytes(&sketch->stream, &frame, sizeof(frame));
+	stream_end(&sketch->stream);
+}
+
+/* A peer takes 4 ms more. The function that calls it waits a little longer, and for a disk too. */
+static enum measure_kind first_beside_slower_peer(uint64_t disk_before_ns, uint64_t disk_after_ns)
+{
+	cleanup(diff_release) struct diff diff = {};
+
+	for (enum when when = 0; when < WHEN_COUNT; when++) {
+		cleanup_sketch struct sketch *sketch = sketch_new("web");
+		uint32_t frame = sketch_frame(sketch, FRAME_USER,
+					      sketch_file(sketch, "/bin/app", NULL), 1, "fetch");
+		uint64_t call_ns = (when == BEFORE ? 40 : 44) * NS_PER_MS;
+
+		diff.sides[when].has_why = true;
+		diff.sides[when].kinds =
+			1U << MEASURE_PEER | 1U << MEASURE_LISTENER | 1U << MEASURE_WAIT;
+		for (uint64_t second = 1; second <= 12; second++) {
+			put_exchanges(sketch, &WORK({}, 12, call_ns), false);
+			put_exchanges(sketch, &WORK({}, 12, call_ns), true);
+			put_waits(sketch, frame, WAIT_ON_CLIENT_SOCKET, 12 * call_ns * 1001 / 1000);
+			put_waits(sketch, frame, WAIT_FOR_IO,
+				  12 * (when == BEFORE ? disk_before_ns : disk_after_ns));
+			sketch_end_interval(sketch, second * NS_PER_SECOND);
+			side_add(&diff.sides[when], &sketch->trace);
+			trace_next_interval(&sketch->trace);
+		}
+	}
+	diff_compare(&diff);
+	assert_true(pair_has_changed(*diff.pairs.items));
+	return (*diff.pairs.items)->changes.items->measure->kind;
+}
+
+TEST(a_wait_comes_after_its_peer_unless_something_else_in_it_has_changed_more)
+{
+	assert_int_equal(first_beside_slower_peer(5 * NS_PER_US, 5 * NS_PER_US), MEASURE_PEER);
+	assert_int_equal(first_beside_slower_peer(90 * NS_PER_MS, 91 * NS_PER_MS), MEASURE_PEER);
+	assert_int_equal(first_beside_slower_peer(NS_PER_MS, 9 * NS_PER_MS), MEASURE_WAIT);
+}
+
 TEST(a_graph_names_each_side_by_its_own_frames)
 {
 	cleanup(diff_release) struct diff diff = {};
@@ -235,15 +281,17 @@ TEST(a_graph_names_each_side_by_its_own_frames)
 				    names[weight->column]);
 }
 
-RUN_TESTS(cmocka_unit_test(
-		  a_slower_peer_is_clear_though_a_slice_ends_between_calls_and_their_requests),
-	  cmocka_unit_test(a_graph_names_each_side_by_its_own_frames),
-	  cmocka_unit_test(a_function_that_one_side_had_no_chance_to_sample_is_no_change),
-	  cmocka_unit_test(a_container_counts_only_for_as_long_as_it_was_there),
-	  cmocka_unit_test(chance_alone_is_no_change),
-	  cmocka_unit_test(a_tenth_more_comes_first_though_a_full_cpu_takes_it_from_another),
-	  cmocka_unit_test(
-		  a_machine_that_is_a_little_slower_is_no_change_but_one_that_is_half_as_fast_is),
-	  cmocka_unit_test(other_traffic_is_no_change_for_requests_nor_for_work_in_the_background),
-	  cmocka_unit_test(a_full_cpu_that_answers_fewer_requests_has_become_slower),
-	  cmocka_unit_test(containers_match_by_name_or_image_whatever_their_pods_and_tags))
+RUN_TESTS(
+	cmocka_unit_test(
+		a_slower_peer_is_clear_though_a_slice_ends_between_calls_and_their_requests),
+	cmocka_unit_test(a_wait_comes_after_its_peer_unless_something_else_in_it_has_changed_more),
+	cmocka_unit_test(a_graph_names_each_side_by_its_own_frames),
+	cmocka_unit_test(a_function_that_one_side_had_no_chance_to_sample_is_no_change),
+	cmocka_unit_test(a_container_counts_only_for_as_long_as_it_was_there),
+	cmocka_unit_test(chance_alone_is_no_change),
+	cmocka_unit_test(a_tenth_more_comes_first_though_a_full_cpu_takes_it_from_another),
+	cmocka_unit_test(
+		a_machine_that_is_a_little_slower_is_no_change_but_one_that_is_half_as_fast_is),
+	cmocka_unit_test(other_traffic_is_no_change_for_requests_nor_for_work_in_the_background),
+	cmocka_unit_test(a_full_cpu_that_answers_fewer_requests_has_become_slower),
+	cmocka_unit_test(containers_match_by_name_or_image_whatever_their_pods_and_tags))
