@@ -9,6 +9,13 @@
 #include "bpf/histogram.h"
 #include "bpf/stack_copy.h"
 
+/* The start of raw_syscalls:sys_enter and sys_exit. Only the latter has the result. */
+struct call_event {
+	__u64 header;
+	long number;
+	long result;
+};
+
 enum call_phase {
 	/* Nothing is known, so the next exit is passed over: a new child's, or one not chosen. */
 	PHASE_UNKNOWN,

@@ -1,13 +1,6 @@
 /* The probes that see every system call on the machine, and those for its rarer turns. */
 #include "bpf/call_state.h"
 
-/* The start of raw_syscalls:sys_enter and sys_exit. Only the latter has the result. */
-struct call_event {
-	__u64 header;
-	long number;
-	long result;
-};
-
 static __always_inline void leave_call(void *context, long result)
 {
 	struct task_struct *task = bpf_get_current_task_btf();

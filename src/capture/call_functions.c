@@ -7,9 +7,8 @@
 #include "kernel/call_events.h"
 #include "kernel/kernel_types.h"
 
-/* As many as bpf/call_function.bpf.c has programs for. */
-#define MAX_CALL_FUNCTIONS 12
-#define PREFIX "call_function_"
+#define TRAMPOLINE_PREFIX "call_function_"
+#define KPROBE_PREFIX "call_kprobe_"
 
 /*
  * The calls whose functions are known. Nothing in the kernel says which function serves a 32-bit
@@ -67,12 +66,7 @@ static const struct known_call {
 	{ "writev", NULL },
 };
 
-struct functions {
-	char *names[MAX_CALL_FUNCTIONS];
-	size_t count;
-};
-
-static void functions_release(struct functions *functions)
+void call_functions_release(struct call_functions *functions)
 {
 	for (size_t i = 0; i < functions->count; i++)
 		free(functions->names[i]);
@@ -93,7 +87,7 @@ static char *function_of(const char *name, enum call_abi abi)
 	return NULL;
 }
 
-static char *find_functions(struct functions *functions, const struct capture_options *options,
+static char *find_functions(struct call_functions *functions, const struct capture_options *options,
 			    const struct btf *kernel)
 {
 	int abi_count = kernel_has_function(kernel, "__ia32_sys_read") ? ABI_COUNT : 1;
@@ -128,7 +122,7 @@ static bool may_probe(const struct btf *kernel, const char *function)
 
 static void aim(struct loader *loader, const char *role, int index, const char *function)
 {
-	cleanup_free char *name = must_format(PREFIX "%s_%d", role, index);
+	cleanup_free char *name = must_format(TRAMPOLINE_PREFIX "%s_%d", role, index);
 	struct bpf_program *program = bpf_object__find_program_by_name(loader->bpf->obj, name);
 
 	loader_enable_spare(program);
@@ -149,51 +143,76 @@ bool call_functions_are_switched_off(void)
 	return file_read_number("/proc/sys/kernel/ftrace_enabled", 1) == 0;
 }
 
-char *call_functions_enable(struct tracer *tracer)
+static bool enable_trampolines(const struct call_functions *functions, struct loader *loader)
+{
+	for (size_t i = 0; i <= functions->count; i++)
+		if (!may_probe(loader_kernel_types(loader),
+			       i < functions->count ? functions->names[i] : functions->seccomp))
+			return false;
+	for (size_t i = 0; i < functions->count; i++) {
+		aim(loader, "enter", i, functions->names[i]);
+		aim(loader, "leave", i, functions->names[i]);
+	}
+	loader_enable_spare(loader->bpf->progs.call_function_earlier);
+	loader_enable_spare(loader->bpf->progs.call_function_denial);
+	bpf_program__set_attach_target(loader->bpf->progs.call_function_denial, 0,
+				       functions->seccomp);
+	return true;
+}
+
+static void enable_kprobes(struct loader *loader)
+{
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, loader->bpf->obj)
+		if (after_prefix(bpf_program__name(program), KPROBE_PREFIX))
+			loader_enable_spare(program);
+}
+
+char *call_functions_enable(struct call_functions *functions, struct tracer *tracer)
 {
 	struct loader *loader = &tracer->loader;
 	const struct btf *kernel = loader_kernel_types(loader);
-	const char *seccomp = kernel ? seccomp_function(loader, kernel) : NULL;
-	cleanup(functions_release) struct functions functions = {};
 
+	functions->seccomp = kernel ? seccomp_function(loader, kernel) : NULL;
 	if (tracer->options->slower_than_ns)
 		return must_copy_string("--slower-than takes stacks");
-	/* A probe on a function is skipped in the same way as a tp_btf one, on any version. */
-	if (preempts_kernel_code())
+	/*
+	 * A trampoline is skipped in the same way as a tp_btf probe, on any version. Kprobes are no
+	 * way out before Linux 7.2: up to 6.13 they follow only a few returns at a time, and after
+	 * that a second one on a function can crash the kernel.
+	 */
+	if (!functions->exit_event_id && preempts_kernel_code())
 		return must_copy_string(
 			"this kernel may preempt a probe on one call, and then skip it");
 	if (call_functions_are_switched_off())
 		return must_copy_string("kernel.ftrace_enabled is 0");
-	if (!seccomp)
+	if (!functions->seccomp)
 		return must_copy_string("this kernel shows seccomp's denials in no other way");
 
-	char *obstacle = find_functions(&functions, tracer->options, kernel);
+	char *obstacle = find_functions(functions, tracer->options, kernel);
 
 	if (obstacle)
 		return obstacle;
-	for (size_t i = 0; i <= functions.count; i++)
-		if (!may_probe(kernel, i < functions.count ? functions.names[i] : seccomp))
-			return must_copy_string(CALL_FUNCTIONS_REFUSED);
-	for (size_t i = 0; i < functions.count; i++) {
-		aim(loader, "enter", i, functions.names[i]);
-		aim(loader, "leave", i, functions.names[i]);
-	}
-	loader_enable_spare(loader->bpf->progs.call_function_earlier);
-	loader_enable_spare(loader->bpf->progs.call_function_denial);
-	bpf_program__set_attach_target(loader->bpf->progs.call_function_denial, 0, seccomp);
+	if (functions->exit_event_id)
+		enable_kprobes(loader);
+	else if (!enable_trampolines(functions, loader))
+		return must_copy_string(CALL_FUNCTIONS_REFUSED);
 	return NULL;
 }
 
 static bool is_hook(const struct bpf_program *program)
 {
-	return bpf_program__autoload(program) && after_prefix(bpf_program__name(program), PREFIX);
+	const char *name = bpf_program__name(program);
+
+	return bpf_program__autoload(program) &&
+	       (after_prefix(name, TRAMPOLINE_PREFIX) || after_prefix(name, KPROBE_PREFIX));
 }
 
-/* Entries come last, so that no call is begun whose end nothing would see. */
-bool call_functions_attach(struct loader *loader)
+/* Entries come last in both, so that no call is begun whose end nothing would see. */
+static int attach_trampolines(struct loader *loader, struct error *err)
 {
 	struct bpf_program *program;
-	struct error ignored;
 	int result = 0;
 
 	for (int is_entry = false; is_entry <= true; is_entry++)
@@ -201,10 +220,43 @@ bool call_functions_attach(struct loader *loader)
 			if (!result && is_hook(program) &&
 			    (bpf_program__expected_attach_type(program) == BPF_TRACE_FENTRY) ==
 				    is_entry)
-				result = loader_attach_spare(loader, program, &ignored);
+				result = loader_attach_spare(loader, program, err);
+	return result;
+}
+
+static int attach_kprobes(const struct call_functions *functions, struct loader *loader,
+			  struct error *err)
+{
+	const char **names = (const char **)functions->names, *seccomp = functions->seccomp;
+	const struct probes *bpf = loader->bpf;
+
+	if (loader_attach_to_event(loader, bpf->progs.call_kprobe_earlier, functions->exit_event_id,
+				   err) < 0 ||
+	    loader_attach_to_functions(loader, bpf->progs.call_kprobe_denial, &seccomp, 1, err) <
+		    0 ||
+	    loader_attach_to_functions(loader, bpf->progs.call_kprobe_leave, names,
+				       functions->count, err) < 0)
+		return -EIO;
+	return loader_attach_to_functions(loader, bpf->progs.call_kprobe_enter, names,
+					  functions->count, err);
+}
+
+bool call_functions_attach(const struct call_functions *functions, struct loader *loader)
+{
+	struct bpf_program *program;
+	struct error ignored;
+	int result = functions->exit_event_id ? attach_kprobes(functions, loader, &ignored)
+					      : attach_trampolines(loader, &ignored);
+
 	bpf_object__for_each_program(program, loader->bpf->obj)
 		if (result < 0 && is_hook(program))
 			loader_detach(loader, program);
 	loader->live->hooks_call_functions = !result;
 	return !result;
+}
+
+void call_functions_leave_other_calls(struct loader *loader)
+{
+	loader_detach(loader, loader->bpf->progs.call_function_earlier);
+	loader_detach(loader, loader->bpf->progs.call_kprobe_earlier);
 }

@@ -12,6 +12,7 @@ struct syscall_state {
 	bool uses_events;
 	struct call_events events;
 	bool uses_functions;
+	struct call_functions functions;
 	/* When to look whether calls from before the trace are still open; 0 once none is. */
 	uint64_t earlier_due_ns;
 };
@@ -23,33 +24,19 @@ static void note_every_call_is_probed(struct tracer *tracer, const char *why)
 }
 
 /* Under `serve`, a client that came or went would cost the others their calls under way. */
-static bool prefer_functions(struct tracer *tracer)
+static bool prefer_functions(struct syscall_state *state)
 {
+	struct tracer *tracer = state->tracer;
+
 	if (!tracer->options->choose_calls || tracer->scope->selection->client_pid)
 		return false;
+	state->functions.exit_event_id = state->uses_events ? state->events.exit_id : 0;
 
-	cleanup_free char *obstacle = call_functions_enable(tracer);
+	cleanup_free char *obstacle = call_functions_enable(&state->functions, tracer);
 
-	if (obstacle) {
+	if (obstacle)
 		note_every_call_is_probed(tracer, obstacle);
-		return false;
-	}
-	loader_enable_spare(tracer->loader.bpf->progs.syscall_enter);
-	loader_enable_spare(tracer->loader.bpf->progs.syscall_exit);
-	return true;
-}
-
-static int attach_functions(struct syscall_state *state, struct error *err)
-{
-	struct loader *loader = &state->tracer->loader;
-
-	if (call_functions_attach(loader)) {
-		state->earlier_due_ns = monotonic_ns();
-		return 0;
-	}
-	note_every_call_is_probed(state->tracer, CALL_FUNCTIONS_REFUSED);
-	return loader_attach_spare(loader, state->bpf->progs.syscall_exit, err)
-		       ?: loader_attach_spare(loader, state->bpf->progs.syscall_enter, err);
+	return !obstacle;
 }
 
 static int configure(void *context, struct tracer *tracer, struct error *err)
@@ -63,30 +50,50 @@ static int configure(void *context, struct tracer *tracer, struct error *err)
 	if (options->slower_than_ns)
 		loader_enable(&tracer->loader, "slow_call_");
 	histograms_enable(tracer);
-	state->uses_functions = prefer_functions(tracer);
 	state->uses_events = call_events_are_needed() && call_events_find(&state->events);
+	state->uses_functions = prefer_functions(state);
 	if (state->uses_events) {
-		loader_enable(&tracer->loader, "call_event_");
+		loader_enable_spare(bpf->progs.call_event_enter);
+		loader_enable_spare(bpf->progs.call_event_exit);
 		bpf_program__set_autoload(bpf->progs.syscall_enter, false);
 		bpf_program__set_autoload(bpf->progs.syscall_exit, false);
+	} else if (state->uses_functions) {
+		loader_enable_spare(bpf->progs.syscall_enter);
+		loader_enable_spare(bpf->progs.syscall_exit);
 	}
+	return 0;
+}
+
+/* Those that the loader has left alone. */
+static int attach_to_calls(struct syscall_state *state, struct error *err)
+{
+	struct loader *loader = &state->tracer->loader;
+	const struct probes *bpf = state->bpf;
+
+	if (state->uses_functions && call_functions_attach(&state->functions, loader)) {
+		state->earlier_due_ns = monotonic_ns();
+		return 0;
+	}
+	if (state->uses_functions)
+		note_every_call_is_probed(state->tracer, CALL_FUNCTIONS_REFUSED);
+	if (state->uses_events)
+		return loader_attach_to_event(loader, bpf->progs.call_event_exit,
+					      state->events.exit_id, err)
+			       ?: loader_attach_to_event(loader, bpf->progs.call_event_enter,
+							 state->events.enter_id, err);
+	if (state->uses_functions)
+		return loader_attach_spare(loader, bpf->progs.syscall_exit, err)
+			       ?: loader_attach_spare(loader, bpf->progs.syscall_enter, err);
 	return 0;
 }
 
 static int start(void *context, struct error *err)
 {
 	struct syscall_state *state = context;
-	struct loader *loader = &state->tracer->loader;
 
-	if (state->uses_events &&
-	    (loader_attach_to_event(loader, state->bpf->progs.call_event_exit,
-				    state->events.exit_id, err) < 0 ||
-	     loader_attach_to_event(loader, state->bpf->progs.call_event_enter,
-				    state->events.enter_id, err) < 0))
-		return -EIO;
-	if (state->uses_functions && attach_functions(state, err) < 0)
-		return -EIO;
-	return program_iterate(state->bpf->progs.syscall_find_earlier, 1, NULL, NULL, err);
+	return attach_to_calls(state, err)
+		       ?: program_iterate(state->bpf->progs.syscall_find_earlier, 1, NULL, NULL,
+					  err);
 }
 
 static void note_earlier(void *has_earlier, const void *call)
@@ -107,7 +114,7 @@ static int stop_awaiting_earlier(void *context, struct error *err)
 
 	state->earlier_due_ns = has_earlier ? monotonic_ns() + NS_PER_SECOND : 0;
 	if (!has_earlier)
-		loader_detach(&state->tracer->loader, state->bpf->progs.call_function_earlier);
+		call_functions_leave_other_calls(&state->tracer->loader);
 	return result;
 }
 
@@ -200,6 +207,11 @@ static int list_calls_in_flight(void *context, bool is_last, struct error *err)
 			       put_call_in_flight, state->tracer, err);
 }
 
+static void release(void *context)
+{
+	call_functions_release(&((struct syscall_state *)context)->functions);
+}
+
 const struct probe syscall_probe = {
 	.prefix = "syscall_",
 	.state_size = sizeof(struct syscall_state),
@@ -209,4 +221,5 @@ const struct probe syscall_probe = {
 	.poll = stop_awaiting_earlier,
 	.pause = list_calls_in_flight,
 	.flush = check_functions,
+	.release = release,
 };

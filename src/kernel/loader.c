@@ -188,7 +188,7 @@ static int keep_link(struct loader *loader, const struct bpf_program *program,
 {
 	if (!link)
 		return explain_failure(-errno, "attach", bpf_program__name(program), err);
-	*array_add(&loader->attachments) = (struct attachment){ program, link };
+	*array_add(&loader->attachments) = (struct attachment){ program, link, -1 };
 	return 0;
 }
 
@@ -196,7 +196,7 @@ static bool put_behind_gate(struct loader *loader, const struct bpf_program *pro
 {
 	if (!gate_enter(&loader->pass, program))
 		return false;
-	*array_add(&loader->attachments) = (struct attachment){ program, NULL };
+	*array_add(&loader->attachments) = (struct attachment){ program, NULL, -1 };
 	return true;
 }
 
@@ -237,9 +237,18 @@ int loader_attach_to_event(struct loader *loader, const struct bpf_program *prog
 
 	if (fd < 0)
 		return explain_failure(fd, "attach", bpf_program__name(program), err);
-	*array_add(&loader->trace_events) = fd;
-	*array_add(&loader->attachments) = (struct attachment){ program, NULL };
+	*array_add(&loader->attachments) = (struct attachment){ program, NULL, fd };
 	return 0;
+}
+
+int loader_attach_to_functions(struct loader *loader, const struct bpf_program *program,
+			       const char **names, size_t count, struct error *err)
+{
+	LIBBPF_OPTS(bpf_kprobe_multi_opts, options, .syms = names, .cnt = count,
+		    .retprobe = after_prefix(bpf_program__section_name(program), "kretprobe"));
+
+	return keep_link(loader, program,
+			 bpf_program__attach_kprobe_multi_opts(program, NULL, &options), err);
 }
 
 int loader_attach_to_perf(struct loader *loader, const struct bpf_program *program, int *fd,
@@ -252,11 +261,17 @@ int loader_attach_to_perf(struct loader *loader, const struct bpf_program *progr
 	return result;
 }
 
+static void detach(struct attachment *attachment)
+{
+	bpf_link__destroy(take_pointer(attachment->link));
+	close_at(&attachment->event_fd);
+}
+
 void loader_detach(struct loader *loader, const struct bpf_program *program)
 {
 	array_for_each(attachment, &loader->attachments)
 		if (attachment->program == program)
-			bpf_link__destroy(take_pointer(attachment->link));
+			detach(attachment);
 }
 
 int loader_check_attached(const struct loader *loader, struct error *err)
@@ -281,10 +296,7 @@ int loader_check_attached(const struct loader *loader, struct error *err)
 void loader_release(struct loader *loader)
 {
 	array_for_each(attachment, &loader->attachments)
-		bpf_link__destroy(attachment->link);
-	array_for_each(fd, &loader->trace_events)
-		close(*fd);
-	array_free(&loader->trace_events);
+		detach(attachment);
 	array_free(&loader->attachments);
 	array_free(&loader->prefixes);
 	probes__destroy(loader->bpf);

@@ -12,7 +12,9 @@
 
 struct attachment {
 	const struct bpf_program *program;
+	/* Neither of these behind the gate. */
 	struct bpf_link *link;
+	int event_fd;
 };
 
 struct loader {
@@ -22,7 +24,6 @@ struct loader {
 	/* Shared with the programs, from the load on. */
 	struct live *live;
 	ARRAY(struct attachment) attachments;
-	ARRAY(int) trace_events;
 	ARRAY(const char *) prefixes;
 	struct gate_pass pass;
 	/* Both go with the load. */
@@ -37,7 +38,7 @@ const struct btf *loader_kernel_types(struct loader *loader);
 int loader_open(struct loader *loader, bool show_log, struct error *err);
 /* Nothing is loaded but the programs and maps whose names start with a prefix given here. */
 void loader_enable(struct loader *loader, const char *prefix);
-/* Loads a program that only loader_attach_spare() attaches, if it turns out to be needed. */
+/* Loads a program that loader_attach() leaves alone, since it may turn out not to be needed. */
 void loader_enable_spare(struct bpf_program *program);
 int loader_load(struct loader *loader, struct error *err);
 /*
@@ -50,6 +51,9 @@ int loader_attach_spare(struct loader *loader, const struct bpf_program *program
 /* Attaches a program to the trace event with this id. */
 int loader_attach_to_event(struct loader *loader, const struct bpf_program *program, long id,
 			   struct error *err);
+/* For a kprobe.multi or a kretprobe.multi. */
+int loader_attach_to_functions(struct loader *loader, const struct bpf_program *program,
+			       const char **names, size_t count, struct error *err);
 /* Takes over `*fd`, a perf event, if it succeeds. */
 int loader_attach_to_perf(struct loader *loader, const struct bpf_program *program, int *fd,
 			  struct error *err);

@@ -16,13 +16,23 @@ listed_calls() {
 		awk -F '`' '{ for (i = 2; i <= NF; i += 2) print $i }'
 }
 
-need_functions() {
-	[[ $HOSTTYPE == x86_64 ]] || skip "only the functions of x86-64 are known"
-	grep -qE '\((none|voluntary)\)' /sys/kernel/debug/sched/preempt || skip "this kernel preempts its own code"
+kernel_preempts() {
+	! grep -qE '\((none|voluntary)\)' /sys/kernel/debug/sched/preempt
 }
 
+need_functions() {
+	[[ $HOSTTYPE == x86_64 ]] || skip "only the functions of x86-64 are known"
+	kernel_preempts || return 0
+	printf '%s\n' 7.2 "$(uname -r)" | sort --version-sort --check=quiet ||
+		skip "this kernel preempts its own code, and is older than 7.2"
+	# It skips kprobes while a task is preempted inside bpf().
+	defer repeat_if_probes_were_skipped
+}
+
+# Without stacks, a perf event can only be a trace event of calls.
 sees_every_call() {
-	grep -qs '^tp_name:.sys_e' /proc/"$TRACER"/fdinfo/*
+	grep -qs '^tp_name:.sys_e' /proc/"$TRACER"/fdinfo/* ||
+		[[ $(find /proc/"$TRACER"/fd -lname '*perf_event*') ]]
 }
 
 sees_only_functions() {
@@ -86,7 +96,7 @@ trace_calls() {
 }
 
 # bats test_tags=guest-only,full-core
-@test "a call whose end another tracer hides is counted as lost, and is not in flight" {
+@test "a call under way when another tracer comes and goes is counted, or else counted as lost" {
 	local sleeper
 
 	need_functions
@@ -102,15 +112,44 @@ trace_calls() {
 	wait_until process_waits_in "$sleeper" pipe_read
 	trace_stop
 	exec 5>&-
-	expect 'target.in_flight | is([])' '.lost | is({probe_skipped: 1})'
+	expect 'target.in_flight | is([])'
+	if kernel_preempts; then
+		expect '.lost | del(.probe_skipped) | is({})' '[target.syscalls[].max_ns] | max | at_least(1e8)'
+	else
+		expect '.lost | is({probe_skipped: 1})'
+	fi
+}
+
+# bats test_tags=guest-only,full-core
+@test "chosen calls are exact while their threads preempt each other" {
+	need_functions
+	trace syscall-latency --syscall write --format json -- taskset -c 0 sh -c \
+		'for i in 1 2 3 4; do dd if=/dev/zero of=/dev/null bs=1 count=50000 status=none & done; wait'
+	refute_matches "$ERR" "$EVERY_CALL"
+	expect '.lost | is({})' 'target | calls("write") | is(200000)'
+}
+
+# bats test_tags=guest-only,full-core
+@test "chosen calls are exact while many threads wait in one" {
+	need_functions
+	# shellcheck disable=SC2016 # for the inner shell
+	trace syscall-latency --syscall flock --format json -- sh -c '
+		exec 5>"$0"
+		flock 5
+		for i in $(seq 40); do flock "$0" true 5>&- & done
+		until [ "$(grep -c -- "->" /proc/locks)" = 40 ]; do sleep 0.1; done
+		exec 5>&-
+		wait' "$BATS_TEST_TMPDIR/lock"
+	refute_matches "$ERR" "$EVERY_CALL"
+	expect '.lost | is({})' 'target | calls("flock") | is(41)'
 }
 
 # bats test_tags=guest-only,full-core
 @test "with the kernel's function probes switched off, the usual probes count" {
 	need_functions
 	container_start web numbered "$(number_of 64 fsync)"
+	sysctl -q kernel.ftrace_enabled=0 || skip "this kernel does not let them be switched off"
 	defer sysctl -q kernel.ftrace_enabled=1
-	sysctl -q kernel.ftrace_enabled=0
 	trace_round web syscall-latency -c web --syscall fsync --format json
 	assert_matches "$ERR" "$EVERY_CALL, since kernel.ftrace_enabled is 0"
 	expect 'target | calls("fsync") | is(1)' '.lost | is({})'
@@ -125,9 +164,21 @@ trace_calls() {
 	assert_matches "$ERR" "$EVERY_CALL, since --slower-than"
 }
 
-@test "a denial counts whichever probes this kernel allows" {
+expect_denial_and_call() {
 	[[ $HOSTTYPE == x86_64 ]] || skip "the numbers are those of x86-64"
 	container_start web numbered deny "$(number_of 64 fsync)" "$(number_of 64 fdatasync)"
 	trace_round web syscall-latency -c web --syscall fsync,fdatasync --format json
 	expect '[target.syscalls[] | [.name, .count, .denied // 0]] | sort | is([["fdatasync", 1, 0], ["fsync", 1, 1]])'
+}
+
+@test "a denial counts whichever probes this kernel allows" {
+	expect_denial_and_call
+}
+
+@test "a denial counts whichever probes this kernel allows if it seems to preempt" {
+	echo preempt=full >"$BATS_TEST_TMPDIR/cmdline"
+	# shellcheck disable=SC2016 # for the inner shell
+	trace_through unshare --mount sh -c 'umount /sys/kernel/debug 2>/dev/null
+		mount --bind "$0" /proc/cmdline && exec "$@"' "$BATS_TEST_TMPDIR/cmdline"
+	expect_denial_and_call
 }
