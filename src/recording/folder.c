@@ -59,9 +59,10 @@ static bool is_oldest_past(const struct folder *folder)
 {
 	const struct segment_file *files = folder->files.items;
 	uint64_t step_ns = folder->step.to_ns - folder->step.from_ns;
+	/* A name gives only the millisecond in which its segment starts. */
+	uint64_t next_ns = files[1].start_ns + NS_PER_MS;
 
-	return MIN(files[1].start_ns, files->start_ns + 2 * MAX(MAX_SEGMENT_NS, step_ns)) +
-		       folder->keep_ns <=
+	return MIN(next_ns, files->start_ns + 2 * MAX(MAX_SEGMENT_NS, step_ns)) + folder->keep_ns <=
 	       folder->realtime_ns + folder->step.to_ns;
 }
 

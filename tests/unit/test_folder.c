@@ -173,6 +173,26 @@ TEST(age_drops_whole_segments_and_leaves_at_least_what_is_to_be_kept)
 	}
 }
 
+TEST(a_segment_stays_though_the_name_of_the_next_rounds_its_start_down)
+{
+	cleanup(clear_bed) struct bed bed = {};
+	struct sketch *sketch =
+		start_recorder(&bed, BY_CONTAINER, 20, UINT64_MAX, START_NS + NS_PER_MS / 2);
+	uint32_t frame = sketch_frame(sketch, FRAME_USER, 0, 0, "main");
+
+	bed.folder.keep_ns += NS_PER_MS / 4;
+	record_samples(&bed, frame, 20);
+	for (int second = 0; second < 6; second++) {
+		cleanup_playback struct playback playback;
+
+		record_samples(&bed, frame, 1);
+
+		const struct trace *trace = play(&playback, bed.path, BY_CONTAINER);
+
+		assert_true(trace->to_ns - trace->from_ns >= bed.folder.keep_ns);
+	}
+}
+
 TEST(the_folder_never_passes_its_size_and_uses_most_of_it)
 {
 	cleanup(clear_bed) struct bed bed = {};
@@ -266,5 +286,6 @@ RUN_TESTS(cmocka_unit_test(a_later_segment_knows_who_has_ended_and_the_advice_on
 	  cmocka_unit_test(each_segment_stands_alone_and_has_only_the_code_that_it_uses),
 	  cmocka_unit_test(a_second_run_goes_on_with_the_same_target_and_stacks_after_a_gap),
 	  cmocka_unit_test(age_drops_whole_segments_and_leaves_at_least_what_is_to_be_kept),
+	  cmocka_unit_test(a_segment_stays_though_the_name_of_the_next_rounds_its_start_down),
 	  cmocka_unit_test(the_folder_never_passes_its_size_and_uses_most_of_it),
 	  cmocka_unit_test(what_has_ended_is_forgotten_so_that_memory_stays_flat))
