@@ -67,6 +67,12 @@ static __always_inline void on_arrival(struct sock *sock, bool is_typed)
 		state->queue_max = queued > state->queue_max ? queued : state->queue_max;
 	} else if (is_typed ? sock->sk_receive_queue.qlen && !(sock->sk_shutdown & RCV_SHUTDOWN)
 			    : has_unread(state)) {
+		struct tcp_sock *tcp = is_typed && state->protocol == PROTOCOL_TCP
+					       ? bpf_skc_to_tcp_sock(sock)
+					       : NULL;
+
+		if (tcp)
+			state->read_until = tcp->copied_seq;
 		state->arrived_ns = bpf_ktime_get_ns();
 	}
 }

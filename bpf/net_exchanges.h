@@ -234,6 +234,26 @@ static __always_inline void send_answer(struct socket_state *state, __u64 now_ns
 		net_credit_chain(state, began_ns, now_ns);
 }
 
+/* No probe sees splice() read. Of what has arrived since, only TCP knows the time, in ticks. */
+static __always_inline void notice_splice(struct socket_state *state, __u64 now_ns)
+{
+	struct tcp_sock *tcp = tcp_of(state);
+	__u32 read_until = BPF_CORE_READ(tcp, copied_seq);
+	bool has_more = tcp_has_unread(tcp);
+
+	if (has_more && read_until == state->read_until)
+		return;
+	net_received(state, MAX_CONTROL_SIZE + 1);
+	state->read_until = read_until;
+	if (!has_more)
+		return;
+
+	__u32 last_tick = BPF_CORE_READ(tcp, inet_conn.icsk_ack.lrcvtime);
+	__s32 whole_ticks = (__u32)bpf_jiffies64() - last_tick - 1;
+
+	state->arrived_ns = now_ns - (whole_ticks > 0 ? whole_ticks * settings.tick_ns : 0);
+}
+
 /* The running thread writes `size` bytes. `sent_until` is TCP's sequence number after them, or 0.
  */
 __noinline int net_sent(struct socket_state *state, __u64 size, __u32 sent_until, bool is_before)
@@ -245,9 +265,8 @@ __noinline int net_sent(struct socket_state *state, __u64 size, __u32 sent_until
 
 	__u64 now_ns = bpf_ktime_get_ns();
 
-	/* It was read by splice(), which no probe sees. */
-	if (state->arrived_ns && state->protocol == PROTOCOL_TCP && !tcp_has_unread(tcp_of(state)))
-		net_received(state, MAX_CONTROL_SIZE + 1);
+	if (state->arrived_ns && state->protocol == PROTOCOL_TCP)
+		notice_splice(state, now_ns);
 	if (state->role == SOCKET_ACCEPTED) {
 		send_answer(state, now_ns, size, is_before);
 		return 0;

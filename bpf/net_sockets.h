@@ -56,7 +56,7 @@ struct socket_state {
 	__u64 rests_until_ns;
 	__u64 totals[BUSY_TOTALS];
 	__u32 sent_until; /* a TCP sequence number */
-	__u32 read_until; /* the same, only before Linux 6.3 */
+	__u32 read_until; /* the same, at the last arrival or, before Linux 6.3, the last read */
 	__u32 held_at;	  /* the tick at which Nagle's algorithm kept back a write, or 0 */
 	__u32 thread_id;  /* that has read the open request */
 	__u32 process_id; /* that made the open call */

@@ -125,6 +125,13 @@ prepare() {
 	assert_matches "$OUT" 'These times are a lower bound'
 }
 
+# bats test_tags=full-core
+@test "a request that splice has read is answered though the next has arrived" {
+	pair_start web tcp,127.0.0.1,7001 splice depth=2 count=5 delay=50
+	pairs_trace
+	expect 'target("web-server") | listener | [.count, .open, .lower_bound] | is([report["web-server"].count, 0, true])'
+}
+
 @test "TLS needs nothing special" {
 	local files=$BATS_TEST_TMPDIR/tls
 
