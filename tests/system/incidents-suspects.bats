@@ -52,6 +52,7 @@ reread_start() {
 
 @test "a file is read in a loop, and is larger than the memory limit" {
 	DISK_SIZE=128M volume_create
+	disk_will_be_busy
 	dd if=/dev/zero of="$VOLUME/index" bs=1M count=96 oflag=direct status=none
 	reread_start 96
 	first_finding_is page_cache 'dropped from the page cache because of its own memory limit \(48 MiB\).* most in reread' \

@@ -21,7 +21,7 @@ trouble() {
 # why_is CAUSE [CLAIM...]: also checks that the parts add up to the threads' lifetimes.
 why_is() {
 	trace why --container "${NAME:-web}" -d 1 --format json
-	expect "target.findings[0].cause | is(\"$1\")" '.lost | is({})' \
+	expect "target.findings[0].cause | is(\"$1\")" loses_nothing \
 		'sum(target.time_ns[]) / (target.threads * .duration_ns) | near(1; 2)' "${@:2}"
 }
 
@@ -199,6 +199,7 @@ threads_in_state_d() {
 
 @test "a tight memory limit" {
 	volume_create
+	disk_will_be_busy
 	container_start --bind "$VOLUME:/tmp/volume" web trouble memory /tmp/volume/cache
 	limit_memory web 16M
 	workload_run web

@@ -25,6 +25,12 @@ expect_skipped_requests() {
 	export EXPECTS_SKIPS=yes
 }
 
+# For a test that counts no requests, and makes thousands in each trace. A kernel that runs no probe
+# for one or two in a thousand then does so in every attempt.
+disk_will_be_busy() {
+	export SKIPS_ALLOWED=30
+}
+
 # mount_for_test DEVICE DIRECTORY: lazily undone, since containers outlive what is deferred.
 mount_for_test() {
 	mkdir -p "$2"

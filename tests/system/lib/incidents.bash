@@ -36,7 +36,7 @@ load_start() {
 first_finding_is() {
 	trace why --container web -d "${SECONDS_TRACED:-2}" --format json
 	[[ -z ${SHOW_FINDINGS-} ]] || jq -r '.targets[].findings[] | "# \(.rule): \(.summary)"' "$OUT" >&3
-	PATTERN=$2 expect "target.findings[0].rule | is(\"$1\")" '.lost | is({})' \
+	PATTERN=$2 expect "target.findings[0].rule | is(\"$1\")" loses_nothing \
 		'target.findings[0].summary | judged(test(env.PATTERN); env.PATTERN)' "${@:3}"
 }
 

@@ -30,6 +30,11 @@ def names: [.targets[].name] | sort;
 
 def lost: sum(.lost[]);
 
+# See disk_will_be_busy.
+def loses_nothing:
+	(.lost | del(.probe_skipped) | is({})),
+	({probe_skipped: (.lost.probe_skipped // 0)} | judged(.probe_skipped <= (env.SKIPS_ALLOWED // 0 | tonumber); "fewer"));
+
 def check($name): exactly_one("check \($name)"; .checks[] | select(.name == $name));
 
 # These take a target.
