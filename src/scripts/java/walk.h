@@ -12,6 +12,8 @@
 /* The C library keeps what pthread_getspecific() returns this near to the thread pointer. */
 #define JAVA_THREAD_LOCAL_WORDS 1024
 #define JAVA_MAX_NATIVE_FRAMES 24
+/* The stub that checks a method after a collection pushes this before its frame pointer. */
+#define JAVA_ENTRY_BARRIER_MARK (~0ULL)
 
 SHARED_INLINE struct script_bridge *java_bridge(struct script_walk *walk)
 {
@@ -113,7 +115,12 @@ SCRIPT_FUNCTION java_leave_blob(struct script_walk *walk, __u64 size)
 	if (UNWIND_X86 ? java_leave_odd_frame(walk, 0)
 		       : !at->is_after_call && at->fp != at->sp && java_return_without_frame(walk))
 		return 1;
-	return at->fp - at->sp < CODE_PAGE_SIZE && java_go_to_caller(walk, top, top);
+	if (at->fp - at->sp >= CODE_PAGE_SIZE)
+		return 0;
+	if (UNWIND_X86 && script_word(walk, top - WORD_SIZE) == JAVA_ENTRY_BARRIER_MARK)
+		return java_return_to(walk, top + WORD_SIZE, script_word(walk, at->fp),
+				      script_word(walk, top));
+	return java_go_to_caller(walk, top, top);
 }
 
 SCRIPT_FUNCTION java_original_ip(struct script_walk *walk)

@@ -24,7 +24,8 @@ check_classes_come_and_go() {
 	expect_script '[target.stacks[] | script | map(.name | values) | select(any(test("made_")))
 			| (map(scan("[Mm]ade_?([0-9]+)")[0] | tonumber) | unique) as $numbers
 			| select(($numbers | length) != 1 or index("Known.from_\($numbers[0] % 3)") == null)] | is([])' \
-		'[target.stacks[] | script[].name | values | select(test("made_"))] | unique | length | at_least(30)'
+		'[target.stacks[] | script[].name | values | select(test("made_"))] | unique | length | at_least(30)' \
+		'target | samples((.complete | not) and any(.frames[].name; . == "BarrierSetNMethod::nmethod_stub_entry_barrier")) | between(0; 2)'
 }
 
 check_why() {
