@@ -67,7 +67,7 @@ prepare() {
 
 @test "a JVM that starts during the trace has its methods, in threads that come and go" {
 	use_interpreter java debian
-	debian_trace profile -F 999 --format json
+	debian_trace profile -F 999 --ring-size 16M --format json
 	known_start threads 2
 	wait_until process_has_ended "$(pid_of "$APP")"
 	trace_stop

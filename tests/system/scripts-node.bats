@@ -74,7 +74,7 @@ prepare() {
 	printf '\0' | dd of="$copy" bs=1 seek=$((0x$address - 0x$start + 0x$offset)) conv=notrunc status=none
 	INTERPRETER_BIND+=(--bind "$copy:$library:ro")
 	known_start split
-	trace profile --container "$APP" -F 999 -d 0.5 --format json
+	trace profile --container "$APP" -F 999 -d 0.5 --ring-size 16M --format json
 	expect_script 'target | share(.complete and script == []) | at_least(0.99)' \
 		'target | advises("^No JavaScript frames from .* V8 version 14\\.0\\.$", "--perf-basic-prof")'
 }

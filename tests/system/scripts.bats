@@ -21,7 +21,7 @@ use_program() {
 }
 
 profile_app() {
-	trace profile --container "$APP" -F 999 -d "${1:-1}" --format json
+	trace profile --container "$APP" -F 999 -d "${1:-1}" --ring-size 16M --format json
 }
 
 @test "threads of Python and of Ruby have their own frames" {
@@ -104,7 +104,8 @@ call_gunicorn() {
 	need_command gunicorn curl
 	debian_start web gunicorn --bind 127.0.0.1:8080 --workers 2 --max-requests 10 --chdir /work odd:application
 	call_gunicorn split
-	trace profile --container web -F 999 -d 2 --format json
+	# A new worker's stacks are copied, which at this rate can fill the usual ring.
+	trace profile --container web -F 999 -d 2 --ring-size 32M --format json
 	expect_script 'target | is_whole_and_named' 'target | splits_rightly'
 }
 
@@ -129,7 +130,7 @@ call_gunicorn() {
 		-d opcache.file_update_protection=0 -d opcache.jit_buffer_size=16M
 	export SCRIPT_FILENAME=/work/known.php REQUEST_METHOD=GET QUERY_STRING=mode=split
 	wait_until cgi-fcgi -bind -connect 127.0.0.1:9000 </dev/null
-	trace_start profile --container web -F 999 --format json
+	trace_start profile --container web -F 999 --ring-size 16M --format json
 	for _ in {1..16}; do
 		cgi-fcgi -bind -connect 127.0.0.1:9000 </dev/null
 	done

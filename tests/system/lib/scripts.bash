@@ -72,11 +72,16 @@ attach_to() {
 }
 
 check_split() {
+	local known_lines=.
+
+	# A function has no lines for a moment if V8 moves its script's text before they are counted.
+	[[ $LANGUAGE != javascript ]] || known_lines=values
 	attach_to split
 	expect_script 'target | splits_rightly' 'target | samples(runs("main")) / samples(runs("split")) | at_least(1)' \
 		"[target.stacks[] | frame_of(\"heavy\") | [.name, .file, .language]] | unique | is([[\"$HEAVY\", \"${KNOWN_FILE:-/work/$KNOWN}\", \"$LANGUAGE\"]])" \
 		"[target.stacks[] | frame_of(\"light\").name] | unique | is([\"$LIGHT\"])" \
-		"[target.stacks[] | select(runs(\"heavy\")) | frame_of(\"split\").line] | unique | is([$(line_of 'calls heavy')])"
+		"[target.stacks[] | select(runs(\"heavy\")) | frame_of(\"split\").line | $known_lines] | unique | is([$(line_of 'calls heavy')])" \
+		"target | .stacks |= map(select(runs(\"heavy\"))) | share_at(\"split\"; $(line_of 'calls heavy')) | at_least(0.9)"
 }
 
 check_lines() {
