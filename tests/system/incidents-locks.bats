@@ -169,7 +169,8 @@ prepare() {
 	need 'the newest Go' test -x "$BUILD/runtimes/parked-current-go"
 	service_start web parked-current-go held-serving
 	load_start 4 0.01
-	first_finding_is lock_wait '^Requests spend (8|9|10)[0-9]% .* lock in main.quote, .* held by main.reprice, which meanwhile sleeps'
+	# Goroutines are sampled ten times a second, and these all wait together.
+	SECONDS_TRACED=8 first_finding_is lock_wait '^Requests spend (8|9|10)[0-9]% .* lock in main.quote, .* held by main.reprice, which meanwhile sleeps'
 }
 
 @test "Go's handlers queue at a channel" {

@@ -62,8 +62,9 @@ def render_seldom():
 
 async def answer(reader, writer):
     while await reader.read(4096):
+        # Each pause is long enough for another thread to take the GIL, also on the same CPU.
         for _ in range(4):
-            await asyncio.sleep(0)
+            await asyncio.sleep(0.001)
         writer.write(ANSWER)
 
 
