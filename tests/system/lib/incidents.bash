@@ -32,8 +32,19 @@ load_start() {
 	script_start load calls "${CALLS:-kept}" "$1" "$2" 8080
 }
 
+# Even a favoured sandbox waits for the slices of whatever else the machine runs, and `why` rightly
+# says so. A test that fails is run again if that was its first finding.
+repeat_if_disturbed() {
+	if jq --exit-status --arg own "cgroup $SANDBOX_CGROUP/" '.targets[0].findings[0]
+		| .neighbour == "host" and (.summary | contains($own) | not)' "$OUT" &>/dev/null; then
+		# shellcheck disable=SC2034 # bats reads it
+		BATS_TEST_RETRIES=2
+	fi
+}
+
 # first_finding_is RULE PATTERN [CLAIM...]: of the container `web`. PATTERN is for its summary.
 first_finding_is() {
+	defer repeat_if_disturbed
 	trace why --container web -d "${SECONDS_TRACED:-2}" --format json
 	[[ -z ${SHOW_FINDINGS-} ]] || jq -r '.targets[].findings[] | "# \(.rule): \(.summary)"' "$OUT" >&3
 	PATTERN=$2 expect "target.findings[0].rule | is(\"$1\")" loses_nothing \
