@@ -325,10 +325,16 @@ static __always_inline void keep_only_leaf(struct stack_buffer *buffer, enum wal
 }
 
 /* During exec the registers are the old program's, while the memory may be the new one's. */
-static __always_inline bool has_user_stack(struct task_struct *task)
+static __always_inline bool has_user_registers(struct task_struct *task)
 {
 	return task->mm && !(task->flags & (PF_IO_WORKER | PF_KTHREAD)) &&
 	       !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+}
+
+/* Once an exiting thread has woken whoever joins it, its stack may be unmapped or used again. */
+static __always_inline bool has_user_stack(struct task_struct *task)
+{
+	return has_user_registers(task) && !(task->flags & PF_EXITING);
 }
 
 /* Adds the current task's frames after the kernel's, and sets the event's `end`. */

@@ -50,7 +50,8 @@ static __always_inline __u64 take_waker_stack(struct stack_buffer *buffer, void 
 			       ? hash_frames(buffer)
 			       : mix_comm(hash_frames(buffer), waker);
 	}
-	if (has_user_stack(waker))
+	/* The stack of a thread that exits is still its own when it wakes whoever joins it. */
+	if (has_user_registers(waker))
 		walk_user_stack(buffer, waker, context, SCRIPT_CALLER_WAKE);
 	return event->end == WALK_COPIED ? unique_id(waker, event->header.time_ns)
 					 : id_of(event, hash_user_frames(buffer), waker, tag);

@@ -27,7 +27,9 @@ load lib/tricky
 
 @test "stacks are whole while musl starts and ends threads" {
 	profile_tricky tricky-musl-shared threads
-	expect 'target | share(.complete) | at_least(0.98)'
+	# A thread that exits wakes the one that then unmaps its stack.
+	expect 'target | share(.complete) | at_least(0.98)' \
+		'target | samples(passes("exit_mm") and any(.frames[]; .kind == "user")) | is(0)'
 }
 
 # bats test_tags=arch-musl
