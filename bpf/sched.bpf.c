@@ -54,7 +54,7 @@ static __always_inline void switch_tasks(void *context, bool is_preempted,
 
 	/* A preemption may skip the update of the clock. */
 	if (uses_queue_clock() && live.is_offset_stale && !is_preempted) {
-		live.queue_clock_offset_ns = now_ns - bpf_ktime_get_ns();
+		live.measured_offset_ns = now_ns - bpf_ktime_get_ns();
 		live.is_offset_stale = false;
 	}
 	if (settings.names_neighbours)

@@ -100,7 +100,7 @@ struct live {
 	/* Set once every probe is attached, and cleared before the last flush. */
 	volatile bool tracing;
 	bool is_interval_end;
-	/* Has the next switch measure `queue_clock_offset_ns`. */
+	/* Has the next switch set `measured_offset_ns`. */
 	volatile bool is_offset_stale;
 	volatile bool has_namespace_parts;
 	/* Set once the walker of scripts is loaded. */
@@ -118,6 +118,7 @@ struct live {
 	__u64 trace_start_ns;
 	/* From the monotonic clock to the run queues'. */
 	__u64 queue_clock_offset_ns;
+	volatile __u64 measured_offset_ns;
 	/* Time is cut off here, since on a busy machine the last settling of all threads takes
 	 * long. */
 	volatile __u64 trace_end_ns;

@@ -1,6 +1,9 @@
 #include "capture/threads.h"
 
+#include <sys/param.h>
 #include <unistd.h>
+
+#define CLOCK_COMPARISONS 3
 
 static bool is_enabled(const struct tracer *tracer)
 {
@@ -13,15 +16,27 @@ void threads_enable(struct tracer *tracer)
 }
 
 /* Sleeping makes the switch at which that is done. */
-static void compare_clocks(struct loader *loader)
+static int64_t measure_clock_offset_ns(struct loader *loader)
 {
-	loader->live->has_turns_of_gate = gate_keeps_turns(&loader->pass);
-	if (loader->live->has_turns_of_gate) {
-		loader->live->queue_clock_offset_ns = gate_measure_clock_offset_ns(&loader->pass);
-		return;
-	}
+	if (loader->live->has_turns_of_gate)
+		return gate_measure_clock_offset_ns(&loader->pass);
 	loader->live->is_offset_stale = true;
 	usleep(1);
+	return loader->live->measured_offset_ns;
+}
+
+/* The queue's clock is read first, so a virtual CPU that is held up makes the offset too low. */
+static void compare_clocks(struct loader *loader)
+{
+	int64_t highest_ns = INT64_MIN;
+
+	loader->live->has_turns_of_gate = gate_keeps_turns(&loader->pass);
+	for (int i = 0; i < CLOCK_COMPARISONS; i++) {
+		int64_t offset_ns = measure_clock_offset_ns(loader);
+
+		highest_ns = MAX(highest_ns, offset_ns);
+	}
+	loader->live->queue_clock_offset_ns = highest_ns;
 }
 
 int threads_find(struct tracer *tracer, struct error *err)
