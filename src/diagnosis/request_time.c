@@ -197,21 +197,23 @@ static void share_own_time(struct request_time *time, const struct thread_time *
 	others_ns[PART_LOCK] +=
 		threads->goroutine_locks.total_ns - threads->goroutine_locks.serving_ns;
 
-	uint64_t own_ns = left_ns(time);
+	uint64_t own_ns = left_ns(time), at_once = most_at_once(time, interval_ns);
+	/* What lay unread waited for whatever kept the threads from reading, if that can be. */
+	uint64_t locked_out_ns = MIN(time->unread_ns, threads->before_reading_ns * at_once);
+	uint64_t unread_ns = time->unread_ns - locked_out_ns;
+	uint64_t held_up_ns = sum_of(occupied_ns) * at_once;
 
 	share_out(time, serving_ns, sum_of(serving_ns));
-	/* What lay unread waited for whatever kept the threads from reading, if that can be. */
-	uint64_t held_up_ns = sum_of(occupied_ns) * most_at_once(time, interval_ns);
-
-	share_out(time, occupied_ns, MIN(time->unread_ns, held_up_ns));
+	time->parts_ns[PART_LOCK] += MIN(locked_out_ns, left_ns(time));
+	share_out(time, occupied_ns, MIN(unread_ns, held_up_ns));
 	share_out(time, cpu_ns, sum_of(cpu_ns));
 	/* A server may hand its requests on to threads that read none. */
 	share_out(time, others_ns, sum_of(others_ns));
 	if (reaches(sum_of(cpu_ns), MIN(own_ns, interval_ns), SATURATED_PERCENT))
 		share_out(time, cpu_ns, UINT64_MAX);
 	/* A loop that is blocked also holds up the requests that it has read. */
-	if (reaches(MIN(time->unread_ns, held_up_ns), own_ns, BLOCKED_LOOP_PERCENT))
-		share_out(time, occupied_ns, less(held_up_ns, time->unread_ns));
+	if (reaches(MIN(unread_ns, held_up_ns), own_ns, BLOCKED_LOOP_PERCENT))
+		share_out(time, occupied_ns, less(held_up_ns, unread_ns));
 }
 
 /* An event loop's waits were for the peers, as far as those were waited for; then for the rest. */

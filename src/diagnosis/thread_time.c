@@ -105,6 +105,9 @@ static void account_for_waits(struct thread_time *time, const struct trace *trac
 		} else if (part == PART_NETWORK && waits_for_news(stack, calls_ns)) {
 			part = PART_IDLE;
 			time->news_ns += stack->count;
+		} else if (part == PART_LOCK && !is_serving(stack) &&
+			   waits_for_interpreter_to_read(code, stack)) {
+			time->before_reading_ns += stack->count;
 		} else if (part == PART_UNCLEAR) {
 			part = PART_IDLE;
 			time->unclear_ns += stack->count;

@@ -24,6 +24,9 @@ struct thread_time {
 	/* In none of the parts. */
 	struct goroutine_locks goroutine_locks;
 
+	/* Of the waits for locks: those of loops that were woken, and had not read anything yet. */
+	uint64_t before_reading_ns;
+
 	/* Of the time in the run queue. */
 	uint64_t behind_own_ns, behind_others_ns;
 	struct delayer neighbour; /* the largest of those others */

@@ -113,6 +113,19 @@ bool waits_for_interpreter_lock(const struct code *code, const struct stack_coun
 	return false;
 }
 
+bool waits_for_interpreter_to_read(const struct code *code, const struct stack_count *stack)
+{
+	for (size_t i = stack->depth; i-- > 0;) {
+		const struct frame *frame = code_frame(code, stack->frames[i]);
+
+		if (frame->role == FRAME_IS_SCRIPT)
+			return is_one_of(frame_level(frame, 0).path,
+					 NAMES("*/selectors.py", "*/asyncio/selector_events.py")) &&
+			       waits_for_interpreter_lock(code, stack);
+	}
+	return false;
+}
+
 bool is_sleeping(const struct code *code, const struct stack_count *stack)
 {
 	return in_kernel(code, stack, NAMES("*nanosleep", "common_nsleep*")) ||

@@ -30,4 +30,6 @@ bool is_polling(const struct code *code, const struct stack_count *stack);
 /* For a connection or a request, or perhaps for any event. */
 bool waits_for_clients(const struct code *code, const struct stack_count *stack);
 bool waits_for_interpreter_lock(const struct code *code, const struct stack_count *stack);
+/* The same, by a loop on its way from the poll that woke it to the read. */
+bool waits_for_interpreter_to_read(const struct code *code, const struct stack_count *stack);
 bool is_sleeping(const struct code *code, const struct stack_count *stack);

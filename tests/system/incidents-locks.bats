@@ -138,6 +138,13 @@ prepare() {
 	first_finding_is interpreter_lock '^Requests spend .*\(the GIL\).* held most by render '
 }
 
+@test "the loop waits for the GIL before it reads a request, on one CPU" {
+	script_start web threads native-beside-loop 0
+	pin web
+	load_start 4 0.01
+	first_finding_is interpreter_lock '^Requests spend ([6-9]|10)[0-9]% .*\(the GIL\).* held most by add_up '
+}
+
 @test "twin: the threads beside the loop mostly sleep" {
 	script_start web threads calm-beside-loop
 	load_start 4 0.05

@@ -1,4 +1,4 @@
-"""threads.py KIND: threads that share a lock, a queue or the interpreter."""
+"""threads.py KIND [PAUSES]: threads that share a lock, a queue or the interpreter."""
 import asyncio
 import concurrent.futures
 import queue
@@ -8,6 +8,7 @@ import time
 
 from calls import ANSWER, say_ready
 
+PAUSES = int(sys.argv[2]) if len(sys.argv) > 2 else 4
 prices = threading.Lock()
 simple_jobs, jobs = queue.SimpleQueue(), queue.Queue()
 pool = concurrent.futures.ThreadPoolExecutor(3)
@@ -60,10 +61,15 @@ def render_seldom():
     time.sleep(0.05)
 
 
+def add_up():
+    # One call of C code, which does not let go of the GIL.
+    sum(range(8_000_000))
+
+
 async def answer(reader, writer):
     while await reader.read(4096):
         # Each pause is long enough for another thread to take the GIL, also on the same CPU.
-        for _ in range(4):
+        for _ in range(PAUSES):
             await asyncio.sleep(0.001)
         writer.write(ANSWER)
 
@@ -87,6 +93,7 @@ for role in {
     "queues": [hand_out] + [take_simple_job, take_job] * 3,
     "busy": [render] * 3,
     "busy-beside-loop": [run_loop, render],
+    "native-beside-loop": [run_loop, add_up],
     "calm-beside-loop": [run_loop] + [render_seldom] * 2,
 }[sys.argv[1]]:
     threading.Thread(target=repeat, args=(role,)).start()
