@@ -17,7 +17,7 @@ SHARED_INLINE void script_walk_run(struct script_walk *walk, __u64 language)
 	walk->stack.end = SCRIPT_TOO_DEEP; /* unless a step ends it */
 	walk->code.id = walk->code.first_line = 0;
 	walk->code.language = walk->process.language;
-	walk->table_size = 0;
+	walk->table_size = walk->last_fault = 0;
 	for (int part = 0; part < SCRIPT_PART_COUNT; part++) {
 		walk->sources[part] = (struct script_text_source){};
 		walk->code.texts[part].size = walk->code.texts[part].is_cut = 0;

@@ -62,13 +62,14 @@ static __always_inline int script_copy(struct script_walk *walk, void *to, __u32
 
 /* The stack's own event wakes user space if the ring is filling, and counts it if it is full. */
 static __always_inline bool send(struct event *event, enum event_type type, __u64 size,
-				 __u64 max_size)
+				 __u64 max_size, bool is_urgent)
 {
 	barrier_var(size);
 	if (size > max_size)
 		return false;
 	*event = (struct event){ type, size, bpf_ktime_get_ns() };
-	return !bpf_ringbuf_output(&ring, event, size, BPF_RB_NO_WAKEUP);
+	return !bpf_ringbuf_output(&ring, event, size,
+				   is_urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline void script_offer_code(struct script_walk *walk)
@@ -77,7 +78,7 @@ static __always_inline void script_offer_code(struct script_walk *walk)
 
 	/* In this order, so that no other CPU can send a stack with the id before its names. */
 	if (!script_has_code(walk, id) && send(&walk->code.header, EVENT_SCRIPT_CODE,
-					       script_finish_code(walk), sizeof(walk->code)))
+					       script_finish_code(walk), sizeof(walk->code), false))
 		bpf_map_update_elem(&sent_codes, &id, &(__u8){ 0 }, BPF_NOEXIST);
 }
 
@@ -90,8 +91,10 @@ static __always_inline void copy_bridges(void *to, const struct script_stack *st
 		bpf_probe_read_kernel(to, size, stack->bridges);
 }
 
-static __always_inline void send_stack(struct script_stack *stack, __u32 tid)
+/* Names on a page that was dropped are missing from every stack until user space has touched it. */
+static __always_inline void send_stack(struct script_walk *walk, __u32 tid)
 {
+	struct script_stack *stack = &walk->stack;
 	__u64 size = stack->count * sizeof(*stack->frames);
 
 	barrier_var(size);
@@ -101,7 +104,8 @@ static __always_inline void send_stack(struct script_stack *stack, __u32 tid)
 	send(&stack->header, EVENT_SCRIPT_STACK,
 	     offsetof(struct script_stack, frames) + size +
 		     stack->bridge_count * sizeof(*stack->bridges),
-	     sizeof(*stack));
+	     sizeof(*stack), walk->last_fault && walk->last_fault != walk->sent_fault);
+	walk->sent_fault = walk->last_fault;
 }
 
 static __always_inline int answer(enum script_caller caller, void *walks)
@@ -116,7 +120,7 @@ static __always_inline int answer(enum script_caller caller, void *walks)
 	struct script_query *query = &exchange->query;
 
 	if (query->should_send) {
-		send_stack(&walk->stack, query->tid);
+		send_stack(walk, query->tid);
 		return 0;
 	}
 	walk->query = *query;

@@ -56,6 +56,19 @@ prepare() {
 	check_classes_come_and_go
 }
 
+@test "names on pages that the kernel drops are soon back" {
+	use_interpreter java debian
+	known_start split
+	trace_start profile --container "$APP" -F 999 --ring-size 16M --format json
+	for _ in {1..15}; do
+		"$ROOTFS/bin/page-out" "$(pid_of "$APP")" '* r--p *libjvm.so*'
+		let_time_pass 0.1
+	done
+	trace_stop
+	need 'a libjvm.so that no other process maps' grep -q '"name":null[^}]*"kind":"script"' "$OUT"
+	expect_script 'target | share(any(script[]; .name == null)) | between(0; 0.15)'
+}
+
 @test "a line says that places between safepoints are not exact, unless they are" {
 	use_interpreter java debian
 	attach_to inlined

@@ -193,7 +193,7 @@ SCRIPT_FUNCTION script_add_frame(struct script_walk *walk, __u32 position, __u32
 	if (walk->table_size > SCRIPT_TEXT_SIZE)
 		id = script_mix(script_mix(id, walk->table_address), walk->table_size);
 	if (walk->fault) {
-		id = walk->fault;
+		id = walk->last_fault = walk->fault;
 		flags |= SCRIPT_UNREADABLE;
 	} else if (id != code->id) {
 		code->id = id;

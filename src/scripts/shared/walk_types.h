@@ -157,6 +157,8 @@ struct script_walk {
 	struct script_memo memo;
 	/* The first address that could not be read for this frame. */
 	__u64 fault;
+	/* The last such address in this walk; and that of the stack that was last sent. */
+	__u64 last_fault, sent_fault;
 	/* The table of lines of this frame's code. */
 	__u64 table_address, table_size;
 	/* What `code.texts` were last filled from in this walk. */
