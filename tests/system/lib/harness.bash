@@ -6,6 +6,8 @@ source "${BASH_SOURCE[0]%/*}/containers.bash"
 source "$HARNESS/assert.bash"
 # shellcheck source=tests/system/lib/engines.bash
 source "$HARNESS/engines.bash"
+# shellcheck source=tests/system/lib/steal.bash
+source "$HARNESS/steal.bash"
 # shellcheck source=tests/system/lib/trace.bash
 source "$HARNESS/trace.bash"
 
@@ -30,6 +32,7 @@ teardown() {
 	for command in "${DEFERRED[@]}"; do
 		eval "$command" || status=1
 	done
+	[[ -n ${BATS_TEST_COMPLETED-} ]] || repeat_if_time_was_stolen
 	remove_all_but_the_twin || status=1
 	return "$status"
 }

@@ -23,6 +23,7 @@ trace_launch() {
 	# These name whoever had the CPU, which the twin may truly have had. It must still be no target.
 	[[ ! " $* " =~ \ (why|runq-latency)\  ]] || TWIN_PATTERN='"id":"[^"]*twin"|^[^ ]*twin |getpriority'
 	: >"$OUT" 2>"$ERR"
+	steal_watch_start
 	cgroup_exec "$TRACER_CGROUP" "${TRACER_COMMAND[@]}" "$@" >"$OUT" 2>"$ERR" 3>&- 4>&- &
 	TRACER=$!
 }
@@ -49,6 +50,7 @@ trace_wait() {
 
 	wait_until process_has_ended "$TRACER"
 	wait "$TRACER" || status=$?
+	steal_watch_stop
 	[[ $status == "${1:-0}" ]] || fail "ctbpf ended with status $status, not ${1:-0}"
 
 	refute_matches "$ERR" '^libbpf|PROG LOAD LOG'
