@@ -37,11 +37,12 @@ check_dotnet() {
 				| is([["Main", "split", "both", "heavy", "mix"], ["Main", "split", "both", "light", "mix"]])'
 	done
 
-	# Its libraries' methods then stay precompiled.
+	# Its libraries' methods then stay precompiled. They call stubs that .NET lists nowhere, in 4% of the samples.
 	dotnet_trace "$1" library "$named DOTNET_TieredCompilation=0" profile -F 999 -d 1.5
 	expect 'target | share(.complete) | at_least(0.99)' 'target.advice | is([])' \
 		'target | samples(any(.frames[].name | values; test("System.Uri::.*PreJIT"))) | at_least(100)' \
-		"$METHODS"'target | named_methods | at_least(0.99)'
+		"$METHODS"'target | .stacks[].frames |= .[:-1] | named_methods | at_least(0.995)' \
+		'target | share(.frames[-1] | .kind == "jit" and .name == null) | between(0; 0.1)'
 
 	dotnet_trace "$1" library DOTNET_TieredCompilation=0 profile -F 999 -d 1.5
 	expect 'target | share(.complete) | at_least(0.99)' 'target.advice | map(contains("DOTNET_PerfMapEnabled")) | is([true])' \
