@@ -169,14 +169,15 @@ sessions_are() {
 	local name direct
 
 	serve_start
-	container_start web cpu-split 150
+	container_start web cpu-split 400
 	container_start ticker sleeper 5 1000
 	for name in one two three; do
 		container_start "$name" cpu-split 600000
 	done
 	pin web ticker one two three
 	set_weight one 50
-	set_weight web 20
+	# Its waits then span fewer turns than a CPU's history has, so no share is an estimate.
+	set_weight web 100
 	client_start web - runq-latency --container web
 	assert_equal "$(attached_in_sessions 'sched_(switch|wakeup|wakeup_new|migrate_task)')" 0
 	trace_start runq-latency --container web --format json
