@@ -81,6 +81,8 @@ record_paced() {
 	trace diff one.rec --before 0.2..2.2 --after 2.2..4.2
 	assert_matches "$OUT" '^There is no clear change\.$'
 	trace diff one.rec --before ..4.2 --after -2.2..  --format json
+	# At each end of a range, four calls may have ended whose requests have not: 1.2 ms and 0.6 ms a request.
 	expect 'target.changes[0] | [.view, .name, .per, .clear] | is(["net-latency", "orders:7002", "request", true])' \
-		'target.changes[0] | .after - .before | near(4e6; 30)' 'target.before.requests | at_least(100)'
+		'target.changes[0] | .after - .before | near(4e6; 50)' \
+		'target.changes[] | select(.name == ":8080") | .after - .before | near(4e6; 30)' 'target.before.requests | at_least(100)'
 }

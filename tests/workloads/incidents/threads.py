@@ -9,6 +9,7 @@ import time
 from calls import ANSWER, say_ready
 
 PAUSES = int(sys.argv[2]) if len(sys.argv) > 2 else 4
+listening = threading.Event()
 prices = threading.Lock()
 simple_jobs, jobs = queue.SimpleQueue(), queue.Queue()
 pool = concurrent.futures.ThreadPoolExecutor(3)
@@ -75,7 +76,9 @@ async def answer(reader, writer):
 
 
 async def serve():
-    await (await asyncio.start_server(answer, port=8080)).serve_forever()
+    server = await asyncio.start_server(answer, port=8080)
+    listening.set()
+    await server.serve_forever()
 
 
 def run_loop():
@@ -97,6 +100,8 @@ for role in {
     "calm-beside-loop": [run_loop] + [render_seldom] * 2,
 }[sys.argv[1]]:
     threading.Thread(target=repeat, args=(role,)).start()
+    if role is run_loop:
+        listening.wait()
 time.sleep(0.2)
 say_ready()
 threading.Event().wait()

@@ -187,7 +187,10 @@ func main() {
 	onCThread()
 	if os.Args[1] == "burn" {
 		inGoroutine(moved)
-		repeat(5000, callsBriefly)
+		// Only one sample in 25 of these is in the crossing itself.
+		for i := 0; i < 4; i++ {
+			repeat(5000, callsBriefly)
+		}
 		repeat(20, printsStack)
 		repeat(20, grows)
 		repeat(2000, yields)
